@@ -1,0 +1,3 @@
+"""Winnow: active learning for Label Studio."""
+
+__version__ = "0.1.0"

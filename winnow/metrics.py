@@ -1,0 +1,38 @@
+"""Scores from 0 to 100."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from winnow.core import Answer, Kind
+
+METRIC_NAMES = {Kind.SPANS: "span F1", Kind.CLASSES: "macro F1"}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Whole spans or classes, counted over many texts."""
+
+    correct: int
+    predicted: int
+    expected: int
+
+    @property
+    def f1(self) -> float:
+        return 200 * self.correct / (self.predicted + self.expected) if self.correct else 0.0
+
+
+def tally(expected: Sequence[Answer], predicted: Sequence[Answer]) -> Tally:
+    correct = sum(len(set(truth) & set(guess)) for truth, guess in zip(expected, predicted, strict=True))
+    return Tally(correct, sum(map(len, predicted)), sum(map(len, expected)))
+
+
+def score(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) -> float:
+    """Spans: micro F1 on exact matches, as in CoNLL. Classes: the mean of each class's F1."""
+    if kind is Kind.SPANS:
+        return tally(expected, predicted).f1
+    correct = Counter(c for truth, guess in zip(expected, predicted, strict=True) for c in set(truth) & set(guess))
+    mentions = Counter(label for answer in (*expected, *predicted) for label in answer)
+    return sum(200 * correct[label] / count for label, count in mentions.items()) / max(len(mentions), 1)

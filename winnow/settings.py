@@ -1,0 +1,110 @@
+"""A project's settings: Label Studio's "extra parameters", or `--set key=value`."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from winnow.core import Kind, WinnowError
+from winnow.text import Split
+
+ModelName = Literal["default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"]
+Strategy = Literal["auto", "margin", "entropy", "bald", "least-confidence", "random"]
+Filter = Literal["auto", "siamese", "integrated", "cosine", "isolated", "sentence", "none"]
+_MODELS = {Kind.SPANS: ("default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"), Kind.CLASSES: ("default",)}
+
+
+class Settings(BaseModel):
+    """docs/settings.md describes each field, and a test keeps the two in step."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    control: str | None = None
+    model: ModelName = "default"
+    encoder: str | None = None
+    vectors: str | None = None
+    split: Split = "words"
+
+    strategy: Strategy = "auto"
+    threshold: float | None = Field(None, ge=0)
+    cost: Literal["tokens", "tasks"] = "tokens"
+    task_overhead: int = Field(10, ge=0)
+
+    filter: Filter = "auto"
+    shortlist: int = Field(5, ge=1, le=100)
+    clusters: int | None = Field(None, ge=2, le=1000)
+    per_cluster: int = Field(2, ge=1)
+    filter_period: int = Field(10, ge=1)
+    pairs: str | None = None
+
+    retrain_every: int = Field(20, ge=1)
+    queue_size: int = Field(200, ge=10, le=500)
+    suggestions: Literal["auto", "always", "never"] = "auto"
+    evaluation_size: int = Field(150, ge=0)
+    annotators: int | None = Field(None, ge=1, le=100)
+    seed: int = Field(0, ge=0, lt=2**31)
+
+    def check(self, kind: Kind) -> None:
+        """Refuse a model that is made for another kind of project."""
+        if self.model not in _MODELS[kind]:
+            raise WinnowError(f"model={self.model} cannot label {kind}. Choose from: {', '.join(_MODELS[kind])}.")
+
+    def changed(self, **changes: Any) -> Settings:
+        return parse_settings(self.model_dump(exclude_unset=True) | changes)
+
+
+def parse_settings(given: Any) -> Settings:
+    """From a mapping, or from JSON text, which is how Label Studio's form stores them."""
+    values = {_spelled(key).replace("-", "_"): value for key, value in _as_mapping(given).items()}
+    for key, value in values.items():
+        if key not in Settings.model_fields:
+            raise WinnowError(f"There is no setting {key!r}. {suggest(key, Settings.model_fields)}")
+        if choices := _choices(key):
+            values[key] = _spelled(value).replace("_", "-")
+            if values[key] not in choices:
+                raise WinnowError(f"The setting {key} cannot be {value!r}. {suggest(values[key], choices)}")
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise WinnowError(f"The setting {first['loc'][0]} cannot be {first['input']!r}. {first['msg']}.") from None
+
+
+def parse_assignments(assignments: Iterable[str]) -> Settings:
+    values = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise WinnowError(f"Write a setting as key=value, such as strategy=margin, not {assignment!r}.")
+        values[key] = value
+    return parse_settings(values)
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence that names the nearest valid word, or else all of them."""
+    options = list(valid)
+    nearest = difflib.get_close_matches(word, options, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(options)}."
+
+
+def _as_mapping(given: Any) -> Mapping[str, Any]:
+    if isinstance(given, str):
+        try:
+            given = json.loads(given.strip() or "null")
+        except (ValueError, RecursionError):
+            given = False
+    if given is not None and not isinstance(given, Mapping):
+        raise WinnowError('The extra parameters must be empty or a JSON object, such as {"strategy": "margin"}.')
+    return given or {}
+
+
+def _spelled(word: object) -> str:
+    return str(word).strip().lower()
+
+
+def _choices(key: str) -> tuple[str, ...]:
+    return tuple(choice for choice in get_args(Settings.model_fields[key].annotation) if isinstance(choice, str))

@@ -1,0 +1,56 @@
+"""Splitting text in any script into tokens, by offsets: the text itself is never changed."""
+
+from __future__ import annotations
+
+import hashlib
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+import numpy as np
+import regex
+
+from winnow.core import Array
+
+Split: TypeAlias = Literal["words", "spaces"]
+
+# Scripts in which a span may end inside a run of letters: those without spaces, and Korean,
+# whose particles attach to names. Each of their characters is a token.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_TOKEN = {
+    "words": regex.compile(rf"{_LETTER}(?:{_LETTER}|\p{{M}})*|(?=\S)\X", regex.V1),
+    "spaces": regex.compile(r"\S+"),
+}
+_UNSPACED_CHARACTER = regex.compile(_UNSPACED)
+_WORD = regex.compile(rf"{_LETTER}(?:{_LETTER}|\p{{M}}|['’](?=\p{{L}}))*|{_UNSPACED}\p{{M}}*", regex.V1)
+_SURROGATE = regex.compile(r"[\ud800-\udfff]")
+
+
+@lru_cache(maxsize=50_000)
+def token_offsets(text: str, split: Split) -> Array:
+    """The start and end of each token, shape (tokens, 2)."""
+    return np.array([match.span() for match in _TOKEN[split].finditer(text)], dtype=np.int32).reshape(-1, 2)
+
+
+def tokens(text: str, split: Split) -> list[str]:
+    return [text[start:end] for start, end in token_offsets(text, split).tolist()]
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words without punctuation."""
+    return _WORD.findall(text.lower())
+
+
+def count_tokens(text: str) -> int:
+    """What a text costs to read: its words, or its characters in a script without spaces."""
+    spaced = len(text.split())
+    return spaced if text.isascii() else max(spaced, len(_UNSPACED_CHARACTER.findall(text)))
+
+
+def encodable(text: str) -> str:
+    """Replace halves of surrogate pairs, which JSON can carry but UTF-8 cannot. Offsets stay."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()

@@ -1,0 +1,1 @@
+"""Everything that learns. Importing this package does not import torch; its modules do."""

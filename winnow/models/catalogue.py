@@ -1,0 +1,42 @@
+"""From settings to a model and a filter."""
+
+from __future__ import annotations
+
+from winnow.core import Grouper, Model, Problem, Resources
+from winnow.models.cosine import CosineFilter, IsolatedReader
+from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, SentenceEncoder, WordEncoder
+from winnow.models.finetuned import FineTuned
+from winnow.models.networks import Architecture, FrozenEncoder
+from winnow.models.pairs import pooled
+from winnow.models.recurrent import Recurrent
+from winnow.models.similarity import ClusterNetFilter, SiameseFilter
+from winnow.models.tagger import Tagger
+from winnow.settings import Settings
+
+_CLUSTER_NET_UNITS = 20  # the paper's number for tagging
+
+
+def build_model(problem: Problem, settings: Settings, resources: Resources) -> Model:
+    return Tagger(_architecture(settings, resources), settings.split, resources.progress)
+
+
+def _architecture(settings: Settings, resources: Resources) -> Architecture:
+    name = settings.encoder or WORD_ENCODER
+    if settings.model == "default":
+        return FrozenEncoder(WordEncoder(name, settings.split, resources.cache, resources.progress))
+    if settings.model == "fine-tuned":
+        return FineTuned(name, settings.split, resources.progress)
+    return Recurrent(settings.model == "cnn-bilstm", settings.split, resources.vectors)
+
+
+def build_filter(name: str, model: Model, settings: Settings, resources: Resources) -> Grouper:
+    if name == "cosine":
+        return CosineFilter(lambda texts: pooled(model.read(texts)))
+    if name == "sentence":
+        return CosineFilter(SentenceEncoder(SENTENCE_ENCODER, resources.cache, resources.progress).embed)
+    if name == "integrated":
+        return ClusterNetFilter(model, resources.pairs, settings.clusters or _CLUSTER_NET_UNITS)
+    if name == "isolated":
+        encoder = WordEncoder(settings.encoder or WORD_ENCODER, settings.split, resources.cache, resources.progress)
+        return SiameseFilter(IsolatedReader(encoder), resources.pairs)
+    return SiameseFilter(model, resources.pairs)

@@ -1,0 +1,193 @@
+"""Frozen pretrained encoders, for texts of any length, with their output cached."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from winnow.core import Array, Progress
+from winnow.models import hub
+from winnow.models.batching import by_length, padding_mask
+from winnow.models.cache import FeatureCache
+from winnow.text import Split, count_tokens, encodable, token_offsets, tokens
+
+WORD_ENCODER = "distilbert/distilroberta-base"
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+SHAPE_FLAGS = 10
+
+# Part of the cache's file name: raise it whenever the same text would get other features.
+_FEATURES_VERSION = 1
+# The top third of an encoder serves its pretraining task; tagging does as well without it.
+_WORD_DEPTH = 2 / 3
+_WINDOW = 254
+_SUBWORDS_PER_BATCH = 1024
+_TOKENS_PER_SAVE = 6000
+
+_loaded: dict[tuple[str, float], tuple[Any, Any]] = {}
+_lock = threading.Lock()
+
+
+class Encoder(ABC):
+    """Turns a text into a matrix, once."""
+
+    depth = 1.0
+    context = 0  # subwords that a window reads on each side of those it answers for
+
+    def __init__(self, name: str, variant: str, cache_folder: Path, progress: Progress) -> None:
+        self.name = name
+        stem = re.sub(r"[^\w.-]+", "-", name).strip("-")[-150:]
+        self._cache = FeatureCache(cache_folder / f"{stem}.{variant}.v{_FEATURES_VERSION}.sqlite")
+        self._progress = progress
+
+    def missing(self, texts: Sequence[str]) -> list[str]:
+        return self._cache.missing(texts)
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        pending = sorted(self.missing(texts), key=len)
+        done = 0
+        for chunk in by_length([count_tokens(text) + 1 for text in pending], _TOKENS_PER_SAVE):
+            self._cache.put(self._encode([pending[index] for index in chunk]))
+            done += len(chunk)
+            self._progress(f"Encoding texts: {done:,} of {len(pending):,}")
+
+    def features(self, texts: Sequence[str]) -> list[Array]:
+        found = self._cache.get(texts)
+        if absent := [text for text in texts if text not in found]:
+            self.prepare(absent)
+            found |= self._cache.get(absent)
+        return [found[text] for text in texts]
+
+    @abstractmethod
+    def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
+        """One state a subword, from the embeddings and each layer's output."""
+
+    @abstractmethod
+    def _pool(self, text: str, offsets: Array, states: Array, frame: Array) -> Array:
+        """A text's features, from its subwords' offsets and states, and its windows' start and end marks."""
+
+    def _encode(self, texts: Sequence[str]) -> dict[str, Array]:
+        with _lock:
+            if (self.name, self.depth) not in _loaded:
+                _loaded[self.name, self.depth] = hub.load_encoder(self.name, self._progress, self.depth)
+            tokenizer, network = _loaded[self.name, self.depth]
+            # The space gives a text's first word the same subwords that it would have elsewhere.
+            split = tokenizer(
+                [" " + encodable(text) for text in texts], add_special_tokens=False, return_offsets_mapping=True
+            )
+        size = min(_WINDOW, network.config.max_position_embeddings - 4)
+        windows = [
+            (number, *window)
+            for number, ids in enumerate(split["input_ids"])
+            for window in _windows(len(ids), size, min(self.context, size // 4))
+        ]
+        inputs = [
+            [tokenizer.cls_token_id, *split["input_ids"][number][read], tokenizer.sep_token_id]
+            for number, read, _ in windows
+        ]
+        kept: list[list[Array]] = [[] for _ in texts]
+        frames: list[list[Array]] = [[] for _ in texts]
+        for (number, _, keep), states in zip(windows, self._run(network, inputs, tokenizer.pad_token_id), strict=True):
+            kept[number].append(states[1:-1][keep])
+            frames[number].append(states[[0, -1]])
+        return {
+            text: self._pool(text, np.reshape(offsets, (-1, 2)) - 1, np.concatenate(states), np.concatenate(frame))
+            for text, offsets, states, frame in zip(texts, split["offset_mapping"], kept, frames, strict=True)
+        }
+
+    @torch.inference_mode()
+    def _run(self, network: Any, inputs: Sequence[list[int]], pad: int) -> list[Array]:
+        results: dict[int, Array] = {}
+        for batch in by_length([len(ids) for ids in inputs], _SUBWORDS_PER_BATCH):
+            mask = padding_mask(np.array([len(inputs[index]) for index in batch]))
+            ids = np.full(mask.shape, pad)
+            ids[mask] = np.concatenate([inputs[index] for index in batch])
+            output = network(
+                input_ids=torch.as_tensor(ids, device=network.device),
+                attention_mask=torch.as_tensor(mask, device=network.device),
+                output_hidden_states=True,
+            )
+            states = self._mix_layers(output.hidden_states).cpu().numpy()
+            results |= {index: states[row, mask[row]] for row, index in enumerate(batch)}
+        return [results[index] for index in range(len(inputs))]
+
+
+def _windows(length: int, size: int, context: int) -> list[tuple[slice, slice]]:
+    """For each window: the subwords that it reads, and the part of those that it answers for."""
+    count = 1 if length <= size else -(-length // (size - 2 * context))
+    edges = np.linspace(0, length, count + 1).round().astype(int).tolist()
+    windows = []
+    for start, end in itertools.pairwise(edges):
+        first = max(0, start - context)
+        windows.append((slice(first, end + context), slice(start - first, end - first)))
+    return windows
+
+
+class WordEncoder(Encoder):
+    """One row a token: the mean over its subwords and over the layers, then flags for its shape."""
+
+    depth = _WORD_DEPTH
+    context = 32
+
+    def __init__(self, name: str, split: Split, cache_folder: Path, progress: Progress) -> None:
+        super().__init__(name, split, cache_folder, progress)
+        self._split: Split = split
+
+    def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
+        return torch.stack(tuple(layers[1:])).mean(dim=0)
+
+    def _pool(self, text: str, offsets: Array, states: Array, frame: Array) -> Array:
+        bounds = token_offsets(text, self._split)
+        first = np.searchsorted(offsets[:, 1], bounds[:, 0], side="right")
+        last = np.maximum(first, np.searchsorted(offsets[:, 0], bounds[:, 1], side="left"))
+        totals = np.zeros((len(states) + 1, states.shape[1]))
+        np.cumsum(states, axis=0, out=totals[1:])
+        vectors = (totals[last] - totals[first]) / np.maximum(last - first, 1)[:, None]
+        return np.hstack([vectors, shapes(text, self._split)])
+
+
+class SentenceEncoder(Encoder):
+    """One unit-length row a text: the mean over all of its subwords, however many windows they fill."""
+
+    def __init__(self, name: str, cache_folder: Path, progress: Progress) -> None:
+        super().__init__(name, "sentences", cache_folder, progress)
+
+    def embed(self, texts: Sequence[str]) -> Array:
+        return np.concatenate(self.features(texts), dtype=np.float32)
+
+    def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
+        return layers[-1]
+
+    def _pool(self, text: str, offsets: Array, states: Array, frame: Array) -> Array:
+        total = states.sum(axis=0, keepdims=True) + frame.sum(axis=0)
+        return total / np.linalg.norm(total)
+
+
+def shapes(text: str, split: Split) -> Array:
+    """What encoders blur or drop: case, digits, and whether a token touches its neighbours."""
+    has_lower_case = text != text.upper()
+    rows = [
+        (
+            token[0].isupper(),
+            token.isupper(),
+            token.islower(),
+            any(character.isdigit() for character in token),
+            not token[0].isalnum(),
+            "-" in token,
+            position == 0,
+            has_lower_case,
+            start > 0 and not text[start - 1].isspace(),
+            end < len(text) and not text[end].isspace(),
+        )
+        for position, (token, (start, end)) in enumerate(
+            zip(tokens(text, split), token_offsets(text, split).tolist(), strict=True)
+        )
+    ]
+    return np.array(rows, dtype=np.float32).reshape(-1, SHAPE_FLAGS)

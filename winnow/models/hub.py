@@ -1,0 +1,83 @@
+"""Getting pretrained models from the Hugging Face hub or a folder."""
+
+from __future__ import annotations
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+from tqdm import tqdm
+
+from winnow.core import Progress, WinnowError
+
+# Weights come as safetensors only: the older format is a pickle, which can run code.
+_FILES = ["config.json", "model*.safetensors*", "token*.json", "special_tokens_map.json", "vocab.*", "merges.txt"]
+_download_lock = threading.Lock()
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def fetch(name: str, progress: Progress) -> Path:
+    """The folder that holds a model. The network is touched only if it is not on this machine yet."""
+    if (Path(name) / "config.json").is_file():
+        return Path(name)
+    with _download_lock:
+        return _downloaded(name) or _download(name, progress)
+
+
+def _downloaded(name: str) -> Path | None:
+    try:
+        folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
+    except (OSError, ValueError):
+        return None
+    return folder if _is_whole(folder) else None
+
+
+def _is_whole(folder: Path) -> bool:
+    parts = (["config.json"], ["*.safetensors"], ["tokenizer.json", "vocab.*"])
+    return all(any(any(folder.glob(pattern)) for pattern in part) for part in parts)
+
+
+def _download(name: str, progress: Progress) -> Path:
+    class Reporter(tqdm):
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            if self.unit == "B" and self.total:
+                progress(f"Downloading {name}: {self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB")
+
+    progress(f"Downloading {name}")
+    try:
+        folder = Path(snapshot_download(name, allow_patterns=_FILES, tqdm_class=Reporter))
+    except Exception as error:  # the hub's client passes on whatever its HTTP library raises
+        raise WinnowError(
+            f"Cannot download the model {name} ({type(error).__name__}). Check its name, and that this machine can "
+            "reach huggingface.co (HTTPS_PROXY and HF_ENDPOINT are honoured). To work offline, copy in a filled "
+            "HF_HOME folder, or tag with model=cnn-bilstm, which needs no download."
+        ) from error
+    if not _is_whole(folder):
+        raise WinnowError(f"The model {name} has no safetensors weights or no tokenizer. Choose another encoder.")
+    return folder
+
+
+def load_encoder(name: str, progress: Progress, depth: float = 1.0) -> tuple[Any, Any]:
+    """A tokenizer, and the lowest `depth` share of an encoder's layers."""
+    folder = fetch(name, progress)
+    progress(f"Loading {name}")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        config.num_hidden_layers = max(1, round(config.num_hidden_layers * depth))
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        network = transformers.AutoModel.from_pretrained(
+            folder, config=config, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
+        )
+    except (OSError, ValueError) as error:
+        raise WinnowError(f"Cannot load the model {name}: {error}") from error
+    if config.is_encoder_decoder or tokenizer.cls_token_id is None or tokenizer.sep_token_id is None:
+        raise WinnowError(f"{name} is not a BERT-style text encoder. Choose another, or leave `encoder` unset.")
+    return tokenizer, network.to(device()).eval()

@@ -1,0 +1,275 @@
+"""One round: fit, score, shortlist, group, order. The backend, `rank` and `simulate` all run this."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from winnow import metrics
+from winnow.core import (
+    Answer,
+    Array,
+    Example,
+    Grouper,
+    Kind,
+    Model,
+    Pick,
+    Prediction,
+    Problem,
+    Resources,
+    Round,
+    Snapshot,
+    Span,
+    labels_of,
+)
+from winnow.selection import uncertainty
+from winnow.selection.clustering import interleave
+from winnow.selection.diverse import diverse_order
+from winnow.selection.lookalikes import distinct_first
+from winnow.settings import Settings
+from winnow.text import count_tokens, digest
+
+T = TypeVar("T")
+
+# Chosen by measurement on development data: see docs/benchmarks.md.
+_DEFAULTS = {Kind.SPANS: ("entropy", "siamese"), Kind.CLASSES: ("margin", "cosine")}
+_SCORED_TEXTS = 20_000
+_SCORED_TOKENS = {Kind.SPANS: 400_000, Kind.CLASSES: 10_000_000}
+# While a label has no example, every third place explores. A label may simply not occur in the
+# data, so this ends after so many annotations for each label.
+_EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
+_FOLDS, _CHECKED_LABELS = 3, 150
+_LEAST_SPAN_CONFIDENCE = 0.3
+
+
+class Learner:
+    """A project's model and filter, from round to round.
+
+    `encoding_budget` bounds the tokens that a round encodes for the first time. The rest of the
+    pool waits for `encode_more`, or for later rounds.
+    """
+
+    def __init__(
+        self, problem: Problem, settings: Settings, resources: Resources, encoding_budget: float = math.inf
+    ) -> None:
+        settings.check(problem.kind)
+        self.problem, self.settings = problem, settings
+        self._resources, self._encoding_budget = resources, encoding_budget
+        strategy, grouping = _DEFAULTS[problem.kind]
+        self.strategy = strategy if settings.strategy == "auto" else settings.strategy
+        self.filter = grouping if settings.filter == "auto" else settings.filter
+        self.rounds = 0
+        self.trained = False
+        self.suggests = False
+        self._filter_round: int | None = None
+
+    # Built on first use, because they import torch and the first queue does not need it.
+    @cached_property
+    def model(self) -> Model:
+        return self._new_model()
+
+    @cached_property
+    def _grouper(self) -> Grouper:
+        from winnow.models.catalogue import build_filter
+
+        return build_filter(self.filter, self.model, self.settings, self._resources)
+
+    def _new_model(self) -> Model:
+        from winnow.models.catalogue import build_model
+
+        return build_model(self.problem, self.settings, self._resources)
+
+    def run_round(self, labelled: Sequence[Example], pool: Sequence[Example], size: int) -> Round:
+        """Learn from `labelled`, then choose `size` examples of `pool`."""
+        self.fit(labelled)
+        return self.choose(labelled, pool, size)
+
+    def fit(self, labelled: Sequence[Example]) -> None:
+        self.rounds += 1
+        self.trained = self._teachable(labelled)
+        if self.trained:
+            # One seed for every round: the same start keeps the states close to those the filter learned on.
+            self.model.fit(labelled, self.settings.seed)
+        self.suggests = self.trained and self.settings.suggestions != "never" and self._worth_suggesting(labelled)
+
+    def choose(self, labelled: Sequence[Example], pool: Sequence[Example], size: int) -> Round:
+        """Order with the model as it stands."""
+        candidates = distinct_texts(pool, excluding=labelled)
+        seed = (self.settings.seed * 1000 + self.rounds) % 2**32
+        scored = 0
+        if self.strategy == "random":
+            order = np.random.default_rng(self.settings.seed).permutation(len(candidates))
+            chosen = [(candidates[index], "random") for index in order[:size]]
+        elif not self.trained:
+            chosen = self._diverse(candidates, size, seed)
+        else:
+            sample = self._sample(candidates, size)
+            scored = len(sample)
+            chosen = [(example, "uncertain") for example in self._uncertain(sample, size, seed)]
+            if self.missing_labels(labelled) and len(labelled) < _EXPLORE_LABELS * len(self.problem.labels):
+                exploring = self._diverse(candidates, size, seed)
+                chosen = _first_of_each(weave(chosen, exploring[: len(chosen) // (_EXPLORE_EVERY - 1)], _EXPLORE_EVERY))
+        return Round(tuple(Pick(example.id, reason) for example, reason in chosen[:size]), scored)
+
+    def suggest(self, texts: Sequence[str]) -> list[Prediction]:
+        """What annotators are shown: nothing, while suggestions would cost more than they save."""
+        if not self.suggests:
+            return [Prediction((), 0.0)] * len(texts)
+        return [Prediction(_confident(p.answer), p.confidence) for p in self.model.predict(texts)]
+
+    def evaluate(self, examples: Sequence[Example]) -> float:
+        predicted = [p.answer for p in self.model.predict([e.text for e in examples])] if self.trained else None
+        expected = [example.answer or () for example in examples]
+        return metrics.score(self.problem.kind, expected, predicted or [()] * len(examples))
+
+    def missing_labels(self, labelled: Sequence[Example]) -> list[str]:
+        seen = {label for example in labelled for label in labels_of(example.answer or ())}
+        return [label for label in self.problem.labels if label not in seen]
+
+    def encode_more(self, pool: Sequence[Example]) -> bool:
+        """Encode one more slice of what the next round will score. Returns whether any is left."""
+        waiting = self.model.unprepared([example.text for example in self._window(distinct_texts(pool), ahead=1)])
+        count = _fitting(waiting, self._encoding_budget)
+        self.model.prepare(waiting[:count])
+        return count < len(waiting)
+
+    def snapshots(self) -> dict[str, Snapshot]:
+        facts = {"rounds": self.rounds, "suggests": self.suggests, "filter_round": self._filter_round}
+        parts = {"learner": Snapshot({}, facts)}
+        if self.trained:
+            parts["model"] = self.model.snapshot()
+        if self._filter_round is not None:
+            parts["filter"] = self._grouper.snapshot()
+        return parts
+
+    def restore(self, parts: dict[str, Snapshot]) -> None:
+        facts = parts["learner"].facts
+        self.rounds, self.suggests, self._filter_round = facts["rounds"], facts["suggests"], facts["filter_round"]
+        self.trained = "model" in parts
+        if self.trained:
+            self.model.restore(parts["model"])
+        if "filter" in parts:
+            self._grouper.restore(parts["filter"])
+
+    def _teachable(self, labelled: Sequence[Example]) -> bool:
+        """Whether there is anything to tell apart."""
+        answers = {example.answer for example in labelled if example.text.strip()}
+        return any(answers) if self.problem.kind is Kind.SPANS else len(answers) > 1
+
+    def _worth_suggesting(self, labelled: Sequence[Example]) -> bool:
+        """Whether at least half of the suggestions are right, by cross-validation.
+
+        A right suggestion saves about the work that a wrong one costs. A model that has passed is
+        checked again only while it rests on few labels.
+        """
+        if self.settings.suggestions == "always" or (self.suggests and len(labelled) > _CHECKED_LABELS):
+            return True
+        expected: list[Answer] = []
+        suggested: list[Answer] = []
+        for fold in range(_FOLDS if len(labelled) <= _CHECKED_LABELS else 1):
+            held = labelled[fold::_FOLDS]
+            rest = [example for number, example in enumerate(labelled) if number % _FOLDS != fold]
+            if held and self._teachable(rest):
+                model = self._new_model()
+                model.fit(rest, self.settings.seed)
+                expected += [example.answer or () for example in held]
+                suggested += [_confident(p.answer) for p in model.predict([example.text for example in held])]
+        counts = metrics.tally(expected, suggested)
+        return counts.correct >= 3 and 2 * counts.correct >= counts.predicted
+
+    def _diverse(self, candidates: Sequence[Example], size: int, seed: int) -> list[tuple[Example, str]]:
+        self._resources.progress("Choosing diverse tasks")
+        return [(candidates[index], "diverse") for index in diverse_order([e.text for e in candidates], size, seed)]
+
+    def _window(self, candidates: Sequence[Example], ahead: int = 0) -> list[Example]:
+        """A bounded, unbiased part of the pool. It moves on each round, so that every task gets its turn."""
+        tokens = sum(count_tokens(example.text) for example in candidates)
+        parts = math.ceil(max(len(candidates) / _SCORED_TEXTS, tokens / _SCORED_TOKENS[self.problem.kind], 1))
+        shuffled = sorted(candidates, key=lambda example: digest(example.text))
+        return [
+            e
+            for e in shuffled
+            if parts == 1 or int.from_bytes(digest(e.text)[-4:]) % parts == (self.rounds + ahead) % parts
+        ]
+
+    def _sample(self, candidates: Sequence[Example], size: int) -> list[Example]:
+        """What this round scores: the encoded part of its window, and as much more as the budget allows."""
+        window = self._window(candidates)
+        waiting = self.model.unprepared([example.text for example in window])
+        affordable = max(_fitting(waiting, self._encoding_budget), min(size, 50) - (len(window) - len(waiting)))
+        later = set(waiting[affordable:])
+        return [example for example in window if example.text not in later]
+
+    def _uncertain(self, sample: Sequence[Example], size: int, seed: int) -> list[Example]:
+        if not sample:
+            return []
+        ranked, wanted = self._ranked(sample, size, seed)
+        if self.filter == "none":
+            return ranked[:size]
+        self._resources.progress("Grouping look-alikes")
+        passing = ranked if self.settings.threshold is None else ranked[:wanted]
+        kept, _ = distinct_first([example.text for example in passing], wanted)
+        texts = [ranked[index].text for index in kept]
+        picks = min(size, math.ceil(len(kept) / self.settings.shortlist))
+        clusters = self.settings.clusters or math.ceil(picks / self.settings.per_cluster)
+        if 1 < clusters < len(kept):
+            if self._filter_round is None or self.rounds - self._filter_round >= self.settings.filter_period:
+                self._grouper.fit(texts, seed)
+                self._filter_round = self.rounds
+            groups = self._grouper.group(texts, clusters, seed)
+            kept = [kept[place] for place in interleave(groups, self.settings.per_cluster)]
+        return [ranked[index] for index in [*kept, *np.delete(np.arange(len(ranked)), kept)][:size]]
+
+    def _ranked(self, sample: Sequence[Example], size: int, seed: int) -> tuple[list[Example], int]:
+        """The sample by uncertainty for its cost, and how many of its first belong on the shortlist."""
+        settings, texts = self.settings, [example.text for example in sample]
+        scores = self.model.uncertainty(texts, self.strategy, seed)
+        worth: Array = scores
+        if self.problem.kind is Kind.SPANS:
+            tokens = np.array([count_tokens(text) for text in texts])
+            costs = tokens + settings.task_overhead if settings.cost == "tokens" else np.ones(len(texts))
+            worth = uncertainty.per_cost(scores, self.strategy, tokens, costs)
+        if settings.threshold is None:
+            return [sample[index] for index in np.argsort(-worth, kind="stable")], size * settings.shortlist
+        passing = uncertainty.passes(scores, self.strategy, settings.threshold)
+        return [sample[index] for index in np.lexsort((-worth, ~passing))], int(passing.sum())
+
+
+def distinct_texts(pool: Iterable[Example], excluding: Iterable[Example] = ()) -> list[Example]:
+    """The first example of each text that is not blank and not excluded."""
+    seen = {"", *(example.text.strip() for example in excluding)}
+    distinct = []
+    for example in pool:
+        if (text := example.text.strip()) not in seen:
+            seen.add(text)
+            distinct.append(example)
+    return distinct
+
+
+def weave(main: Sequence[T], extra: Sequence[T], every: int, first: int | None = None) -> list[T]:
+    """Give `extra` one place in `every`, starting at place `first`; what is left of either comes last."""
+    woven = list(main)
+    for turn, item in enumerate(extra):
+        woven.insert((every - 1 if first is None else first) + turn * every, item)
+    return woven
+
+
+def _first_of_each(chosen: Sequence[tuple[Example, str]]) -> list[tuple[Example, str]]:
+    first: dict[int, tuple[Example, str]] = {}
+    for example, reason in chosen:
+        first.setdefault(example.id, (example, reason))
+    return list(first.values())
+
+
+def _fitting(texts: Sequence[str], budget: float) -> int:
+    """How many of the first texts it takes to use up a budget of tokens."""
+    return min(len(texts), 1 + int(np.searchsorted(np.cumsum([count_tokens(text) for text in texts]), budget)))
+
+
+def _confident(answer: Answer) -> Answer:
+    spans = [part for part in answer if isinstance(part, Span)]
+    return tuple(span for span in spans if (span.confidence or 0) >= _LEAST_SPAN_CONFIDENCE) if spans else answer

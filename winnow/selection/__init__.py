@@ -1,0 +1,1 @@
+"""The mathematics of choosing examples, on NumPy, SciPy and scikit-learn alone."""

@@ -1,0 +1,62 @@
+"""Spectral clustering on Eq. 1's similarity, and taking turns between the clusters."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+
+import numpy as np
+from scipy.linalg import eigh
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.preprocessing import normalize
+
+from winnow.core import Array
+
+_LANDMARKS = 400
+
+
+def similarity(first: Array, second: Array) -> Array:
+    """Eq. 1, exp(-distance), between each row of `first` and each row of `second`."""
+    return np.exp(-euclidean_distances(first, second))
+
+
+def spectral_clusters(points: Array, count: int, seed: int) -> Array:
+    """Ng, Jordan and Weiss (2002). A cluster number for each row.
+
+    The similarity matrix is factored through a few hundred landmarks (Nyström's method), so time
+    and memory grow linearly. With fewer points than landmarks the result is exact.
+    """
+    if count >= len(points):
+        return np.arange(len(points))
+    landmarks = np.random.default_rng(seed).permutation(len(points))[: max(_LANDMARKS, 2 * count)]
+    points = points.astype(np.float64)
+    near = similarity(points, points[landmarks])
+    values, vectors = eigh(near[landmarks], driver="evd")
+    usable = values > 1e-8 * values[-1]
+    factor = near @ (vectors[:, usable] / np.sqrt(values[usable]))
+    factor /= np.sqrt(np.maximum(factor @ factor.sum(axis=0), 1e-12))[:, None]
+    values, vectors = eigh(factor.T @ factor, driver="evd")
+    embedding = factor @ (vectors[:, -count:] / np.sqrt(np.maximum(values[-count:], 1e-12)))
+    return k_means(normalize(embedding).astype(np.float32), count, seed).labels_
+
+
+def k_means(points: Array, count: int, seed: int) -> KMeans:
+    with warnings.catch_warnings():
+        # Fewer distinct points than clusters is no fault: some clusters stay empty.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return KMeans(min(count, len(points)), n_init=1, max_iter=30, random_state=seed).fit(points)
+
+
+def interleave(groups: Array, per_group: int) -> Array:
+    """Reorder candidates that stand best first: each group's best, then each group's second, and so on.
+
+    Those past `per_group` follow in their old order.
+    """
+    seen: Counter[int] = Counter()
+    turns = []
+    for group in groups.tolist():
+        turns.append(min(seen[group], per_group))
+        seen[group] += 1
+    return np.argsort(turns, kind="stable")

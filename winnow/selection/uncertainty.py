@@ -1,0 +1,48 @@
+"""The strategies of Active² Learning (Hazra et al. 2021), and how they become an order."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from winnow.core import Array
+
+# These average over a text's tokens; the others judge its answer as a whole.
+_AVERAGED = frozenset({"entropy", "least-confidence"})
+
+
+def margin(best: Array, second: Array) -> Array:
+    """Eq. 3, from the log-probabilities of the two likeliest answers. Small means unsure."""
+    return np.exp(best) - np.exp(second)
+
+
+def token_entropy(marginals: Array, lengths: Array) -> Array:
+    """Eq. 4: the mean of -p log p over each token's likeliest tag.
+
+    `marginals` is (batch, time, tags), and zero in the padding.
+    """
+    likeliest = marginals.max(axis=2)
+    return -(likeliest * np.log(np.where(likeliest > 0, likeliest, 1))).sum(axis=1) / lengths
+
+
+def disagreement(answers: Array) -> Array:
+    """Eq. 5 (BALD): the share of dropout passes that differ from the commonest answer.
+
+    `answers` is (passes, batch, time), with equal values in the padding.
+    """
+    agreeing = np.stack([(answers == answer).all(axis=2).sum(axis=0) for answer in answers])
+    return 1 - agreeing.max(axis=0) / len(answers)
+
+
+def least_confidence(best: Array, lengths: Array) -> Array:
+    """Eq. 6 with its sign turned: minus the log-probability of the best answer, per token."""
+    return -best / lengths
+
+
+def per_cost(uncertainty: Array, strategy: str, tokens: Array, costs: Array) -> Array:
+    """A text's total uncertainty, divided by what labelling it costs."""
+    return uncertainty * (tokens if strategy in _AVERAGED else 1) / costs
+
+
+def passes(uncertainty: Array, strategy: str, threshold: float) -> Array:
+    """The paper's rule: a margin at or under the threshold, any other score at or over it."""
+    return 1 - uncertainty <= threshold if strategy == "margin" else uncertainty >= threshold

@@ -1,0 +1,1 @@
+"""Labeling configs, Label Studio results, and the files that people have."""

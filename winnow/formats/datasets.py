@@ -1,0 +1,75 @@
+"""Any file of texts, labelled or not: the one place that decides which reader a file needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from winnow.core import Example, labels_of
+from winnow.formats import conll, exports, tables
+from winnow.formats.config import Layout
+from winnow.formats.files import FileError, extension, read_text, split_lines
+from winnow.formats.results import Annotated, Json, read_tasks
+from winnow.settings import Settings
+
+
+@dataclass(frozen=True)
+class Dataset:
+    layout: Layout
+    tasks: Annotated
+    tokenised: bool = False
+
+    def adapt(self, settings: Settings) -> Settings:
+        """A file that comes in tokens keeps them, unless the user says otherwise."""
+        return (
+            settings.changed(split="spaces")
+            if self.tokenised and "split" not in settings.model_fields_set
+            else settings
+        )
+
+
+def read_dataset(
+    path: Path, layout: Layout | None = None, control: str | None = None, column: int | None = None
+) -> Dataset:
+    text = read_text(path)
+    lines, suffix = split_lines(text), extension(path)
+    if not text.strip():
+        raise FileError(path, "the file is empty.")
+    if suffix in conll.EXTENSIONS:
+        return _from_conll(path, conll.read_conll(path, lines, column), layout)
+    records = _records(path, text, [layout.field.lower(), layout.control.lower()] if layout else [])
+    if records is None and conll.looks_like_conll(lines):
+        return _from_conll(path, conll.read_conll(path, lines, column), layout)
+    if records is None and suffix in tables.EXTENSIONS:
+        raise FileError(path, "no header names a text column. Start the table with a line such as label,text.", 1)
+    if records is None:
+        records = [{"id": number, "text": line} for number, line in enumerate(lines, 1) if line.strip()]
+    if not records:
+        raise FileError(path, "the file holds no tasks.")
+    tasks = exports.as_tasks(path, records, layout, control)
+    layout = layout or exports.infer_layout(path, tasks, control)
+    if not any(layout.text_of(task["data"]).strip() for task in tasks):
+        raise FileError(path, f"no task has a text in the field {layout.field!r}. Check the config and the file.")
+    return Dataset(layout, read_tasks(tasks, layout))
+
+
+def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | None:
+    """The objects of a JSON file or the rows of a table; None for any other file."""
+    suffix, start = extension(path), "".join(text.lstrip()[:200].split())
+    if suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', '[{"')):
+        return exports.read_records(path, text)
+    header = tables.find_header(text, {*exports.TEXT_COLUMNS, "annotation_id", *more_columns})
+    if header is not None and suffix not in tables.EXTENSIONS:
+        # Prose and CoNLL may hold the word "text" too, so here a header must also name the labels.
+        header = header if header == tables.find_header(text, exports.LABEL_COLUMNS) else None
+    return None if header is None else [row for _, row in tables.read_table(path, text, header)]
+
+
+def _from_conll(path: Path, examples: list[Example], layout: Layout | None) -> Dataset:
+    if not examples:
+        raise FileError(path, "the file holds no sentences.")
+    labels = tuple(sorted({label for example in examples for label in labels_of(example.answer or ())}))
+    if layout and (layout.type != "labels" or not set(labels) <= set(layout.labels)):
+        raise FileError(path, f"the config must have Labels for this file's tags: {', '.join(labels)}.")
+    stock = Layout("label", "labels", "text", "text", labels)
+    return Dataset(layout or replace(stock, titles=labels), Annotated(labelled=examples), tokenised=True)

@@ -1,0 +1,156 @@
+"""Label Studio's exports, full and flat, as tasks; and the layout that their annotations imply."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from winnow.formats.config import Layout
+from winnow.formats.files import FileError, split_lines
+from winnow.formats.results import Json, named_labels
+from winnow.settings import suggest
+
+TEXT_COLUMNS = ("text", "sentence", "content", "document", "review", "$undefined$")
+LABEL_COLUMNS = ("label", "labels", "class", "category", "sentiment", "topic", "intent")
+_TYPES = ("labels", "choices", "taxonomy")
+_BOOK_KEEPING = frozenset({"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"})
+
+
+def read_records(path: Path, text: str) -> list[Json]:
+    """A JSON list, one JSON object, or JSON Lines. A bare string is a text."""
+    try:
+        content = json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise FileError(path, f"invalid JSON ({error.msg}). Export the file again.", error.lineno) from None
+        content = [_json_line(path, line, n) for n, line in enumerate(split_lines(text), 1) if line.strip()]
+    except RecursionError:
+        raise FileError(path, "the JSON is nested too deeply to be a list of tasks.") from None
+    records = content if isinstance(content, list) else [content]
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, str | dict):
+            raise FileError(path, f'item {number} is not a task. Write it as {{"text": "..."}}.')
+    return [{"text": record} if isinstance(record, str) else record for record in records]
+
+
+def as_tasks(path: Path, records: Sequence[Json], layout: Layout | None, control: str | None) -> list[Json]:
+    """Full tasks stay as they are. A flat record (JSON-MIN, CSV, a table) is one task, or one more annotation of it."""
+    if all(isinstance(record.get("data"), Mapping) for record in records):
+        return _numbered([_checked(path, record) for record in records])
+    column = _answer_column(path, records, layout.control if layout else control)
+    tasks: dict[Any, dict[str, Any]] = {}
+    for position, record in enumerate(records):
+        data = {key: value for key, value in record.items() if key != column and key not in _BOOK_KEEPING}
+        if layout and layout.field not in data:  # a table's headers have been made lower case
+            data[layout.field] = data.get(layout.field.lower(), data.get("text"))
+        identity = str(record.get("id")) if record.get("annotation_id") else position
+        task = tasks.setdefault(identity, {"id": record.get("id"), "data": data, "annotations": []})
+        answer = record.get(column or "")
+        if answer not in (None, "") or record.get("annotation_id"):
+            result = _flat_result(answer, layout.control if layout else column or "")
+            task["annotations"].append({"result": result, "updated_at": record.get("updated_at")})
+    return _numbered(list(tasks.values()))
+
+
+def infer_layout(path: Path, tasks: Sequence[Json], control: str | None) -> Layout:
+    """The control that most annotations use, spans before classes. With no annotations, a layout without labels."""
+    regions = [
+        (task, region)
+        for task in tasks
+        for annotation in task["annotations"]
+        if not annotation.get("was_cancelled")
+        for region in annotation.get("result") or []
+        if region.get("type") in _TYPES and isinstance(region.get("value"), Mapping)
+    ]
+    used = Counter((str(r.get("from_name")), str(r["type"]), str(r.get("to_name"))) for _, r in regions)
+    fitting = [key for key, _ in used.most_common() if control is None or key[0].lower() == control.lower()]
+    if used and not fitting:
+        raise FileError(path, f"no annotation uses {control!r}. {suggest(str(control), {key[0] for key in used})}")
+    name, result_type, target = min(fitting, key=lambda key: key[1] != "labels", default=("label", "labels", "text"))
+    values = [(task, r["value"]) for task, r in regions if (str(r.get("from_name")), r["type"]) == (name, result_type)]
+    if any("startOffset" in value for _, value in values):
+        raise FileError(path, "spans in HyperText or Paragraphs are not supported. Winnow needs a Text tag.")
+    named = [named_labels(value, result_type) for _, value in values]
+    labels = tuple(sorted({label for some in named for label in some}))
+    multiple = result_type != "labels" and any(len(some) > 1 for some in named)
+    return Layout(name, result_type, target, _text_field(path, tasks, target, values), labels, multiple, labels)
+
+
+def _text_field(path: Path, tasks: Sequence[Json], target: str, values: Sequence[tuple[Json, Json]]) -> str:
+    fields = list(dict.fromkeys(key for task in tasks for key, value in task["data"].items() if isinstance(value, str)))
+    sliced = Counter(
+        key
+        for task, value in values
+        if isinstance(value.get("start"), int) and isinstance(value.get("end"), int)
+        for key in fields
+        if str(task["data"].get(key))[value["start"] : value["end"]] == value.get("text")
+    )
+    likely = [key for key, _ in sliced.most_common(1)]
+    likely += [key for name in (target.lower(), *TEXT_COLUMNS) for key in fields if key.lower() == name]
+    if not likely and len(fields) != 1:
+        found = ", ".join(fields) or "none"
+        raise FileError(path, f"cannot tell which field is the text (found: {found}). Call it text, or give --config.")
+    return (likely or fields)[0]
+
+
+def _json_line(path: Path, line: str, number: int) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        raise FileError(path, "invalid JSON. Each line must hold one JSON object.", number) from None
+
+
+def _checked(path: Path, task: Json) -> dict[str, Any]:
+    annotations = task.get("annotations") or task.get("completions") or []
+    if not _are_objects(annotations) or not all(_are_objects(a.get("result") or []) for a in annotations):
+        raise FileError(path, f"task {task.get('id')} lacks its annotations' results. Use Label Studio's JSON export.")
+    return {"id": task.get("id"), "data": task["data"], "annotations": annotations}
+
+
+def _are_objects(items: Any) -> bool:
+    return isinstance(items, list) and all(isinstance(item, Mapping) for item in items)
+
+
+def _numbered(tasks: Sequence[dict[str, Any]]) -> list[Json]:
+    """A file's own ids where they are distinct whole numbers, or else positions from 1."""
+    ids = [int(str(task["id"])) for task in tasks if str(task["id"]).isdecimal()]
+    numbers = ids if len(set(ids)) == len(tasks) else range(1, len(tasks) + 1)
+    return [task | {"id": number} for task, number in zip(tasks, numbers, strict=True)]
+
+
+def _answer_column(path: Path, records: Sequence[Json], control: str | None) -> str | None:
+    columns = list(dict.fromkeys(key for record in records for key in record if key not in _BOOK_KEEPING))
+    for name in (control or "", *LABEL_COLUMNS):
+        if named := [column for column in columns if name and column.lower() == name.lower()]:
+            return named[0]
+    others = [column for column in columns if column.lower() not in TEXT_COLUMNS]
+    for column in others:
+        if any(region["type"] == "labels" for record in records for region in _flat_result(record.get(column), column)):
+            return column
+    if not any(record.get("annotation_id") for record in records):
+        return None
+    if len(others) != 1:
+        raise FileError(path, f"cannot tell which of {', '.join(others)} holds the labels. Give --set control=NAME.")
+    return others[0]
+
+
+def _flat_result(answer: Any, control: str) -> list[Json]:
+    """A cell holds a class's name, or the values of results, perhaps as JSON text."""
+    if isinstance(answer, str) and answer.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):  # a class's name may start with a bracket
+            answer = json.loads(answer)
+    parts = [part for part in (answer if isinstance(answer, list) else [answer]) if part not in (None, "")]
+    values = [part for part in parts if isinstance(part, Mapping)]
+    values += [{"start": p[0], "end": p[1], "labels": p[2:]} for p in parts if isinstance(p, list) and len(p) == 3]
+    if classes := [str(part).strip() for part in parts if not isinstance(part, Mapping | list)]:
+        values.append({"choices": classes})
+    return [
+        {"from_name": control, "to_name": "text", "type": result_type, "value": value}
+        for value in values
+        for result_type in _TYPES
+        if result_type in value
+    ]

@@ -1,0 +1,64 @@
+"""Reading a text file however it was saved."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+from winnow.core import WinnowError
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class FileError(WinnowError):
+    def __init__(self, path: Path, message: str, line: int | None = None) -> None:
+        super().__init__(f"{path}{f', line {line}' if line else ''}: {message}")
+
+
+def read_text(path: Path) -> str:
+    """Gzipped or not; UTF-8, UTF-16, UTF-32 or Windows-1252. Line ends are left as they are."""
+    try:
+        data = path.read_bytes()
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.decompress(data)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise FileError(path, "the gzip file is cut off or damaged. Copy it again.") from None
+    except OSError as error:
+        raise FileError(path, f"cannot be read ({error.strerror}). Check the path.") from None
+    if data.startswith(b"PK\x03\x04"):
+        raise FileError(path, "this is a zip archive or a spreadsheet. Unpack it, or save it as CSV.")
+    try:
+        text = _decoded(data)
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise FileError(path, "this is not text in a known encoding. Save it as UTF-8.")
+    return text
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike str.splitlines, this leaves form feeds and Unicode separators inside their line."""
+    return _LINE_END.split(text)
+
+
+def extension(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _decoded(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16")
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        # Damaged UTF-8 and other code pages also decode as Windows-1252, but into long runs of accents.
+        if re.search(rb"[\x80-\xff]{4}|[\xc3\xe2][\x80-\xbf]", data):
+            raise
+        return data.decode("cp1252")

@@ -1,0 +1,127 @@
+"""Label Studio's tasks and results as examples and answers, and back."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from winnow.core import Answer, Example, Span
+from winnow.formats.config import PATH_SEPARATOR, Layout
+
+Json: TypeAlias = Mapping[str, Any]
+
+# The browser stores a line break inside a span as a backslash and an n.
+_SPACING = re.compile(r"\s|\\[nr]")
+
+
+class _Unusable(Exception):
+    """An annotation that would teach something false. The message says why."""
+
+
+@dataclass
+class Annotated:
+    """A project's tasks, sorted by what Winnow may do with them."""
+
+    labelled: list[Example] = field(default_factory=list)
+    pool: list[Example] = field(default_factory=list)  # untouched: no annotation and no skip
+    set_aside: list[Example] = field(default_factory=list)  # skipped, or annotated unusably
+    notes: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # what was not learned: task ids
+
+
+def read_tasks(tasks: Iterable[Json], layout: Layout) -> Annotated:
+    """Only submitted annotations count: never a skip, a draft or a prediction."""
+    found = Annotated()
+    for task in tasks:
+        example = Example(task["id"], layout.text_of(task.get("data") or {}))
+        annotations = task.get("annotations") or []
+        submitted = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
+        notes: set[str] = set()
+        if not example.text.strip():
+            notes.add(f"no text in the field {layout.field!r}")
+            found.set_aside.append(example)
+        elif not submitted:
+            (found.set_aside if annotations else found.pool).append(example)
+        else:
+            try:
+                answer = _answer(max(submitted, key=_authority).get("result") or [], example.text, layout, notes)
+                found.labelled.append(Example(example.id, example.text, answer))
+            except _Unusable as reason:
+                notes = {str(reason)}
+                found.set_aside.append(example)
+        for note in notes:
+            found.notes[note].append(example.id)
+    return found
+
+
+def write_result(answer: Answer, text: str, layout: Layout) -> list[dict[str, Any]]:
+    region = {"from_name": layout.control, "to_name": layout.target, "type": layout.type}
+    if classes := [part for part in answer if isinstance(part, str)]:
+        chosen = [label.split(PATH_SEPARATOR) for label in classes] if layout.type == "taxonomy" else classes
+        return [region | {"value": {layout.type: chosen}}]
+    return [
+        region
+        | {"value": {"start": span.start, "end": span.end, "text": text[span.start : span.end], "labels": [span.label]}}
+        | ({} if span.confidence is None else {"score": round(span.confidence, 4)})
+        for span in answer
+        if isinstance(span, Span)
+    ]
+
+
+def named_labels(value: Json, result_type: str) -> list[str]:
+    """The labels in one result's value."""
+    named = value.get(result_type)
+    return [
+        PATH_SEPARATOR.join(map(str, label)) if isinstance(label, list) else str(label)
+        for label in (named if isinstance(named, list) else [named] if named else [])
+    ]
+
+
+def _authority(annotation: Json) -> tuple[bool, str]:
+    """Ground truth wins, and then the latest edit."""
+    return bool(annotation.get("ground_truth")), str(annotation.get("updated_at") or "")
+
+
+def _answer(result: Sequence[Json], text: str, layout: Layout, notes: set[str]) -> Answer:
+    regions = [region for region in result if isinstance(region, Mapping) and region.get("type") == layout.type]
+    values = [region.get("value") for region in regions if region.get("from_name") == layout.control]
+    if not all(isinstance(value, Mapping) for value in values):
+        raise _Unusable("a result without a value (annotation left out)")
+    labelled = [(value, named_labels(value, layout.type)) for value in values if value is not None]
+    if any(label not in layout.labels for _, labels in labelled for label in labels):
+        notes.add("a label that the config does not offer (label left out)")
+    known = [(value, [label for label in labels if label in layout.labels]) for value, labels in labelled]
+    if layout.type == "labels":
+        if any(not labels for _, labels in labelled):
+            notes.add("a span without a label (span left out)")
+        return _without_overlaps([_span(value, label, text) for value, labels in known for label in labels], notes)
+    classes = tuple(sorted({label for _, labels in known for label in labels}))
+    if not classes and (notes or not layout.multiple):
+        raise _Unusable("no class of the config is chosen (annotation left out)")
+    if len(classes) > 1 and not layout.multiple:
+        raise _Unusable("several classes where one is allowed (annotation left out)")
+    return classes
+
+
+def _span(value: Json, label: str, text: str) -> Span:
+    start, end, stored = value.get("start"), value.get("end"), value.get("text")
+    if not (isinstance(start, int) and isinstance(end, int) and 0 <= start < end <= len(text)):
+        raise _Unusable("a span lies outside its text (annotation left out)")
+    marked = text[start:end]
+    if isinstance(stored, str) and _SPACING.sub("", stored) != _SPACING.sub("", marked):
+        raise _Unusable("a span's offsets disagree with its text (annotation left out)")
+    return Span(end - len(marked.lstrip()), start + len(marked.rstrip()), label)
+
+
+def _without_overlaps(spans: Sequence[Span], notes: set[str]) -> tuple[Span, ...]:
+    kept: list[Span] = []
+    for span in sorted(dict.fromkeys(spans), key=lambda span: span.start - span.end):
+        if span.start >= span.end:
+            notes.add("a span of spaces only (span left out)")
+        elif any(span.start < other.end and other.start < span.end for other in kept):
+            notes.add("spans overlap, or one has two labels (the longest, then the first, is learned)")
+        else:
+            kept.append(span)
+    return tuple(sorted(kept))

@@ -1,0 +1,72 @@
+"""CSV and TSV tables."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from winnow.formats.files import FileError, split_lines
+
+EXTENSIONS = frozenset({".csv", ".tsv", ".tab"})
+_HEADER_WITHIN = 10  # lines; a title may stand above it
+_LONGEST_CELL = 2**30
+
+Row = tuple[int, list[str]]  # its line number, and its cells
+
+
+def find_header(text: str, known: Collection[str]) -> tuple[int, str] | None:
+    """The index of the first line that names a known column, and its delimiter."""
+    for index, line in enumerate(split_lines(text[:100_000])[:_HEADER_WITHIN]):
+        for delimiter in sorted("\t,;", key=line.count, reverse=True)[:1]:
+            if any(cell.strip(' "').lower() in known for cell in line.split(delimiter)):
+                return index, delimiter
+    return None
+
+
+def read_table(path: Path, text: str, header: tuple[int, str]) -> list[tuple[int, dict[str, str]]]:
+    """Each row that is not empty, with its line number. Column names are made lower case."""
+    index, delimiter = header
+    rows = [row for row in _rows(path, text, index, delimiter) if any(cell.strip() for cell in row[1])]
+    names = [name.strip().lower() for name in rows[0][1]]
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise FileError(path, f"two columns are called {repeated[0]!r}. Rename one.", rows[0][0])
+    for line, cells in rows[1:]:
+        if any(cell.strip() for cell in cells[len(names) :]):
+            raise FileError(
+                path, f"more cells than the header's {len(names)}. Quote a text that holds {delimiter!r}.", line
+            )
+    return [(line, dict(zip(names, cells, strict=False))) for line, cells in rows[1:]]
+
+
+def _rows(path: Path, text: str, skipped: int, delimiter: str) -> list[Row]:
+    literal = [(number, line.split(delimiter)) for number, line in enumerate(split_lines(text), 1)][skipped:]
+    literal = [(number, cells) for number, cells in literal if cells != [""]]
+    try:
+        quoted = _quoted_rows(path, text, skipped, delimiter)
+    except FileError:
+        # Tab-separated files often have no quoting, and then a text may begin with a quotation mark.
+        if delimiter == "\t":
+            return literal
+        raise
+    swallows_lines = len(quoted) < len(literal) and _is_even(literal)
+    return literal if delimiter == "\t" and swallows_lines else quoted
+
+
+def _quoted_rows(path: Path, text: str, skipped: int, delimiter: str) -> list[Row]:
+    csv.field_size_limit(_LONGEST_CELL)
+    lines = list(io.StringIO(text, newline=""))[skipped:]
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
+    rows, line = [], skipped + 1
+    try:
+        for cells in reader:
+            rows += [(line, cells)] if cells else []
+            line = skipped + reader.line_num + 1
+    except csv.Error:
+        raise FileError(path, 'a quotation mark is not closed. Inside a quoted text, write it as "".', line) from None
+    return rows
+
+
+def _is_even(rows: Sequence[Row]) -> bool:
+    return len({len(cells) for _, cells in rows}) == 1

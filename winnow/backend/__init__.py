@@ -1,0 +1,1 @@
+"""The live ML backend: routes, jobs, state and the Label Studio client."""

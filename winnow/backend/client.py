@@ -1,0 +1,154 @@
+"""Label Studio's API. The token goes to the configured address and nowhere else."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+
+from winnow.backend.environment import is_loopback
+from winnow.core import WinnowError
+
+_TIMEOUT = (5, 120)
+_PAGE = 2000
+_ACCESS_SECONDS = 240  # Label Studio's access tokens last 300
+
+
+class LabelStudioError(WinnowError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass
+class LabelStudio:
+    url: str
+    token: str = field(repr=False)
+    pauses: Sequence[float] = (0.5, 1.0, 2.0)  # between tries; SQLite answers 500 while it is locked
+
+    def __post_init__(self) -> None:
+        self._session = requests.Session()
+        self._session.trust_env = not is_loopback(urlsplit(self.url).hostname or "")  # no proxy for this machine
+        self._access, self._access_expires = "", 0.0
+        self.clock = datetime.now(UTC)  # Label Studio's own, at its last answer
+
+    def get(self, path: str, **params: Any) -> Any:
+        return self._call("GET", path, params=params)
+
+    def post(self, path: str, body: Any) -> Any:
+        """Tried once: a repeat could do its work twice."""
+        return self._authorised("POST", path, {"json": body})
+
+    def patch(self, path: str, body: Any) -> Any:
+        return self._call("PATCH", path, json=body)
+
+    def delete(self, path: str, body: Any = None) -> None:
+        """What is already gone counts as deleted."""
+        try:
+            self._call("DELETE", path, json=body)
+        except LabelStudioError as error:
+            if error.status != 404:
+                raise
+
+    def project(self, project: int) -> dict[str, Any]:
+        try:
+            return self.get(f"/api/projects/{project}/")
+        except LabelStudioError as error:
+            if error.status != 404:
+                raise
+            raise LabelStudioError(
+                f"{self.url} has no project {project}. A project's number is in its address: /projects/NUMBER/.", 404
+            ) from None
+
+    def count_tasks(self, project: int) -> int:
+        return self.get("/api/tasks/", project=project, page_size=1, include="id", review="true")["total"]
+
+    def tasks(
+        self, project: int, include: str, where: Sequence[dict[str, Any]] = (), annotations: bool = False
+    ) -> Iterator[list[dict[str, Any]]]:
+        """Pages of tasks. Each starts after the last id, so a deletion meanwhile makes none slip through."""
+        # `review` keeps a listing from asking the backend for predictions.
+        params = {"project": project, "page_size": _PAGE, "include": include, "review": "true", "resolve_uri": "false"}
+        params |= {"fields": "all"} if annotations else {}
+        last = 0
+        while True:
+            filters = {"conjunction": "and", "items": [*where, condition("id", "greater", "Number", last)]}
+            page = self.get("/api/tasks/", query=json.dumps({"filters": filters, "ordering": ["tasks:id"]}), **params)
+            yield page["tasks"]
+            if len(page["tasks"]) >= page["total"] or not page["tasks"]:
+                return
+            last = page["tasks"][-1]["id"]
+
+    def _call(self, method: str, path: str, **options: Any) -> Any:
+        for pause in self.pauses:
+            try:
+                return self._authorised(method, path, options)
+            except LabelStudioError as error:
+                if error.status is not None and error.status != 429 and error.status < 500:
+                    raise
+                time.sleep(pause)
+        return self._authorised(method, path, options)
+
+    def _authorised(self, method: str, path: str, options: dict[str, Any]) -> Any:
+        if self.token.count(".") != 2:  # a personal token is a JWT; a legacy one has no dots
+            return self._send(method, path, f"Token {self.token}", options)
+        if time.monotonic() < self._access_expires:
+            try:
+                return self._send(method, path, f"Bearer {self._access}", options)
+            except LabelStudioError as error:
+                if error.status != 401:  # it may have expired while the laptop slept
+                    raise
+        self._access = self._send("POST", "/api/token/refresh/", "", {"json": {"refresh": self.token}})["access"]
+        self._access_expires = time.monotonic() + _ACCESS_SECONDS
+        return self._send(method, path, f"Bearer {self._access}", options)
+
+    def _send(self, method: str, path: str, authorization: str, options: dict[str, Any]) -> Any:
+        def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            request.headers.update({"Authorization": authorization} if authorization else {})
+            return request
+
+        try:
+            response = self._session.request(
+                method, self.url + path, auth=sign, timeout=_TIMEOUT, allow_redirects=False, **options
+            )
+        except requests.RequestException as error:
+            raise LabelStudioError(
+                f"Cannot reach Label Studio at {self.url} ({type(error).__name__}). Check that it runs, and "
+                "LABEL_STUDIO_URL. Inside a container, localhost is that container."
+            ) from None
+        if response.status_code >= 300:
+            raise LabelStudioError(self._refusal(method, path, response), response.status_code)
+        if "Date" in response.headers:
+            self.clock = parsedate_to_datetime(response.headers["Date"])
+        try:
+            return response.json() if response.content else None
+        except ValueError:
+            raise LabelStudioError(f"{self.url} did not answer as Label Studio does. Check LABEL_STUDIO_URL.") from None
+
+    def _refusal(self, method: str, path: str, response: requests.Response) -> str:
+        if response.status_code == 401 or (response.status_code == 400 and path == "/api/token/refresh/"):
+            return (
+                "Label Studio rejected the token in LABEL_STUDIO_API_KEY. Make a personal access token under "
+                "Account & Settings. A legacy token works only if the organization has enabled those."
+            )
+        if response.is_redirect:
+            return f"{self.url} redirects, and Winnow does not follow. Set LABEL_STUDIO_URL to the final address."
+        try:
+            body = response.json()
+            detail = str(body.get("validation_errors") or body["detail"])
+        except (ValueError, AttributeError, KeyError):
+            detail = response.reason
+        detail = detail.replace(self.token, "***")[:600]
+        return f"Label Studio answered {response.status_code} to {method} {path}: {detail}"
+
+
+def condition(column: str, operator: str, kind: str, value: Any) -> dict[str, Any]:
+    """One Data Manager filter."""
+    return {"filter": f"filter:tasks:{column}", "operator": operator, "type": kind, "value": value}

@@ -1,0 +1,171 @@
+"""Winnow's place in a project's settings: taking it, keeping it in repair, and giving it up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from filelock import Timeout
+
+from winnow.backend.client import LabelStudio, LabelStudioError
+from winnow.backend.environment import Environment
+from winnow.backend.mirror import Mirror
+from winnow.backend.publishing import HELD, Publisher, is_own_version
+from winnow.backend.state import Manifest, ProjectFolder, Queue
+from winnow.core import WinnowError
+from winnow.formats.config import Layout, parse_config
+from winnow.settings import Settings
+
+_TITLE = "Winnow"
+_LOCAL_ADDRESSES = (
+    "For a backend on a local or private address, start Label Studio with ML_BLOCK_LOCAL_IP=false and "
+    "SSRF_PROTECTION_ENABLED=false."
+)
+_ROUND_WAIT = 600
+
+
+def connect(environment: Environment, project: int, backend_url: str, settings: Settings) -> Layout:
+    """What Settings > Model > Connect Model does. Repeating it updates the address and the settings."""
+    client = LabelStudio(environment.url, environment.token)
+    layout = parse_config(client.project(project)["label_config"], settings.control)
+    url = backend_url.rstrip("/")
+    entry = {"project": project, "url": url, "auth_method": "NONE"}
+    entry["extra_params"] = settings.model_dump_json(exclude_unset=True)
+    if environment.login:
+        user, password = environment.login
+        entry |= {"auth_method": "BASIC_AUTH", "basic_auth_user": user, "basic_auth_pass": password}
+    backends = client.get("/api/ml/", project=project)
+    known = next((backend for backend in backends if _is_winnow(backend) or backend["url"].rstrip("/") == url), None)
+    try:
+        if known is None:
+            client.post("/api/ml/", entry | {"title": _TITLE})
+        else:
+            if not settings.model_fields_set:
+                entry["extra_params"] = known["extra_params"]
+            client.patch(f"/api/ml/{known['id']}", entry)
+            for hook in _webhooks(client, project, known["url"]):
+                client.patch(f"/api/webhooks/{hook['id']}/", {"url": f"{url}/webhook"})
+    except LabelStudioError as error:
+        raise WinnowError(f"Label Studio could not connect to {url}. {_advice(error)}\n{error}") from None
+    if not _repair_webhook(client, environment, project, url):
+        raise WinnowError(
+            f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {_LOCAL_ADDRESSES}"
+        )
+    return layout
+
+
+def still_connected(client: LabelStudio, environment: Environment, project: int, manifest: Manifest) -> bool:
+    """Find Winnow's entry in the project and sign its webhook. False once a known entry has been removed."""
+    known = manifest.backend
+    backends = client.get("/api/ml/", project=project)
+    entry = next((b for b in backends if _is_winnow(b) or (known and b["id"] == known["id"])), None)
+    if entry is None:
+        # Label Studio calls /setup before it saves a new entry, so one never seen may still be coming.
+        manifest.backend = None
+        return known is None
+    manifest.backend = {key: entry[key] for key in ("id", "url", "title")}
+    _repair_webhook(client, environment, project, entry["url"])
+    return True
+
+
+def note_earlier_settings(project: dict[str, Any], manifest: Manifest) -> None:
+    if manifest.earlier is None and not is_own_version(project["model_version"]):
+        manifest.earlier = {"sampling": project["sampling"], "model_version": project["model_version"] or ""}
+
+
+def disconnect(environment: Environment, project: int) -> int:
+    """Remove what Winnow added. Returns how many predictions stay because they may be on a screen.
+
+    Disconnecting again removes those too.
+    """
+    client, folder = LabelStudio(environment.url, environment.token), ProjectFolder(environment.state, project)
+    client.project(project)
+    try:
+        with folder.lock(_ROUND_WAIT):
+            manifest = folder.manifest()
+            entries = [backend for backend in client.get("/api/ml/", project=project) if _is_winnow(backend)]
+            for entry in [*entries, *filter(None, [manifest.backend])]:
+                client.delete(f"/api/ml/{entry['id']}")
+                for hook in _webhooks(client, project, entry["url"]):
+                    client.delete(f"/api/webhooks/{hook['id']}/")
+            folder.unregister()
+            return _withdraw(client, folder, manifest)
+    except Timeout:
+        raise WinnowError(f"A round of project {project} is still running. Try again when it has ended.") from None
+
+
+def restore_settings(client: LabelStudio, project: int, manifest: Manifest) -> None:
+    path, current = f"/api/projects/{project}/", client.project(project)
+    if manifest.earlier is None and not is_own_version(current["model_version"]):
+        return
+    earlier = manifest.earlier or {"sampling": "Sequential sampling", "model_version": ""}
+    try:
+        client.patch(path, earlier)
+    except LabelStudioError as error:
+        if error.status != 400:
+            raise
+        client.patch(path, earlier | {"model_version": ""})  # that version is gone, or was Winnow's own title
+
+
+def _withdraw(client: LabelStudio, folder: ProjectFolder, manifest: Manifest) -> int:
+    mirror = Mirror(folder, client)
+    publisher = Publisher(client, folder, manifest, mirror, annotators=None)
+    versions = publisher.versions()
+    in_use = [version for version in versions if version != HELD]
+    screens, locked = publisher.screens, []
+    if in_use and screens == 1:
+        screens, locked = 0, _own_open_task(client, folder.id)
+    restore_settings(client, folder.id, manifest)
+    if in_use:
+        mirror.sync()
+        publisher.withdraw(in_use, screens, locked)
+    if HELD in versions and (not in_use or not screens):
+        publisher.release(except_for=locked)
+    # Deleting a version also clears the project's, when that names another backend.
+    restore_settings(client, folder.id, manifest)
+    manifest.earlier, manifest.backend, manifest.queue = None, None, Queue()
+    folder.save(manifest)
+    return publisher.versions().get(HELD, 0)
+
+
+def _own_open_task(client: LabelStudio, project: int) -> list[int]:
+    """With one account there is no need to guess: asking for the next task tells whether it has one open."""
+    try:
+        task = client.get(f"/api/projects/{project}/next/")
+    except LabelStudioError as error:
+        if error.status != 404:
+            raise
+        return []
+    return [task["id"]] if "lock" in task.get("queue", "lock").lower() else []
+
+
+def _is_winnow(backend: dict[str, Any]) -> bool:
+    """Label Studio stores the version that /setup answers with."""
+    return is_own_version(backend["model_version"])
+
+
+def _webhooks(client: LabelStudio, project: int, url: str) -> list[dict[str, Any]]:
+    return [
+        hook for hook in client.get("/api/webhooks/", project=project) if hook["url"] == url.rstrip("/") + "/webhook"
+    ]
+
+
+def _repair_webhook(client: LabelStudio, environment: Environment, project: int, url: str) -> bool:
+    """Label Studio sends no credentials with events unless the webhook has a header. False if it has no webhook."""
+    hooks = _webhooks(client, project, url)
+    authorization = environment.webhook_authorization
+    for hook in hooks:
+        if authorization and hook["headers"].get("Authorization") != authorization:
+            headers = hook["headers"] | {"Authorization": authorization}
+            client.patch(f"/api/webhooks/{hook['id']}/", {"headers": headers, "actions": hook["actions"]})
+    return bool(hooks)
+
+
+def _advice(error: LabelStudioError) -> str:
+    message = str(error).lower()
+    if error.status == 403 or "reserved" in message:
+        return _LOCAL_ADDRESSES
+    if "authentication" in message:
+        return "Set BASIC_AUTH_USER and BASIC_AUTH_PASS as they are for `winnow serve`."
+    if "health check" in message:
+        return "Is `winnow serve` running there? The address must work from Label Studio's machine or container."
+    return "Its reason follows."

@@ -1,0 +1,157 @@
+"""Putting an order into Label Studio's queue without ever making a Submit fail.
+
+Label Studio serves the lowest-scored prediction of the project's model version, and rejects a
+Submit whose prediction has been deleted. So each order is imported as a new version, and rows that
+may be on someone's screen are moved to a holding version before their own is deleted.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from winnow.backend.client import LabelStudio, condition
+from winnow.backend.mirror import Mirror
+from winnow.backend.state import Manifest, ProjectFolder
+from winnow.core import Pick
+
+SAMPLING = "Uncertainty sampling"
+HELD = "winnow-held"
+RETRIEVED = "winnow-retrieved-"  # then a round's number: answers to /predict, which no swap deletes
+_QUEUE_VERSION = re.compile(r"winnow-(\d+)")
+_OWN_VERSION = re.compile(rf"winnow-\d+|{HELD}|{RETRIEVED}\d+")
+_IN_FLIGHT = 10  # tasks that may be opened between reading the queue and swapping it
+_HELD_SECONDS = 7 * 24 * 3600
+_LARGEST_DELETE = 600  # rows; a larger one can hold SQLite's lock for longer than a Submit waits
+
+
+def is_own_version(version: str | None) -> bool:
+    return bool(_OWN_VERSION.fullmatch(version or ""))
+
+
+class Publisher:
+    def __init__(
+        self, client: LabelStudio, folder: ProjectFolder, manifest: Manifest, mirror: Mirror, annotators: int | None
+    ) -> None:
+        self._client, self._folder, self._mirror = client, folder, mirror
+        self._manifest, self._queue = manifest, manifest.queue
+        self._annotators = annotators
+        self._project = f"/api/projects/{folder.id}/"
+
+    @cached_property
+    def screens(self) -> int:
+        """How many tasks can be open at once. The API hides locks, but an account holds at most one."""
+        return self._annotators or len(self._client.get("/api/users/"))
+
+    def versions(self) -> dict[str, int]:
+        """Winnow's own versions in the project, with their numbers of rows."""
+        counts = self._client.get(self._project + "model-versions/")
+        return {version: count for version, count in counts.items() if is_own_version(version)}
+
+    def waiting(self) -> list[int]:
+        """The published tasks that nobody has annotated or skipped, in order."""
+        return [task for task, state in self._mirror.states(self._queue.order).items() if not state.annotated]
+
+    def around(self) -> tuple[list[int], list[int]]:
+        """What the next version must start and end with.
+
+        Tasks that may be open stay first, so that "open" always means "among the first". At the end
+        come those that may be opened during the swap, and those that wait for a second annotator.
+        """
+        states, waiting = self._mirror.states(self._queue.order), self.waiting()
+        exposed = self._exposed(self._queue.order, self.screens)
+        unfinished = [task for task, state in states.items() if state.annotated and not state.finished]
+        shared = [
+            task["id"]
+            for task in self._mirror.by_id(unfinished)
+            if any(not annotation["was_cancelled"] for annotation in task["annotations"])
+        ]
+        reach = self.screens + _IN_FLIGHT
+        return [task for task in waiting if task in exposed], waiting[:reach] + shared[:reach]
+
+    def publish(self, picks: Sequence[Pick], results: Mapping[int, list[dict[str, Any]]]) -> bool:
+        """Make this the order that annotators get. Returns False, and swaps nothing, if rows were refused."""
+        numbers = [_QUEUE_VERSION.fullmatch(name) for name in [*self.versions(), *self._queue.orders]]
+        version = f"winnow-{1 + max((int(number[1]) for number in numbers if number), default=0)}"
+        self._queue.orders[version] = [pick.id for pick in picks]
+        self._folder.save(self._manifest)
+        scale = max(1000, len(picks))
+        rows = [
+            {"task": pick.id, "result": results.get(pick.id, []), "score": rank / scale, "model_version": version}
+            for rank, pick in enumerate(picks, 1)
+        ]
+        if self._client.post(self._project + "import/predictions", rows)["created"] < len(rows):
+            return False
+        self.activate(version)
+        self._queue.version, self._queue.reasons = version, {str(pick.id): pick.reason for pick in picks}
+        self._folder.save(self._manifest)
+        return True
+
+    def activate(self, version: str) -> None:
+        self._client.patch(self._project, {"model_version": version, "sampling": SAMPLING})
+
+    def clean_up(self, keep: Collection[str | None]) -> None:
+        """Delete the queue's other versions, and the held rows that nobody can still need."""
+        old = [name for name in self.versions() if _QUEUE_VERSION.fullmatch(name) and name not in keep]
+        self.withdraw(old, self.screens)
+        self._queue.orders = {name: order for name, order in self._queue.orders.items() if name in keep}
+        states = self._mirror.states(row["task"] for row in self._queue.held)
+        for row in list(self._queue.held):
+            if row["task"] not in states or states[row["task"]].finished or time.time() > row["since"] + _HELD_SECONDS:
+                self._client.delete(f"/api/predictions/{row['id']}/")
+                self._queue.held.remove(row)
+        self._folder.save(self._manifest)
+
+    def withdraw(self, versions: Sequence[str], screens: int, also_open: Collection[int] = ()) -> None:
+        """Delete versions, first holding each row that may be on a screen."""
+        if not versions:
+            return
+        has_draft = [condition("draft_exists", "equal", "Boolean", True)]
+        drafts = {task["id"] for page in self._client.tasks(self._folder.id, "id", has_draft) for task in page}
+        for version in versions:
+            order = self._queue.orders.get(version) or self._order_in_label_studio(version)
+            for task in self._exposed(order, screens) | (set(order) & {*drafts, *also_open}):
+                self._hold(task, version)
+            self._folder.save(self._manifest)
+            self._delete_version(version, len(order))
+
+    def release(self, except_for: Collection[int]) -> None:
+        """Delete held rows, whether or not the state folder knows them."""
+        for row in self._rows(HELD):
+            if row["task"] not in except_for:
+                self._client.delete(f"/api/predictions/{row['id']}/")
+
+    def _delete_version(self, version: str, rows: int) -> None:
+        if rows > _LARGEST_DELETE:
+            for row in self._rows(version):
+                self._client.delete(f"/api/predictions/{row['id']}/")
+        self._client.delete(self._project + "model-versions/", {"model_version": version})
+
+    def _exposed(self, order: Sequence[int], screens: int) -> set[int]:
+        """The unfinished tasks of a version that somebody may have open."""
+        if not screens:
+            return set()
+        unfinished = {task: state for task, state in self._mirror.states(order).items() if not state.finished}
+        fresh = [task for task, state in unfinished.items() if not state.ever_annotated]
+        held = {row["task"] for row in self._queue.held}
+        return {task for task, state in unfinished.items() if state.ever_annotated or task in held} | set(
+            fresh[:screens]
+        )
+
+    def _hold(self, task: int, version: str) -> None:
+        for row in self._client.get("/api/predictions/", task=task):
+            if row["model_version"] == version:
+                self._client.patch(f"/api/predictions/{row['id']}/", {"model_version": HELD})
+                self._queue.held.append({"id": row["id"], "task": task, "since": time.time()})
+
+    def _order_in_label_studio(self, version: str) -> list[int]:
+        """For a version that the state folder does not know."""
+        return [row["task"] for row in sorted(self._rows(version), key=lambda row: row["score"] or 0)]
+
+    def _rows(self, version: str) -> list[dict[str, Any]]:
+        """Slow: Label Studio can list only all of a project's predictions at once."""
+        rows = self._client.get("/api/predictions/", project=self._folder.id)
+        return [row for row in rows if row["model_version"] == version]

@@ -1,0 +1,48 @@
+"""Answers to /predict: "Retrieve predictions", and tasks opened from the table."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from winnow.backend.learners import load_learner
+from winnow.backend.state import ProjectFolder
+from winnow.core import silent
+from winnow.formats.config import parse_config
+from winnow.formats.results import write_result
+from winnow.rounds import Learner
+
+# Label Studio waits 100 s for the whole selection, and then stores it row by row.
+_MOST_TASKS = 500
+_SECONDS = 45.0
+_CHUNK = 16
+
+
+def retrieve(folder: ProjectFolder, tasks: Sequence[Mapping[str, Any]], config: str | None, version: str) -> list[Any]:
+    """One entry a task, in order. An empty list in a task's place stores nothing, so it can be asked for again."""
+    deadline = time.monotonic() + _SECONDS
+    entries: list[Any] = [[] for _ in tasks]
+    learner = _learner(folder, folder.model_path.stat().st_mtime_ns)
+    if learner is None or not learner.trained or not config:
+        return entries
+    layout = parse_config(config, learner.settings.control)
+    if layout.problem != learner.problem:
+        return entries
+    evaluation = set(folder.manifest().evaluation)
+    wanted = [place for place, task in enumerate(tasks) if task.get("id") not in evaluation][:_MOST_TASKS]
+    for first in range(0, len(wanted), _CHUNK):
+        if time.monotonic() > deadline:
+            break
+        places = wanted[first : first + _CHUNK]
+        texts = [layout.text_of(tasks[place]["data"]) for place in places]
+        for place, text, prediction in zip(places, texts, learner.suggest(texts), strict=True):
+            result = write_result(prediction.answer, text, layout)
+            entries[place] = {"result": result, "score": prediction.confidence, "model_version": version}
+    return entries
+
+
+@lru_cache(maxsize=4)
+def _learner(folder: ProjectFolder, written: int) -> Learner | None:
+    return load_learner(folder, silent)

@@ -1,0 +1,47 @@
+"""The backend as a process: routes, scheduler and jobs on a production WSGI server."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from functools import partial
+
+import waitress
+
+from winnow.backend.app import MAX_REQUEST_BYTES, PREDICT_SLOTS, create_app
+from winnow.backend.client import LabelStudio, LabelStudioError
+from winnow.backend.environment import Environment
+from winnow.backend.jobs import RedisJobs, Scheduler, ThreadJobs
+from winnow.backend.state import registered_projects
+from winnow.core import WinnowError
+
+logger = logging.getLogger(__name__)
+
+
+def listen(environment: Environment, host: str, port: int) -> Callable[[], None]:
+    """Take the port and start the jobs. The function that is returned answers requests for ever."""
+    try:
+        environment.state.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise WinnowError(f"Cannot create {environment.state} ({error.strerror}). Set WINNOW_STATE_DIR.") from None
+    jobs = RedisJobs(environment.redis_url) if environment.redis_url else ThreadJobs(environment)
+    scheduler = Scheduler(jobs, partial(registered_projects, environment.state))
+    app = create_app(environment, scheduler.notice)
+    try:
+        server = waitress.create_server(
+            app, host=host, port=port, threads=PREDICT_SLOTS + 8, max_request_body_size=MAX_REQUEST_BYTES
+        )
+    except (OSError, ValueError) as error:
+        raise WinnowError(f"Cannot listen on {host}:{port} ({error}). Choose another --port or --host.") from None
+    scheduler.start()
+    return server.run
+
+
+def check_token(environment: Environment) -> None:
+    """A wrong token stops the start. A Label Studio that is not up yet does not."""
+    try:
+        LabelStudio(environment.url, environment.token, pauses=()).get("/api/current-user/whoami")
+    except LabelStudioError as error:
+        if error.status in (400, 401):
+            raise
+        logger.warning("%s Winnow will keep trying.", error)

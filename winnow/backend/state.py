@@ -1,0 +1,132 @@
+"""One folder a project. Each file has one kind of writer, and is replaced atomically."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from winnow import storage
+from winnow.core import WinnowError
+from winnow.settings import Settings, parse_settings
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_FILE_NAME = re.compile(r"\w[\w. -]*")
+
+
+@dataclass
+class Queue:
+    """What has been published, and so what must be cleaned up."""
+
+    version: str | None = None  # the one that annotators are served from
+    orders: dict[str, list[int]] = field(default_factory=dict)  # the task ids of each version
+    reasons: dict[str, str] = field(default_factory=dict)  # why each task of `version` is there
+    held: list[dict[str, Any]] = field(default_factory=list)  # rows that may be on a screen: id, task, since
+    exhausted_at: list[int] | None = None  # the pool's extent when it had no more to give
+
+    @property
+    def order(self) -> list[int]:
+        return self.orders.get(self.version or "", [])
+
+
+@dataclass
+class Manifest:
+    """Written by refreshes, under the project's lock."""
+
+    created_at: str | None = None  # tells this project from an earlier one with its number
+    earlier: dict[str, str] | None = None  # the project's settings before Winnow changed them
+    backend: dict[str, Any] | None = None  # Winnow's entry in the project: id, url, title
+    recipe: str | None = None  # a digest of the settings and layout behind the model
+    request: str | None = None  # the last Start Training that was answered
+    learned: dict[str, str] = field(default_factory=dict)  # a digest of each task's annotation at the last round
+    evaluation: list[int] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)
+    encoding: bool = False  # whether some of the pool waits for the encoder
+    queue: Queue = field(default_factory=Queue)
+
+
+@dataclass(frozen=True)
+class ProjectFolder:
+    state: Path
+    id: int
+
+    @property
+    def path(self) -> Path:
+        return self.state / "projects" / str(self.id)
+
+    @property
+    def model_path(self) -> Path:
+        return self.path / "model.safetensors"
+
+    def lock(self, wait: float) -> FileLock:
+        """The system releases it when its process dies, so a killed worker blocks nobody."""
+        return FileLock(self.path.with_suffix(".lock"), timeout=wait)
+
+    def register(self, settings: Settings) -> bool:
+        """Returns whether that is news."""
+        content = {"settings": settings.model_dump(exclude_unset=True)}
+        try:
+            if storage.read_json(self.path / "settings.json") == content:
+                return False
+        except storage.DamagedFile:
+            pass
+        storage.write_json(self.path / "settings.json", content)
+        return True
+
+    def unregister(self) -> None:
+        (self.path / "settings.json").unlink(missing_ok=True)
+
+    @property
+    def registered(self) -> bool:
+        return (self.path / "settings.json").exists()
+
+    def settings(self) -> Settings:
+        return parse_settings((storage.read_json(self.path / "settings.json") or {}).get("settings"))
+
+    def request_training(self) -> None:
+        """A file, not a job: requests merge, and outlive a restart or a flushed Redis."""
+        storage.write_json(self.path / "request.json", {"request": uuid.uuid4().hex})
+
+    def training_request(self) -> str | None:
+        return (storage.read_json(self.path / "request.json") or {}).get("request")
+
+    def manifest(self) -> Manifest:
+        content = storage.read_json(self.path / "manifest.json") or {}
+        return Manifest(**content | {"queue": Queue(**content.get("queue", {}))})
+
+    def save(self, manifest: Manifest) -> None:
+        storage.write_json(self.path / "manifest.json", asdict(manifest))
+
+    def retire(self) -> None:
+        """Move aside what belonged to an earlier project with this number."""
+        archive = self.state / "retired" / f"{self.id}-{uuid.uuid4().hex[:8]}"
+        archive.mkdir(parents=True)
+        for file in self.path.iterdir():
+            if file.name != "settings.json":
+                file.rename(archive / file.name)
+
+
+def registered_projects(state: Path) -> list[int]:
+    return sorted(int(path.parent.name) for path in state.glob("projects/[0-9]*/settings.json"))
+
+
+def with_local_files(settings: Settings, state: Path) -> Settings:
+    """Anyone who can edit a project can write its settings, so they name only what the operator put in files/."""
+    files, changes = state / "files", {}
+    for key in ("pairs", "vectors", "encoder"):
+        name = getattr(settings, key)
+        if name is None:
+            continue
+        if _FILE_NAME.fullmatch(name) and (files / name).exists():
+            changes[key] = str(files / name)
+        elif key != "encoder" or not _HUB_NAME.fullmatch(name) or Path(name).exists():
+            hub = "a model on the Hugging Face hub, or " if key == "encoder" else ""
+            raise WinnowError(
+                f"The setting {key} cannot be a path. Give {hub}the bare name of something in the folder "
+                "files/ of Winnow's state folder."
+            )
+    return settings.changed(**changes)

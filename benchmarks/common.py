@@ -1,0 +1,80 @@
+"""Where the benchmarks find their data and keep their work."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from winnow.core import Resources
+from winnow.formats.datasets import Dataset, read_dataset
+from winnow.settings import Settings
+from winnow.simulation.replay import Replay
+from winnow.storage import write_atomically
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("WINNOW_BENCHMARK_DATA", ROOT.parent / "shared" / "data"))
+WORK = ROOT / ".benchmarks"  # cached features and checkpoints
+RESULTS = ROOT / "benchmarks" / "results"
+SEEDS = range(3)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Jobs that keep their own checkpoints, and the result that is read from those."""
+
+    jobs: Sequence[Callable[[], object]]
+    result: Callable[[], Any]
+
+
+def main(experiments: Mapping[str, Callable[[], Experiment]]) -> None:
+    """Run the experiments named on the command line, or all. Processes started side by side share the jobs."""
+    for name in sys.argv[1:] or experiments:
+        experiment = experiments[name]()
+        for number, job in enumerate(experiment.jobs):
+            try:
+                with FileLock(WORK / "locks" / f"{name}-{number}", timeout=0):
+                    job()
+            except Timeout:
+                continue
+            print(f"{time.strftime('%H:%M:%S')} {name}: job {number + 1} of {len(experiment.jobs)}", flush=True)
+        locks = [FileLock(WORK / "locks" / f"{name}-{number}", timeout=0) for number in range(len(experiment.jobs))]
+        # Whoever finishes last writes the result.
+        with suppress(Timeout), ExitStack() as held:
+            for lock in locks:
+                held.enter_context(lock)
+            save(name, experiment.result())
+
+
+def replay_of(train: Dataset, test: Dataset, **settings: Any) -> Replay:
+    chosen, resources = train.adapt(Settings(**settings)), Resources(WORK / "cache")
+    return Replay(
+        train.layout.problem, train.tasks.labelled, test.tasks.labelled, chosen, resources, WORK / "checkpoints"
+    )
+
+
+@cache
+def load(name: str, part: str, column: int | None = None) -> Dataset:
+    files = sorted((DATA / name).glob(f"{part}.*"))
+    if not files:
+        raise SystemExit(f"No {part} file in {DATA / name}. Set WINNOW_BENCHMARK_DATA: see docs/benchmarks.md.")
+    return read_dataset(files[0], column=column)
+
+
+def save(name: str, content: Any) -> None:
+    rounded = json.loads(json.dumps(content), parse_float=lambda number: round(float(number), 3))
+    write_atomically(RESULTS / f"{name}.json", json.dumps(rounded, separators=(",", ":")).encode() + b"\n")
+
+
+def saved(name: str) -> Any:
+    path = RESULTS / f"{name}.json"
+    return json.loads(path.read_text()) if path.exists() else None

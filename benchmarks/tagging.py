@@ -1,0 +1,161 @@
+"""How many labels Winnow saves in tagging: `python -m benchmarks.tagging [EXPERIMENT ...]`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.common import DATA, SEEDS, Experiment, load, main, replay_of
+from winnow.core import Example, Span
+from winnow.formats.resources import read_pairs
+from winnow.models.similarity import ClusterNetFilter
+from winnow.simulation.curves import Run
+from winnow.simulation.replay import Replay, schedule
+from winnow.text import count_tokens, token_offsets
+
+# The data set, the column of its tags, and how far the default's and random's curves go.
+TASKS = {
+    "ner": ("conll2003", None, 0.18, 0.5),
+    "pos": ("conll2003", 2, 0.1, 0.2),
+    "chunks": ("conll2000", None, 0.16, 0.32),
+    "semtr": ("semtr", None, 0.32, 0.5),
+}
+STRATEGIES = ("entropy", "margin", "least-confidence", "bald")
+DEFAULT_FILTER = "siamese"
+OTHER_FILTERS = ("cosine", "integrated", "isolated", "sentence")
+COMPARED_UNTIL = 0.08
+TEMPLATES = 100
+
+
+def replay(task: str, part: str = "test", **settings: Any) -> Replay:
+    name, column, *_ = TASKS[task]
+    return replay_of(load(name, "train", column), load(name, part, column), **settings)
+
+
+def run(base: Replay, method: str, seed: int, share: float) -> Run:
+    """Up to the round that ends nearest to `share`, so that a longer run can reuse every round."""
+    pool = len(base.pool)
+    return base.run(method, seed, min(schedule(pool, 1, base.batch), key=lambda size: abs(size / pool - share)) / pool)
+
+
+def study(base: Replay, runs: Sequence[Callable[[], Run]], seeds: Sequence[int] = SEEDS) -> Experiment:
+    full = [partial(base.score, base.pool, seed) for seed in seeds]
+    return Experiment([*runs, *full], lambda: base.summary([job() for job in runs], seeds).to_json())
+
+
+def against_random(base: Replay, until: float, random_until: float, seeds: Sequence[int] = SEEDS) -> Experiment:
+    limits = {"default": until, "random": random_until}
+    return study(base, [partial(run, base, m, seed, share) for m, share in limits.items() for seed in seeds], seeds)
+
+
+def savings(task: str) -> Experiment:
+    return against_random(replay(task), *TASKS[task][2:])
+
+
+def compared_runs() -> list[Callable[[], Run]]:
+    base = replay("ner")
+    with_sick = replace(base, resources=replace(base.resources, pairs=read_pairs(DATA / "sick" / "train.tsv.gz")))
+    methods = [f"{strategy}+{grouping}" for strategy in STRATEGIES for grouping in (DEFAULT_FILTER, "none")]
+    methods += [f"{STRATEGIES[0]}+{grouping}" for grouping in OTHER_FILTERS] + ["random"]
+
+    def on_sick(method: str, seed: int) -> Run:
+        return replace(run(with_sick, method, seed, COMPARED_UNTIL), method=f"{method}, SICK pairs")
+
+    runs = [partial(run, base, method, seed, COMPARED_UNTIL) for method in methods for seed in SEEDS]
+    return runs + [partial(on_sick, f"{STRATEGIES[0]}+siamese", seed) for seed in SEEDS]
+
+
+def compared_on_dev() -> Experiment:
+    """The labels that each method had chosen in the end, scored on the development set: this picks the defaults."""
+    dev = replay("ner", "dev")
+    by_id = {example.id: example for example in dev.pool}
+
+    def rescored(job: Callable[[], Run]) -> dict[str, Any]:
+        done = job()
+        return {"method": done.method, "score": dev.score([by_id[number] for number in done.chosen], done.seed)}
+
+    jobs = [partial(rescored, job) for job in compared_runs()]
+    return Experiment(jobs, lambda: [job() for job in jobs])
+
+
+def near_copy(example: Example, number: int, fillers: Sequence[str], rng: np.random.Generator) -> Example:
+    """Other digits, and one word outside any entity replaced: what a log line's siblings look like."""
+    spans = [span for span in example.answer or () if isinstance(span, Span)]
+    text = "".join(str(rng.integers(10)) if character.isdigit() else character for character in example.text)
+    free = [(a, b) for a, b in token_offsets(text, "spaces").tolist() if not any(s.start <= a < s.end for s in spans)]
+    start, end = free[rng.integers(len(free))]
+    word = fillers[rng.integers(len(fillers))]
+    shift = len(word) - (end - start)
+    moved = [span if span.start < start else Span(span.start + shift, span.end + shift, span.label) for span in spans]
+    return Example(number, text[:start] + word + text[end:], tuple(moved))
+
+
+def near_copies() -> Experiment:
+    """5,000 CoNLL sentences, and 50 near-copies each of 100 of them."""
+    base, rng = replay("ner"), np.random.default_rng(0)
+    originals = [base.pool[index] for index in rng.permutation(len(base.pool))[:5000]]
+    fillers = sorted({word for example in originals for word in example.text.split() if word.islower()})
+    templates = [example for example in originals if sum(map(str.islower, example.text.split())) >= 3][:TEMPLATES]
+    copies = [near_copy(templates[n % TEMPLATES], 10**6 + n, fillers, rng) for n in range(len(originals))]
+    base = replace(base, pool=originals + copies)
+    limits = {"default": 0.14, f"{STRATEGIES[0]}+none": 0.22}
+    return study(base, [partial(run, base, m, seed, share) for m, share in limits.items() for seed in SEEDS])
+
+
+def paper_tagger(model: str) -> Experiment:
+    base = replay("ner", model=model)
+    return against_random(replace(base, batch=len(base.pool) // 20), 0.25, 0.25, seeds=[0])
+
+
+def transfer() -> Experiment:
+    """The fine-tuned encoder on the default tagger's first tenth of the tokens, and on a random tenth."""
+    base, tuned = replay("ner"), replay("ner", model="fine-tuned")
+    by_id = {example.id: example for example in base.pool}
+    budget = sum(count_tokens(example.text) for example in base.pool) // 10
+
+    def scored(method: str, seed: int) -> dict[str, Any]:
+        chosen = [by_id[number] for number in run(base, method, seed, 0.14).chosen]
+        chosen = chosen[: np.searchsorted(np.cumsum([count_tokens(example.text) for example in chosen]), budget)]
+        return {"method": method, "seed": seed, "examples": len(chosen), "score": tuned.score(chosen, seed)}
+
+    jobs = [partial(scored, method, seed) for seed in (0,) for method in ("default", "random")]
+    return Experiment(jobs, lambda: [job() for job in jobs])
+
+
+def cluster_use() -> Experiment:
+    """Eq. 2's last term on each example, as printed, against the batch's mean: how evenly are 20 clusters used?"""
+
+    def result() -> list[dict[str, Any]]:
+        base, rows = replay("ner", "dev"), []
+        learner = base.learner(base.settings, 0)
+        learner.fit(base.pool[::25])
+        texts = [example.text for example in base.pool[1::10]]
+        for per_example in (True, False):
+            for seed in SEEDS:
+                net = ClusterNetFilter(learner.model, None, clusters=20, per_example=per_example)
+                net.fit(texts, seed)
+                sizes = np.bincount(net.group(texts, 20, seed))
+                rows.append(
+                    {"per_example": per_example, "used": int((sizes > 0).sum()), "largest": sizes.max() / len(texts)}
+                )
+        return rows
+
+    return Experiment([], result)
+
+
+EXPERIMENTS = {task: partial(savings, task) for task in TASKS} | {
+    "ner-methods": lambda: study(replay("ner"), compared_runs()),
+    "ner-methods-dev": compared_on_dev,
+    "near-copies": near_copies,
+    "cnn-bilstm": partial(paper_tagger, "cnn-bilstm"),
+    "bilstm-bilstm": partial(paper_tagger, "bilstm-bilstm"),
+    "transfer": transfer,
+    "cluster-use": cluster_use,
+}
+
+if __name__ == "__main__":
+    main(EXPERIMENTS)

@@ -1,0 +1,82 @@
+"""A real Label Studio, Redis and Chromium, each started once."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+from redis import Redis, RedisError
+
+from tests.live.harness import ACCOUNT, Project, Service, wait_for
+from winnow.backend.launcher import find_label_studio, free_port, running_label_studio, stop
+
+
+def required(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+    return found
+
+
+@pytest.fixture(scope="session")
+def empty_database():
+    """Migrating a new database takes a minute, so it is done once for each installation."""
+    program = required(find_label_studio(), "Label Studio")
+    template = Path(__file__).parents[2] / ".pytest_cache" / f"label-studio-{program.stat().st_mtime_ns}.sqlite3"
+    if not template.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            with running_label_studio(Path(folder), ACCOUNT, free_port()):
+                pass
+            template.parent.mkdir(exist_ok=True)
+            shutil.move(Path(folder, "label_studio.sqlite3"), template)
+    return template
+
+
+@pytest.fixture(scope="session")
+def label_studio(empty_database, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("label-studio")
+    shutil.copy(empty_database, folder / "label_studio.sqlite3")
+    with running_label_studio(folder, ACCOUNT, free_port()) as client:
+        yield client
+
+
+@pytest.fixture
+def redis_url(tmp_path):
+    program, port = required(shutil.which("redis-server"), "redis-server"), free_port()
+    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", str(tmp_path)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    try:
+        wait_for(Redis("127.0.0.1", port).ping, ignoring=RedisError)
+        yield f"redis://127.0.0.1:{port}/0"
+    finally:
+        stop(process)
+
+
+@pytest.fixture
+def page():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = required(next(filter(None, map(shutil.which, names)), None), "Chromium")
+    with sync_playwright() as playwright:
+        # No name resolves, so nothing that a page or the browser asks for leaves this machine.
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-background-networking"]
+        browser = playwright.chromium.launch(executable_path=program, args=offline)
+        page = browser.new_page(viewport={"width": 1200, "height": 620})
+        page.set_default_timeout(90_000)
+        yield page
+        browser.close()
+
+
+@pytest.fixture
+def new_project(label_studio, tmp_path):
+    return lambda *arguments, **options: Project(label_studio, tmp_path, *arguments, **options)
+
+
+@pytest.fixture
+def service(label_studio, tmp_path):
+    """Winnow's own processes, on the same state folder as `new_project`."""
+    service = Service(label_studio, tmp_path)
+    yield service
+    service.stop()
+    print(service.log)

@@ -1,0 +1,160 @@
+"""Playing a team: a project, its annotators, and Winnow's processes."""
+
+import os
+import subprocess
+import sys
+import time
+
+import requests
+
+from tests.samples import CONFIG, GOLD, TAGGED
+from winnow.backend.environment import Environment
+from winnow.backend.launcher import Account, free_port, stop
+from winnow.backend.refresh import refresh
+from winnow.backend.state import ProjectFolder
+from winnow.backend.status import project_status
+from winnow.settings import Settings
+
+ACCOUNT = Account("lead@example.com", "only-for-tests", "0123456789abcdef0123456789abcdef01234567")
+
+
+def wait_for(condition, ignoring=(), seconds=180):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            if value := condition():
+                return value
+        except ignoring:
+            pass
+        time.sleep(0.2)
+    raise AssertionError(f"still false after {seconds} s")
+
+
+class Project:
+    def __init__(self, client, state, size=100, annotated=0, config=CONFIG, gold=GOLD, **details):
+        self.client, self.gold = client, gold
+        self.id = client.post("/api/projects/", {"title": "Test project", "label_config": config, **details})["id"]
+        self.path = f"/api/projects/{self.id}/"
+        self.environment, self.folder = Environment(client.url, client.token, state), ProjectFolder(state, self.id)
+        self.texts = {}
+        self.add([example.text for example in TAGGED[:size]], annotated)
+
+    def add(self, texts, annotated=0):
+        tasks = [
+            {"data": {"text": text}, "annotations": [{"result": self.gold[text]}] if number < annotated else []}
+            for number, text in enumerate(texts)
+        ]
+        ids = self.client.post(self.path + "import?return_task_ids=true", tasks)["task_ids"] if tasks else []
+        self.texts |= dict(zip(ids, texts, strict=True))
+        return ids
+
+    def start(self, **settings):
+        """Register the project and run its first refresh in this process, without a server."""
+        self.folder.register(Settings(**settings))
+        return self.refresh()
+
+    def refresh(self):
+        refresh(self.environment, self.id)
+        assert self.status["error"] is None
+        return self
+
+    def retrain(self):
+        self.folder.request_training()
+        return self.refresh()
+
+    @property
+    def status(self):
+        return project_status(self.folder)
+
+    def wait_for_round(self, number):
+        wait_for(lambda: (status := self.status)["error"] or (status["round"] >= number and not status["activity"]))
+        assert self.status["error"] is None
+
+    def next(self):
+        return self.client.get(self.path + "next/")
+
+    def submit(self, task, **details):
+        """As the browser does: naming the prediction that was on the screen. A failure raises."""
+        shown = task["predictions"][0]["id"] if task["predictions"] else None
+        body = {"result": self.gold.get(task["data"]["text"], []), "parent_prediction": shown}
+        return self.client.post(f"/api/tasks/{task['id']}/annotations/", body | details)
+
+    def label(self, count):
+        tasks = []
+        for _ in range(count):
+            tasks.append(self.next())
+            self.submit(tasks[-1])
+        return tasks
+
+    def rows(self, version=None):
+        rows = self.client.get("/api/predictions/", project=self.id)
+        return sorted((r for r in rows if version in (None, r["model_version"])), key=lambda r: r["score"] or 0)
+
+    def queue(self):
+        """The rows that annotators are served from, first to last."""
+        return self.rows(self.client.get(self.path)["model_version"])
+
+    def open_in(self, page, account=ACCOUNT):
+        """Sign in and click Label All Tasks."""
+        if page.url == "about:blank":
+            sign_in(page, self.client.url, account)
+        page.goto(f"{self.client.url}/projects/{self.id}/data")
+        page.get_by_role("button", name="Label All Tasks").click()
+
+
+def sign_in(page, url, account):
+    page.goto(f"{url}/user/login/")
+    page.fill("#email", account.email)
+    page.fill("#password", account.password)
+    page.get_by_role("button", name="Log in").click()
+    page.wait_for_url(lambda address: "login" not in address)
+
+
+def submit_in(page):
+    """Click Submit, and return the annotation that Label Studio saved."""
+    with page.expect_response(lambda r: r.request.method == "POST" and "/annotations" in r.url) as answer:
+        page.get_by_role("button", name="Submit").first.click()
+    assert answer.value.status == 201
+    return answer.value.json()
+
+
+class Service:
+    def __init__(self, client, state):
+        self.port, self._log, self._processes = free_port(), state / "winnow.log", []
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.variables = {
+            "LABEL_STUDIO_URL": client.url,
+            "LABEL_STUDIO_API_KEY": client.token,
+            "WINNOW_STATE_DIR": str(state),
+            "REDIS_URL": "",
+            "BASIC_AUTH_USER": "",
+            "BASIC_AUTH_PASS": "",
+        }
+
+    @property
+    def log(self):
+        return self._log.read_text() if self._log.exists() else ""
+
+    def start(self, *arguments):
+        with self._log.open("a") as log:
+            command = [sys.executable, "-m", "winnow", *map(str, arguments)]
+            self._processes.append(subprocess.Popen(command, env=os.environ | self.variables, stdout=log, stderr=log))
+        return self._processes[-1]
+
+    def serve(self):
+        process = self.start("serve", "--port", self.port)
+        wait_for(lambda: requests.get(self.url + "/health").status_code, ignoring=requests.ConnectionError)
+        return process
+
+    def run(self, *arguments, **variables):
+        command = [sys.executable, "-m", "winnow", *map(str, arguments)]
+        environment = os.environ | self.variables | variables
+        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=180)
+
+    def connect(self, project, *settings):
+        result = self.run("connect", project.id, "--backend-url", self.url, *(f"--set={s}" for s in settings))
+        assert result.returncode == 0, result.stderr
+
+    def stop(self):
+        while self._processes:
+            stop(self._processes.pop())

@@ -1,0 +1,97 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.samples import CONFIG, GOLD, TAGGED, conll, export
+from winnow.rounds import Learner
+from winnow.simulation import report
+from winnow.simulation.curves import Point, Run, Study
+from winnow.simulation.replay import schedule
+
+
+def written(name, content):
+    Path(name).write_text(content if isinstance(content, str) else json.dumps(content))
+    return name
+
+
+def test_rank_prints_unlabelled_tasks_with_suggestions(winnow):
+    result = winnow("rank", written("export.json", export(TAGGED[:60], TAGGED[60:200])), "--top", 30)
+    rows = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [list(row) for row in rows] == [["id", "text", "result"]] * 30
+    assert all(row["text"] == TAGGED[row["id"] - 1].text and row["id"] > 60 for row in rows)
+    right = [r["value"] in [gold["value"] for gold in GOLD[row["text"]]] for row in rows for r in row["result"]]
+    assert len(right) > 20
+    assert sum(right) > len(right) / 2
+
+
+@pytest.mark.parametrize("config", [[], ["--config", CONFIG]])
+def test_rank_orders_a_text_file(winnow, config):
+    result = winnow("rank", written("texts.txt", "\n".join(e.text for e in TAGGED[:30])), *config)
+    assert sorted(json.loads(line)["id"] for line in result.stdout.splitlines()) == list(range(1, 31))
+    assert "cold start" in result.stderr
+
+
+def test_simulate_reports_and_resumes(winnow, monkeypatch):
+    train, test = written("train.conll", conll(TAGGED[:100])), written("test.conll", conll(TAGGED[400:430]))
+    command = ["simulate", train, "--test", test, "--seeds", 2, "--batch", 10, "--json", "out.json"]
+    winnow(*command, "--until", 0.2)
+    sizes, fit = [], Learner.fit
+    monkeypatch.setattr(Learner, "fit", lambda self, labelled: sizes.append(len(labelled)) or fit(self, labelled))
+    result = winnow(*command, "--until", 0.3)
+    assert sizes == [30] * 4
+    study = json.loads(Path("out.json").read_text())
+    assert study["pool"] == {"examples": 100, "tokens": len(Path(train).read_text().split()) // 2}
+    assert [(run["method"], run["seed"]) for run in study["runs"]] == [
+        (m, s) for m in ("default", "random") for s in (0, 1)
+    ]
+    assert all([point["examples"] for point in run["curve"]] == [10, 20, 30] for run in study["runs"])
+    assert 70 < study["full"] <= 100
+    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+    assert result.stdout.splitlines()[-1].startswith("To reach 99% of the full span F1")
+
+
+def test_a_resumed_simulation_equals_an_uninterrupted_one(winnow, tmp_path):
+    train, test = written("train.json", export(TAGGED[:90])), written("test.json", export(TAGGED[400:420]))
+    command = ["simulate", train, "--test", test, "--seeds", 1, "--batch", 9, "--methods", "margin+siamese"]
+    winnow(*command, "--until", 0.2)
+    resumed = winnow(*command, "--until", 0.3).stdout
+    assert resumed == winnow(*command, "--until", 0.3, WINNOW_STATE_DIR=str(tmp_path)).stdout
+
+
+def test_the_verdict_reads_the_mean_curve():
+    def run(method, *scores):
+        return Run(method, 0, [Point(100 * n, 1000 * n, score) for n, score in enumerate(scores, 1)])
+
+    runs = [run("random", 80, 90), run("default", 96, 99), run("default", 98, 103)]
+    assert report.verdict(Study("F1", 100, 1000, 20_000, runs)) == (
+        "To reach 99% of the full F1 (99.0 of 100.0), default needed 150 labels (15% of the pool, 8% of its tokens); "
+        "random was still short at 200 labels (90.0)."
+    )
+
+
+def test_steps_start_at_two_percent_and_end_where_asked():
+    assert schedule(1000, 0.07) == [20, 40, 60, 70]
+    assert schedule(1000, 1)[11:] == [240, 280, 320, 360, 400, 500, 600, 700, 800, 900, 1000]
+    assert schedule(3, 0.1) == [1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["rank", "a.conll"], "no unlabelled task"),
+        (["rank", "a.txt", "--set", "filtr=none"], "Did you mean filter"),
+        (["rank", "a.txt", "--config", "missing.xml"], "missing.xml: cannot be read"),
+        (["simulate", "a.txt", "--test", "a.conll"], "a.txt has no labels"),
+        (["simulate", "a.conll", "--test", "a.conll", "--methods", "best"], "no method 'best'"),
+        (["simulate", "a.conll", "--test", "a.conll", "--json", "no/out.json"], "Cannot write"),
+        (["status", "5"], "knows no project 5"),
+        (["connect", "5", "--backend-url", "http://127.0.0.1:9090"], "Set LABEL_STUDIO_URL"),
+    ],
+)
+def test_bad_input_gets_a_message(winnow, arguments, message):
+    written("a.conll", conll(TAGGED[:3]))
+    written("a.txt", "It rained all day.")
+    result = winnow(*arguments, LABEL_STUDIO_URL="")
+    assert result.exit_code == 1
+    assert message in result.stderr

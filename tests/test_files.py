@@ -1,0 +1,183 @@
+import gzip
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from seqeval.metrics import f1_score
+
+from winnow.core import Kind, Span, WinnowError
+from winnow.formats.conll import read_conll
+from winnow.formats.datasets import read_dataset
+from winnow.formats.resources import read_pairs, read_vectors
+from winnow.metrics import score
+
+WORDS = ["#tag", "Zoë", "Berg", "Anna", "saw", "Rome"]
+SPANS = [("Zoë Berg", "PER"), ("Anna", "PER"), ("Rome", "LOC")]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="data.txt"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def spans_in(path, **options):
+    examples = read_dataset(path, **options).tasks.labelled
+    return [[(e.text[span.start : span.end], span.label) for span in e.answer] for e in examples]
+
+
+def columns(tags, separator=" "):
+    return "".join(f"{word}{separator}{tag}\n" for word, tag in zip(WORDS, tags.split(), strict=True))
+
+
+IOB2 = columns("O B-PER I-PER B-PER O B-LOC")
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", " NN  "])
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "O I-PER I-PER B-PER O I-LOC",
+        "O B-PER I-PER B-PER O B-LOC",
+        "O B-PER E-PER S-PER O S-LOC",
+        "O B-PER L-PER U-PER O U-LOC",
+    ],
+)
+def test_every_tag_scheme_gives_the_same_spans(saved, tags, separator):
+    sentence = columns(tags, separator)
+    assert spans_in(saved(f"-DOCSTART- -X- O\n\n# id = 1\n{sentence}\n \n{sentence}")) == [SPANS, SPANS]
+
+
+def test_bmes(saved):
+    assert spans_in(saved(columns("O B-PER M-PER E-PER O S-LOC"))) == [[("Zoë Berg Anna", "PER"), ("Rome", "LOC")]]
+
+
+def test_plain_tags_and_a_chosen_column(saved):
+    path = saved("big JJ B-NP\nred JJ I-NP\n# # O\n\nit PRP B-NP\n")
+    assert spans_in(path, column=2) == [[("big", "JJ"), ("red", "JJ"), ("#", "#")], [("it", "PRP")]]
+    with pytest.raises(WinnowError, match="counts from 1"):
+        read_dataset(path, column=1)
+
+
+def test_conllu_gives_words_and_their_universal_tags(saved):
+    rows = ["1-2 don't _ _", "1 do do AUX", "2 n't not PART", "2.1 go go VERB"]
+    text = "# text = don't\n" + "".join("\t".join(row.split() + ["_"] * 6) + "\n" for row in rows)
+    assert spans_in(saved(text, "a.conllu")) == [[("do", "AUX"), ("n't", "PART")]]
+
+
+def test_numbered_tokens_with_notes_after_the_tag(saved):
+    assert spans_in(saved("# newdoc\n1\tin\tO\t-\t-\n2\tRome\tB-LOC\t-\tx\n", "a.iob2")) == [[("Rome", "LOC")]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        IOB2.encode("utf-8-sig"),
+        IOB2.encode("utf-16"),
+        IOB2.encode("utf-16-le"),
+        IOB2.encode("cp1252"),
+        IOB2.replace("\n", "\r\n").encode(),
+        gzip.compress(IOB2.encode(), mtime=0),
+    ],
+)
+def test_encodings_line_ends_and_gzip(saved, content):
+    assert spans_in(saved(content)) == [SPANS]
+
+
+TAGS = st.sampled_from(["O", "B-A", "I-A", "B-B", "I-B", "E-A", "S-B"])
+
+
+@given(st.lists(st.lists(st.tuples(TAGS, TAGS), min_size=1, max_size=8), min_size=1, max_size=5))
+def test_scores_agree_with_seqeval(sentences):
+    sides = [[[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1)]
+    lines = [[line for tags in side for line in [*(f"w {tag}" for tag in tags), ""]] for side in sides]
+    expected, predicted = ([example.answer for example in read_conll(None, side)] for side in lines)
+    assert score(Kind.SPANS, expected, predicted) == pytest.approx(100 * f1_score(*sides, zero_division=0))
+
+
+def test_a_text_file_is_one_task_a_line(saved):
+    pool = read_dataset(saved("Anna left.\n\nIt rained,\u2028text\nSo what\n")).tasks.pool
+    assert [(e.id, e.text) for e in pool] == [(1, "Anna left."), (3, "It rained,\u2028text"), (4, "So what")]
+
+
+VALUE = {"start": 3, "end": 7, "text": "Rome", "labels": ["LOC"]}
+REGION = {"from_name": "ner", "to_name": "t", "type": "labels", "value": VALUE}
+FULL = [
+    {"id": 7, "data": {"source": "web", "body": "in Rome"}, "annotations": [{"result": [REGION]}]},
+    {"id": 9, "data": {"source": "web", "body": "it rained"}, "annotations": []},
+]
+FLAT = [{"id": 7, "body": "in Rome", "ner": [VALUE], "annotation_id": 1}, {"id": 9, "body": "it rained"}]
+CELL = json.dumps([VALUE]).replace('"', '""')
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps(FULL)),
+        ("a.jsonl", "\n".join(map(json.dumps, FULL))),
+        ("min.json", json.dumps(FLAT)),
+        ("a.csv", f'annotation_id,id,ner,body\n1,7,"{CELL}",in Rome\n,9,,it rained\n'),
+    ],
+)
+def test_exports_give_their_layout_and_labels(saved, name, content):
+    dataset = read_dataset(saved(content, name))
+    assert (dataset.layout.control, dataset.layout.field, dataset.layout.labels) == ("ner", "body", ("LOC",))
+    assert [(e.id, e.answer) for e in dataset.tasks.labelled] == [(7, (Span(3, 7, "LOC"),))]
+    assert [(e.id, e.text) for e in dataset.tasks.pool] == [(9, "it rained")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tsv", 'label\ttext\nA\t"Yes," he said\nB\tno\n'),
+        ("a.tsv", 'label\ttext\nA\t"""Yes,"" he said"\nB\tno\n'),
+        ("a.csv", 'My sheet\n\nText,LABEL\r\n"""Yes,"" he said",A\r\n,\r\nno,B\r\n'),
+        ("a.csv", 'label;text\nA;"""Yes,"" he said"\nB;no\n'),
+    ],
+)
+def test_tables_as_people_save_them(saved, name, content):
+    labelled = read_dataset(saved(content, name)).tasks.labelled
+    assert [(e.text, e.answer) for e in labelled] == [('"Yes," he said', ("A",)), ("no", ("B",))]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.conll", IOB2 + "alone\n", "a.conll, line 7: 1 column"),
+        ("a.conll", IOB2 + "Oslo LOC\n", "line 7: the tag 'LOC' lacks the prefix"),
+        ("a.json", '[{"text": "a"},\n{', "line 2: invalid JSON"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.json", '[{"a": "x", "b": "y"}]', "which field is the text"),
+        ("a.csv", 'label,text\nA,"open\n', "line 2: a quotation mark"),
+        ("a.csv", "label,text\nA,one, two\n", "line 2: more cells"),
+        ("a.csv", "x,y\n1,2\n", "no header"),
+        ("a.txt", "\n", "empty"),
+        ("a.txt", "Привет".encode("cp1251"), "Save it as UTF-8"),
+        ("a.gz", gzip.compress(b"text" * 99, mtime=0)[:-9], "cut off"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_errors_name_the_file_the_line_and_the_fix(saved, name, content, message):
+    with pytest.raises(WinnowError, match=message):
+        read_dataset(saved(content, name))
+
+
+def test_pairs_in_the_styles_of_sick_and_quora(saved):
+    sick = "pair_ID\tsentence_A\tsentence_B\trelatedness_score\n1\tx\ty\t4.5\n2\tx\tz\t1\n"
+    assert read_pairs(saved(sick)) == [("x", "y", 0.9), ("x", "z", 0.2)]
+    assert read_pairs(saved('id,question1,question2,is_duplicate\n1,"Why, then?",How?,1\n')) == [
+        ("Why, then?", "How?", 1)
+    ]
+    with pytest.raises(WinnowError, match="line 2: the score 'high'"):
+        read_pairs(saved("a\tb\tscore\nx\ty\thigh\n"))
+
+
+def test_word_vectors(saved):
+    words, vectors = read_vectors(saved("2 2\nthe 0.5 -1\nnew york 2 3\n"))
+    assert (words, vectors.tolist()) == (["the", "new york"], [[0.5, -1], [2, 3]])
+    with pytest.raises(WinnowError, match="line 2: expected a word and 2 numbers"):
+        read_vectors(saved("the 0.5 -1\ncat 1\n"))

@@ -1,0 +1,131 @@
+import json
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.samples import CONFIG, SPANS, TAGGED
+from winnow.backend import learners
+from winnow.backend.app import create_app
+from winnow.backend.environment import Environment
+from winnow.backend.state import Manifest, ProjectFolder
+from winnow.core import silent
+from winnow.demo.projects import marked_up
+from winnow.models import encoder, hub
+from winnow.settings import Settings
+
+LOGIN = ("lead", "pässword")
+
+
+class Backend:
+    def __init__(self, state, login=None):
+        self.environment = Environment("http://127.0.0.1:1", "token", state, login=login)
+        self.folder, self.noticed = ProjectFolder(state, 1), []
+        self.app = create_app(self.environment, self.noticed.append)
+
+    def post(self, path, body, **options):
+        return self.app.test_client().post(path, json=body, **options)
+
+    def setup(self, schema=CONFIG, extra_params=None, **options):
+        return self.post("/setup", {"project": "1.17", "schema": schema, "extra_params": extra_params}, **options)
+
+    def predict(self, *texts):
+        tasks = [{"id": number, "data": {"text": text}} for number, text in enumerate(texts)]
+        return self.post("/predict", {"project": "1.17", "label_config": CONFIG, "tasks": tasks}).json["results"]
+
+
+@pytest.fixture
+def backend(tmp_path):
+    return Backend(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    backend, settings = Backend(tmp_path_factory.mktemp("trained")), Settings(suggestions="always")
+    learner = learners.new_learner(backend.folder, SPANS, settings, silent)
+    learner.fit(TAGGED[:150] + [marked_up(0, f"[{name}|PER] smiled.") for name in ("Maria", "Tom", "Aiko", "Lena")])
+    learners.save_learner(backend.folder, learner, settings)
+    backend.folder.save(Manifest(history=[{"round": 1, "trained": True}], evaluation=[1000]))
+    return backend
+
+
+def test_predict_answers_each_task_in_order(trained):
+    results = trained.predict("Anna left.", "it rained", "", "Paris and Rome")
+    texts = [[region["value"]["text"] for region in entry["result"]] for entry in results]
+    assert texts == [["Anna"], [], [], ["Paris", "Rome"]]
+    assert {entry["model_version"] for entry in results} == {trained.setup().json["model_version"]}
+
+
+def test_a_huge_selection_gets_one_entry_a_task(trained):
+    results = trained.predict(*["it rained"] * 20_000)
+    assert (len(results), sum(map(bool, results))) == (20_000, 500)
+
+
+def test_evaluation_tasks_get_no_prediction(trained):
+    body = {"project": "1.17", "label_config": CONFIG, "tasks": [{"id": 1000, "data": {"text": "Anna left."}}]}
+    assert trained.post("/predict", body).json["results"] == [[]]
+
+
+def test_before_any_model_predict_stores_nothing(backend):
+    assert backend.predict("a", "b") == [[], []]
+
+
+def test_a_slow_model_loads_once_while_health_and_setup_answer(trained, monkeypatch):
+    loading, release, loads, load = threading.Event(), threading.Event(), [], hub.load_encoder
+
+    def slow_load(*arguments):
+        loads.append(arguments[0])
+        loading.set()
+        assert release.wait(120)
+        return load(*arguments)
+
+    monkeypatch.setattr(hub, "load_encoder", slow_load)
+    monkeypatch.setattr(encoder, "_loaded", {})
+    with ThreadPoolExecutor(3) as threads:
+        answers = [threads.submit(trained.predict, f"Guest {n} flew to Lisbon.") for n in range(3)]
+        assert loading.wait(120)
+        assert trained.app.test_client().get("/health").json["status"] == "UP"
+        assert trained.setup().status_code == 200
+        assert not any(answer.done() for answer in answers)
+        release.set()
+    assert all(answer.result()[0]["result"] for answer in answers)
+    assert len(loads) == 1
+
+
+def test_the_server_and_the_help_start_without_torch():
+    program = "import sys, winnow.cli, winnow.backend.server, winnow.backend.refresh; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_refusal_is_in_the_status_line_and_leaves_the_good_settings(backend):
+    backend.setup(extra_params=json.dumps({"strategy": "bald"}))
+    assert "Did you mean entropy" in backend.setup(extra_params={"strategy": "entrpy"}).status
+    assert "needs a Text tag" in backend.setup(schema="<View/>").status
+    assert backend.folder.settings().strategy == "bald"
+
+
+@pytest.mark.parametrize("path", ["/setup", "/predict", "/webhook"])
+@pytest.mark.parametrize("body", [[], {}, {"project": "../x"}, {"project": {"id": None}}])
+def test_a_malformed_request_is_refused(backend, path, body):
+    assert backend.post(path, body).status_code == 400
+
+
+def test_only_connected_projects_are_noticed(backend):
+    event = {"action": "ANNOTATION_CREATED", "project": {"id": 1}}
+    assert (backend.post("/webhook", event).status_code, backend.noticed) == (200, [])
+    backend.setup()
+    backend.noticed.clear()
+    backend.post("/webhook", event)
+    assert backend.noticed == [1]
+
+
+def test_basic_auth_guards_every_route_and_the_webhook_header_opens_only_the_webhook(tmp_path):
+    backend = Backend(tmp_path, LOGIN)
+    signed = {"headers": {"Authorization": backend.environment.webhook_authorization}}
+    assert backend.app.test_client().get("/health").status_code == 401
+    for options in ({}, {"auth": ("lead", "wrong")}, {"headers": {"Authorization": "Bearer wrong"}}):
+        assert {backend.post(path, {}, **options).status_code for path in ("/setup", "/predict", "/webhook")} == {401}
+    assert (backend.setup(auth=LOGIN).status_code, backend.setup(**signed).status_code) == (200, 401)
+    assert backend.post("/webhook", {"project": {"id": 1}}, **signed).status_code == 200

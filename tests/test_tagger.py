@@ -1,0 +1,127 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.samples import SPANS, STRATEGIES, TAGGED
+from winnow import storage
+from winnow.backend.launcher import free_port
+from winnow.core import Kind, Problem, Span
+from winnow.demo.projects import marked_up
+from winnow.metrics import score
+from winnow.models.catalogue import build_model
+from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, WordEncoder
+from winnow.rounds import Learner
+from winnow.settings import Settings
+
+
+def found(model, text):
+    return [(text[span.start : span.end], span.label) for span in model.predict([text])[0].answer]
+
+
+def test_it_learns_entities(tagger):
+    held_out = TAGGED[400:]
+    predicted = [prediction.answer for prediction in tagger.predict([example.text for example in held_out])]
+    assert score(Kind.SPANS, [example.answer for example in held_out], predicted) > 80
+
+
+@pytest.mark.parametrize("before", ["🎉🎉 ", "Cafe\u0301 news: ", "First line.\r\n\r\n", "\ud83d "])
+def test_offsets_slice_to_the_span_after_unusual_characters(tagger, before):
+    assert ("Lisbon", "LOC") in found(tagger, before + "The team flew to Lisbon on Monday.")
+
+
+def test_chinese_without_spaces(resources):
+    people, places = ["王伟", "李娜", "张敏", "刘洋", "陈静"], ["北京", "上海", "广州", "成都"]
+    frames = ["[{}|PER]昨天去了[{}|LOC]。", "听说[{}|PER]住在[{}|LOC]附近。"]
+    examples = [marked_up(0, frame.format(a, b)) for frame in frames for a in people for b in places]
+    model = build_model(SPANS, Settings(), resources)
+    model.fit(examples, seed=0)
+    assert found(model, "听说李娜昨天去了成都。") == [("李娜", "PER"), ("成都", "LOC")]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_texts_score_the_same_together_and_alone(tagger, resources, tmp_path, strategy):
+    filler = "the weather was mild and the trains ran on time . "
+    texts = ["Anna left .", filler * 4 + "They flew to Lisbon .", filler * 272 + "In the end they all flew to Lisbon"]
+    alone = build_model(SPANS, Settings(), replace(resources, cache=tmp_path))  # its own cache, so it encodes alone
+    alone.restore(tagger.snapshot())
+    separately = [alone.uncertainty([text], strategy, seed=0)[0] for text in texts]
+    assert tagger.uncertainty(texts, strategy, seed=0) == pytest.approx(separately, abs=1e-3)
+    assert tagger.predict(texts)[2].answer[-1] == Span(len(texts[2]) - 6, len(texts[2]), "LOC")
+
+
+def test_it_learns_from_the_end_of_long_documents(resources):
+    documents = [marked_up(0, "it rained all day . " * 60 + f"We saw [{city}|LOC]") for city in ("Rome", "New Delhi")]
+    model = build_model(SPANS, Settings(), resources)
+    model.fit(documents, seed=0)
+    assert found(model, "it rained all day . We saw New Delhi") == [("New Delhi", "LOC")]
+
+
+def test_each_text_is_encoded_once(tmp_path):
+    messages = []
+    first, second = (WordEncoder(WORD_ENCODER, "words", tmp_path, messages.append) for _ in range(2))
+    features = first.features(["It rained."])
+    assert any("Encoding" in message for message in messages)
+    messages.clear()
+    assert np.array_equal(second.features(["It rained."])[0], features[0])
+    assert not messages
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Settings(),
+        Settings(model="cnn-bilstm"),
+        Settings(model="bilstm-bilstm"),
+        Settings(model="fine-tuned", encoder=SENTENCE_ENCODER),
+    ],
+    ids=lambda settings: settings.model,
+)
+def test_each_tagger_learns_one_label_a_token_and_is_stored_whole(settings, resources, tmp_path):
+    nouns, adjectives = ["dog", "cat", "bird", "horse", "fish"], ["big", "red", "old", "shy"]
+    examples = [
+        marked_up(0, f"[the|DET] [{a}|ADJ] [{b}|ADJ] [{noun}|NOUN]" + " [sleeps|VERB]" * (a < b))
+        for noun in nouns
+        for a in adjectives
+        for b in adjectives
+    ]
+    problem = Problem(Kind.SPANS, ("ADJ", "DET", "NOUN", "VERB"))
+    learner, restored = (Learner(problem, settings.changed(suggestions="always"), resources) for _ in range(2))
+    learner.fit(examples[::2])
+    assert learner.evaluate(examples[1::2]) > 90
+    storage.write_snapshots(tmp_path / "model", learner.snapshots())
+    restored.restore(storage.read_snapshots(tmp_path / "model"))
+    texts = ["the old shy cat sleeps", "", "the red dog " * 200]
+    assert restored.suggest(texts) == learner.suggest(texts)
+    assert found(restored.model, texts[0])[1:3] == [("old", "ADJ"), ("shy", "ADJ")]
+    assert learner.model.uncertainty(texts, "bald", seed=0).shape == (3,)
+
+
+def test_given_vectors_carry_a_label_to_words_that_were_never_labelled(resources):
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abcdefgh"), 6)) for _ in range(120)]
+    vectors = rng.normal(0, 0.1, (120, 8)) + (np.arange(120) % 2)[:, None]
+    examples = [marked_up(n, f"see [{word}|LOC]" if n % 2 else f"see {word}") for n, word in enumerate(words)]
+    settings = Settings(model="cnn-bilstm", suggestions="never")
+    learner = Learner(SPANS, settings, replace(resources, vectors=(words, vectors)))
+    learner.fit(examples[:80])
+    assert learner.evaluate(examples[80:]) > 95
+
+
+def fetch(model, **variables):
+    program = f"from winnow.models.hub import fetch; fetch({model!r}, print)"
+    return subprocess.run([sys.executable, "-c", program], env=os.environ | variables, capture_output=True, text=True)
+
+
+def test_a_download_shows_progress_and_is_not_repeated(tmp_path):
+    assert " MB" in fetch(SENTENCE_ENCODER, HF_HUB_CACHE=str(tmp_path)).stdout
+    again = fetch(SENTENCE_ENCODER, HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=f"http://127.0.0.1:{free_port()}")
+    assert (again.returncode, again.stdout) == (0, "")
+
+
+def test_an_unreachable_hub_gets_a_clear_message(tmp_path):
+    result = fetch(WORD_ENCODER, HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=f"http://127.0.0.1:{free_port()}")
+    assert f"WinnowError: Cannot download the model {WORD_ENCODER}" in result.stderr

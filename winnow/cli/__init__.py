@@ -1,0 +1,28 @@
+"""The `winnow` command. Commands import what they need when they run, so that --help is quick."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from winnow import __version__
+from winnow.cli import live, offline
+from winnow.core import WinnowError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except WinnowError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, commands=[*live.COMMANDS, *offline.COMMANDS], context_settings={"show_default": True})
+@click.version_option(__version__, prog_name="winnow")
+def main() -> None:
+    """Active learning for Label Studio: a good text model from far fewer labels.
+
+    Commands that talk to Label Studio need LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY.
+    """

@@ -1,0 +1,133 @@
+"""The commands that work with a running Label Studio."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from winnow.backend.environment import Environment, is_loopback
+from winnow.cli.common import FILE, prepare_service, project_argument, report_unlearned, settings_option
+from winnow.core import WinnowError
+from winnow.settings import Settings
+from winnow.storage import state_folder
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", default=9090, type=click.IntRange(1, 65535), help="The port to listen on.")
+@click.option("--allow-no-auth", is_flag=True, help="Listen beyond this machine without a password.")
+def serve(host: str, port: int, allow_no_auth: bool) -> None:
+    """Run the backend that Label Studio connects to."""
+    prepare_service()
+    from winnow.backend import server
+
+    environment = Environment.read()
+    if not (is_loopback(host) or environment.login or allow_no_auth):
+        raise WinnowError(
+            f"Others could reach {host}. Set BASIC_AUTH_USER and BASIC_AUTH_PASS, or pass --allow-no-auth."
+        )
+    server.check_token(environment)
+    answer_requests = server.listen(environment, host, port)
+    rounds = "on `winnow worker`" if environment.redis_url else "in this process"
+    click.echo(f"Winnow listens on http://{host}:{port} for {environment.url}. Rounds run {rounds}.", err=True)
+    answer_requests()
+
+
+@click.command()
+def worker() -> None:
+    """Run rounds from the Redis queue in REDIS_URL."""
+    prepare_service()
+    from winnow.backend.jobs import work
+
+    work(Environment.read())
+
+
+@click.command()
+@project_argument
+@click.option("--backend-url", required=True, metavar="URL", help="Winnow's address, as Label Studio reaches it.")
+@settings_option
+def connect(project: int, backend_url: str, settings: Settings) -> None:
+    """Connect a project to a running `winnow serve`."""
+    from winnow.backend import connection
+
+    environment = Environment.read()
+    layout = connection.connect(environment, project, backend_url, settings)
+    click.echo(f"Connected. Winnow serves the control {layout.control!r} on the field {layout.field!r}.")
+    click.echo(f"Open {environment.url}/projects/{project}/data and click Label All Tasks.")
+    click.echo(f"`winnow status {project}` shows when the first order is live.")
+
+
+@click.command()
+@project_argument
+def disconnect(project: int) -> None:
+    """Remove what Winnow added to a project, and restore its settings. Annotations stay."""
+    from winnow.backend import connection
+
+    held = connection.disconnect(Environment.read(), project)
+    click.echo(f"Project {project} is disconnected, and its earlier settings are back.")
+    if held:
+        click.echo(
+            f"{held} hidden prediction(s) stay, because a Submit would fail without them if their task is open. "
+            "When nobody is labelling, run this command again to remove them."
+        )
+
+
+@click.command()
+@project_argument
+@click.option("--json", "as_json", is_flag=True, help="Print the facts as JSON.")
+def status(project: int, as_json: bool) -> None:
+    """Show where a project stands."""
+    from winnow.backend.state import ProjectFolder
+    from winnow.backend.status import project_status
+
+    facts = project_status(ProjectFolder(state_folder(), project))
+    click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(_status_lines(facts)))
+
+
+def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
+    yield f"Project {facts['project']}" + (f" ({facts['title']})" if facts["title"] else "") + f": {facts['state']}"
+    if facts["error"]:
+        yield f"Error: {facts['error']}"
+    if facts["activity"]:
+        yield f"Now: {facts['activity']}"
+    elif facts["state"] == "starting":
+        yield "Waiting for the first round. `winnow serve` must be running and, with REDIS_URL, `winnow worker`."
+    if not facts["round"]:
+        return
+    counts = ", ".join(f"{label} {count:,}" for label, count in facts["label_counts"].items())
+    last = facts["history"][-1]
+    yield f"Labelled: {facts['labelled']:,} of {facts['tasks']:,} tasks, in the control {facts['control']!r} ({counts})"
+    if facts["missing_labels"]:
+        yield f"No example yet of: {', '.join(facts['missing_labels'])}"
+    model = f"trained on {facts['trained_on']:,} tasks" if last["trained"] else "no model yet, so the order is diverse"
+    yield f"Round {facts['round']}: {model}. The next starts after {facts['labels_until_round']} more labels."
+    if last["score"] is not None:
+        caution = " (too few to rely on)" if last["evaluated"] < 30 else ""
+        yield f"Quality: {facts['metric']} {last['score']:.1f} on {last['evaluated']} random tasks{caution}"
+    yield "Suggestions: " + ("shown" if facts["suggestions"] else "withheld")
+    upcoming = ", ".join(str(entry["task"]) for entry in facts["queue"][:5])
+    yield f"Queue: {len(facts['queue'])} tasks waiting" + (f", first {upcoming}" if upcoming else "")
+    yield from report_unlearned(facts["not_learned"])
+
+
+@click.command()
+@click.argument("file", type=FILE, required=False)
+@click.option("--labels", default="PER,ORG,LOC", help="The labels to offer for a FILE that has none.")
+@settings_option
+def demo(file: Path | None, labels: str, settings: Settings) -> None:
+    """Start Label Studio and Winnow with a project ready to label.
+
+    FILE may be a CoNLL or text file. Without one, the project holds Winnow's own sample texts.
+    """
+    prepare_service()
+    from winnow.demo import projects, session
+
+    names = tuple(dict.fromkeys(label.strip() for label in labels.split(",") if label.strip()))
+    session.run([projects.from_file(file, names, settings)] if file else projects.samples(settings), click.echo)
+
+
+COMMANDS = [serve, worker, connect, disconnect, status, demo]

@@ -1,0 +1,140 @@
+"""The commands that work on files, without Label Studio."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+import click
+
+from winnow.cli.common import FILE, ProgressLine, report_unlearned, settings_option
+from winnow.core import WinnowError
+from winnow.formats.config import Layout, parse_config
+from winnow.formats.datasets import Dataset, read_dataset
+from winnow.formats.files import read_text
+from winnow.formats.resources import load_resources
+from winnow.formats.results import write_result
+from winnow.settings import Settings
+from winnow.storage import state_folder
+
+_OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+_config_option = click.option("--config", metavar="XML", help="A labeling config, or a file that holds one.")
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@_config_option
+@click.option("--top", default=200, type=click.IntRange(min=1), help="How many tasks to print.")
+@settings_option
+def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
+    """Run one round on a Label Studio export or a text file.
+
+    Prints the unlabelled tasks as JSON lines, first to label first.
+    """
+    from winnow.rounds import Learner
+
+    progress = ProgressLine()
+    dataset = _read(file, _layout(config, settings), settings, None, progress)
+    tasks, layout = dataset.tasks, dataset.layout
+    if not tasks.pool:
+        raise WinnowError(
+            f"{file} has no unlabelled task to rank. Export from Label Studio with download_all_tasks=true."
+        )
+    learner = Learner(layout.problem, dataset.adapt(settings), load_resources(settings, _cache(), progress))
+    chosen = learner.run_round(tasks.labelled, tasks.pool, top)
+    text_of = {example.id: example.text for example in tasks.pool}
+    texts = [text_of[pick.id] for pick in chosen.picks]
+    suggestions = learner.suggest(texts)
+    basis = f"by a model of {len(tasks.labelled):,} labelled tasks" if learner.trained else "for diversity (cold start)"
+    withheld = " Suggestions are withheld." if learner.trained and not learner.suggests else ""
+    progress.say(f"Ranked {len(texts):,} of {len(tasks.pool):,} tasks {basis}.{withheld}")
+    for pick, text, suggestion in zip(chosen.picks, texts, suggestions, strict=True):
+        click.echo(json.dumps({"id": pick.id, "text": text, "result": write_result(suggestion.answer, text, layout)}))
+
+
+@click.command()
+@click.argument("train", type=FILE)
+@click.option("--test", required=True, type=FILE, help="Labelled data to score on.")
+@click.option("--methods", default="default,random", help="default, random, or STRATEGY+FILTER.")
+@click.option("--seeds", default=3, type=click.IntRange(min=1), help="Runs of each method.")
+@click.option(
+    "--until", default=0.5, type=click.FloatRange(0, 1, min_open=True), help="The share of the pool to label."
+)
+@click.option("--batch", type=click.IntRange(min=1), help="Labels a round.  [default: 2% of the pool, later more]")
+@click.option("--column", type=int, help="The CoNLL column with the tags, counting from 1.  [default: the last]")
+@_config_option
+@click.option("--json", "json_path", type=_OUTPUT, help="Write the curves here.")
+@click.option("--plot", "plot_path", type=_OUTPUT, help="[default: beside the JSON, or winnow-simulation.png]")
+@settings_option
+def simulate(
+    train: Path,
+    test: Path,
+    methods: str,
+    seeds: int,
+    until: float,
+    batch: int | None,
+    column: int | None,
+    config: str | None,
+    json_path: Path | None,
+    plot_path: Path | None,
+    settings: Settings,
+) -> None:
+    """Replay labelled data to see how many labels Winnow saves.
+
+    Each finished round is kept: run the same command again to resume, or with a larger --until to go on.
+    """
+    from winnow.simulation import report
+    from winnow.simulation.replay import Replay, method_settings
+
+    names = list(dict.fromkeys(name.strip().lower() for name in methods.split(",")))
+    for name in names:
+        method_settings(name, settings)
+    plot_path = plot_path or (json_path.with_suffix(".png") if json_path else Path("winnow-simulation.png"))
+    for path in filter(None, (json_path, plot_path)):
+        if not os.access(path.parent, os.W_OK):
+            raise WinnowError(f"Cannot write {path}. Choose a folder that exists.")
+    if plot_path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise WinnowError(f"Cannot draw {plot_path}. End its name in .png, .svg or .pdf.")
+    progress, layout = ProgressLine(), _layout(config, settings)
+    pool, held_out = (_read(path, layout, settings, column, progress) for path in (train, test))
+    for path, dataset in ((train, pool), (test, held_out)):
+        if not any(example.answer for example in dataset.tasks.labelled):
+            raise WinnowError(f"{path} has no labels to replay. Give a CoNLL file, a labelled table, or an export.")
+    if not set(pool.layout.labels) & set(held_out.layout.labels):
+        raise WinnowError(f"{train} and {test} have no label in common. Check --column, and that they belong together.")
+    replay = Replay(
+        pool.layout.problem,
+        pool.tasks.labelled,
+        held_out.tasks.labelled,
+        pool.adapt(settings),
+        load_resources(settings, _cache(), progress),
+        state_folder() / "simulations",
+        batch,
+    )
+    study = replay.study(names, range(settings.seed, settings.seed + seeds), until)
+    progress.say("Done.")
+    if json_path:
+        json_path.write_text(json.dumps(study.to_json(), indent=1) + "\n")
+    report.plot({train.name: study}, plot_path)
+    click.echo(f"{report.table(study)}\n\nPlot: {plot_path}\n{report.verdict(study)}")
+
+
+def _layout(config: str | None, settings: Settings) -> Layout | None:
+    if config is None:
+        return None
+    return parse_config(config if config.lstrip().startswith("<") else read_text(Path(config)), settings.control)
+
+
+def _read(path: Path, layout: Layout | None, settings: Settings, column: int | None, progress: ProgressLine) -> Dataset:
+    dataset = read_dataset(path, layout, settings.control, column)
+    for line in report_unlearned(dataset.tasks.notes):
+        progress.say(f"{path}: {line}")
+    return dataset
+
+
+def _cache() -> Path:
+    return state_folder() / "features"
+
+
+COMMANDS = [rank, simulate]

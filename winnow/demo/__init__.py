@@ -1,0 +1,1 @@
+"""A Label Studio with projects ready to label. The sample texts are model-written and model-labelled."""

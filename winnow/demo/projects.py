@@ -1,0 +1,93 @@
+"""The projects that the demo offers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from winnow.core import Example, Span, WinnowError
+from winnow.formats.config import Layout, write_config
+from winnow.formats.datasets import read_dataset
+from winnow.formats.results import write_result
+from winnow.settings import Settings
+
+ENTITIES = Layout("label", "labels", "text", "text", ("PER", "ORG", "LOC"))
+_HEAD_START = 60  # tasks that come labelled, so that the first task has suggestions
+_RETRAIN_EVERY = 10  # sooner than usual, so that a visitor sees a round
+_MARKUP = re.compile(r"\[([^|\]]+)\|(\w+)\]")
+
+
+@dataclass(frozen=True)
+class DemoProject:
+    title: str
+    description: str
+    layout: Layout
+    examples: Sequence[Example]  # those with an answer are imported as annotated
+    settings: Settings
+
+    @property
+    def config(self) -> str:
+        return write_config(self.layout)
+
+    @property
+    def tasks(self) -> list[dict[str, Any]]:
+        return [
+            {"data": {self.layout.field: e.text}}
+            | ({} if e.answer is None else {"annotations": [{"result": write_result(e.answer, e.text, self.layout)}]})
+            for e in self.examples
+        ]
+
+
+def sample_texts() -> list[tuple[str, Example]]:
+    """Each sample text's topic, and the text with its entities."""
+    rows = [line.split("\t") for line in (files(__package__) / "texts.tsv").read_text("utf-8").splitlines()[1:]]
+    return [(topic, marked_up(number, text)) for number, (topic, text) in enumerate(rows, 1)]
+
+
+def marked_up(number: int, markup: str) -> Example:
+    """From `[Paris|LOC] is large`."""
+    text, *rest = _MARKUP.split(markup)
+    spans = []
+    for name, label, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        spans.append(Span(len(text), len(text) + len(name), label))
+        text += name + after
+    return Example(number, text, tuple(spans))
+
+
+def samples(settings: Settings) -> list[DemoProject]:
+    examples = _with_head_start([example for _, example in sample_texts()], _HEAD_START)
+    description = f"Model-written sample texts. {_HEAD_START} come model-labelled."
+    return [DemoProject("Winnow demo: entities", description, ENTITIES, examples, _for_visitors(settings))]
+
+
+def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoProject:
+    dataset = read_dataset(path, control=settings.control)
+    layout, labelled = dataset.layout, dataset.tasks.labelled
+    if not (layout.labels or labels):
+        raise WinnowError(f"{path} has no labels. Name some, such as --labels PER,ORG,LOC.")
+    if not dataset.tasks.pool:  # everything is labelled, so hide most of it
+        shuffled = [labelled[index] for index in np.random.default_rng(0).permutation(len(labelled))]
+        labelled = _with_head_start(shuffled, min(_HEAD_START, len(labelled) // 4))
+    layout = replace(
+        ENTITIES,
+        type="labels" if layout.type == "labels" else "choices",
+        labels=layout.labels or labels,
+        multiple=layout.multiple,
+    )
+    examples = sorted([*labelled, *dataset.tasks.pool], key=lambda example: example.id)
+    settings = _for_visitors(dataset.adapt(settings)).changed(control=None)
+    return DemoProject(f"Winnow demo: {path.name}"[:50], f"From {path.name}.", layout, examples, settings)
+
+
+def _with_head_start(examples: Sequence[Example], count: int) -> list[Example]:
+    return [*examples[:count], *(replace(example, answer=None) for example in examples[count:])]
+
+
+def _for_visitors(settings: Settings) -> Settings:
+    return settings if "retrain_every" in settings.model_fields_set else settings.changed(retrain_every=_RETRAIN_EVERY)

@@ -1,0 +1,1 @@
+"""Replays labelled data through the round that the backend runs."""

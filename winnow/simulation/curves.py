@@ -1,0 +1,76 @@
+"""Learning curves, and what is read off them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from winnow.core import Array
+
+TARGET_SHARE = 0.99
+
+
+@dataclass(frozen=True)
+class Point:
+    examples: float
+    tokens: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Run:
+    method: str
+    seed: int
+    curve: Sequence[Point]
+    chosen: Sequence[int] = field(default=(), compare=False)  # ids, in the order of labelling
+
+
+@dataclass(frozen=True)
+class Study:
+    metric: str
+    full: float
+    examples: int
+    tokens: int
+    runs: Sequence[Run]
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(run.method for run in self.runs))
+
+    @property
+    def target(self) -> float:
+        return TARGET_SHARE * self.full
+
+    def curves(self, method: str) -> Array:
+        """Shape (seeds, rounds, 3): examples, tokens and score, as far as every seed got."""
+        curves = [run.curve for run in self.runs if run.method == method]
+        rounds = min(map(len, curves))
+        return np.array([[(p.examples, p.tokens, p.score) for p in curve[:rounds]] for curve in curves])
+
+    def needed(self, method: str) -> Point | None:
+        """Where the mean curve over seeds first reaches 99% of the full score."""
+        return crossing(self.curves(method).mean(axis=0), self.target)
+
+    def to_json(self) -> dict[str, Any]:
+        runs = [{"method": r.method, "seed": r.seed, "curve": [asdict(p) for p in r.curve]} for r in self.runs]
+        pool = {"examples": self.examples, "tokens": self.tokens}
+        return {"metric": self.metric, "full": self.full, "pool": pool, "runs": runs}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Study:
+        runs = [Run(run["method"], run["seed"], [Point(**p) for p in run["curve"]]) for run in content["runs"]]
+        return cls(content["metric"], content["full"], content["pool"]["examples"], content["pool"]["tokens"], runs)
+
+
+def crossing(curve: Array, target: float) -> Point | None:
+    """The first point at `target`, on a straight line between two rounds; None if there is none."""
+    reached = np.flatnonzero(curve[:, 2] >= target)
+    if not len(reached):
+        return None
+    if reached[0] == 0:
+        return Point(*curve[0].tolist())
+    below, above = curve[reached[0] - 1], curve[reached[0]]
+    return Point(*(below + (above - below) * (target - below[2]) / (above[2] - below[2])).tolist())

@@ -1,0 +1,141 @@
+"""A simulated annotator who labels whatever each round asks for."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from winnow import __version__, storage
+from winnow.core import Example, Problem, Resources, Snapshot, WinnowError
+from winnow.metrics import METRIC_NAMES
+from winnow.rounds import Learner
+from winnow.settings import Settings
+from winnow.simulation.curves import Point, Run, Study
+from winnow.text import count_tokens, digest
+
+# Up to each share of the pool, the step as a share of it. Curves flatten, so later steps are longer.
+_STEPS = ((0.24, 0.02), (0.4, 0.04), (1.0, 0.1))
+_LEAST_STEP = 5
+
+
+def method_settings(method: str, settings: Settings) -> Settings:
+    """`default`, `random` or STRATEGY+FILTER."""
+    if method in ("default", "random"):
+        return settings
+    strategy, plus, grouping = method.partition("+")
+    if not plus:
+        raise WinnowError(
+            f"There is no method {method!r}. Use default, random, or STRATEGY+FILTER such as margin+none."
+        )
+    return settings.changed(strategy=strategy, filter=grouping)
+
+
+def schedule(pool: int, until: float, batch: int | None = None) -> list[int]:
+    """How many examples are labelled after each round: the same for every method."""
+    last, sizes = max(1, min(pool, round(until * pool))), [0]
+    while sizes[-1] < last:
+        share = next(step for limit, step in _STEPS if sizes[-1] < (limit - step / 2) * pool or limit == 1)
+        step = batch or max(_LEAST_STEP, math.ceil(share * pool))
+        sizes.append(min(sizes[-1] + step, last))
+    return sizes[1:]
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Every finished round is kept under `checkpoints`, so a run can be resumed or taken further."""
+
+    problem: Problem
+    pool: Sequence[Example]
+    test: Sequence[Example]
+    settings: Settings
+    resources: Resources
+    checkpoints: Path
+    batch: int | None = None
+
+    def study(self, methods: Sequence[str], seeds: Sequence[int], until: float) -> Study:
+        runs = [self.run(method, seed, until) for method in methods for seed in seeds]
+        return self.summary(runs, seeds)
+
+    def summary(self, runs: Sequence[Run], seeds: Sequence[int]) -> Study:
+        """The runs beside the score with every label, averaged over `seeds`."""
+        full = float(np.mean([self.score(self.pool, seed, "all labels") for seed in seeds]))
+        tokens = sum(count_tokens(example.text) for example in self.pool)
+        return Study(METRIC_NAMES[self.problem.kind], full, len(self.pool), tokens, runs)
+
+    def score(self, labelled: Sequence[Example], seed: int, name: str = "random") -> float:
+        """The test score of a model that learned from exactly these."""
+        path = self._checkpoint(
+            ["score", self.settings.model_dump(exclude_defaults=True), seed, [e.id for e in labelled]], ".json"
+        )
+        saved = storage.read_json(path)
+        if saved is None:
+            learner = self.learner(self.settings, seed, f"{name} ({len(labelled):,} labels)")
+            learner.fit(labelled)
+            saved = {"score": learner.evaluate(self.test)}
+            storage.write_json(path, saved)
+        return saved["score"]
+
+    def run(self, method: str, seed: int, until: float) -> Run:
+        sizes = schedule(len(self.pool), until, self.batch)
+        if method == "random":
+            order = [self.pool[index] for index in np.random.default_rng(seed).permutation(len(self.pool))]
+            curve = [_point(order[:size], self.score(order[:size], seed)) for size in sizes]
+            return Run(method, seed, curve, [example.id for example in order[: sizes[-1]]])
+        return self._run_rounds(method, seed, sizes)
+
+    def _run_rounds(self, method: str, seed: int, sizes: Sequence[int]) -> Run:
+        learner = self.learner(method_settings(method, self.settings), seed, method)
+        key = [
+            learner.settings.model_dump(exclude={"strategy", "filter"}, exclude_defaults=True),
+            learner.strategy,
+            learner.filter,
+        ]
+        paths = [self._checkpoint([key, sizes[: count + 1]], ".safetensors") for count in range(len(sizes))]
+        by_id = {example.id: example for example in self.pool}
+        labelled: list[Example] = []
+        curve: list[Point] = []
+        if saved := next(filter(None, map(storage.read_snapshots, reversed(paths))), None):
+            labelled = [by_id[number] for number in saved["run"].facts["chosen"]]
+            curve = [Point(*point) for point in saved["run"].facts["curve"]]
+            if len(curve) < len(sizes):
+                learner.restore(saved)
+        for size, path in zip(sizes[len(curve) :], paths[len(curve) :], strict=True):
+            labelled += [by_id[number] for number in self._ask(learner, labelled, size - len(labelled))]
+            learner.fit(labelled)
+            curve.append(_point(labelled, learner.evaluate(self.test)))
+            self.resources.progress(f"{method}, seed {seed}: {curve[-1].score:.1f} at {size:,} of {sizes[-1]:,} labels")
+            progress = {"chosen": [e.id for e in labelled], "curve": [(p.examples, p.tokens, p.score) for p in curve]}
+            storage.write_snapshots(path, learner.snapshots() | {"run": Snapshot({}, progress)})
+        return Run(method, seed, curve, [example.id for example in labelled])
+
+    def _ask(self, learner: Learner, labelled: Sequence[Example], count: int) -> list[int]:
+        done = {example.id for example in labelled}
+        unlabelled = [replace(example, answer=None) for example in self.pool if example.id not in done]
+        picked = [pick.id for pick in learner.choose(labelled, unlabelled, count).picks]
+        # A round never asks for a text twice, so the last rounds of a whole pool are filled with repeats.
+        return list(dict.fromkeys([*picked, *(example.id for example in unlabelled)]))[:count]
+
+    def learner(self, settings: Settings, seed: int, name: str = "default") -> Learner:
+        resources = replace(
+            self.resources, progress=lambda text: self.resources.progress(f"{name}, seed {seed}: {text}")
+        )
+        return Learner(self.problem, settings.changed(seed=seed, suggestions="never"), resources)
+
+    @cached_property
+    def _identity(self) -> str:
+        pairs, vectors = self.resources.pairs, self.resources.vectors
+        data = (__version__, self.problem, list(self.pool), list(self.test), pairs, vectors and vectors[1].sum())
+        return digest(repr(data)).hex()
+
+    def _checkpoint(self, key: object, suffix: str) -> Path:
+        return self.checkpoints / self._identity / (digest(json.dumps(key)).hex() + suffix)
+
+
+def _point(labelled: Sequence[Example], score: float) -> Point:
+    return Point(len(labelled), sum(count_tokens(example.text) for example in labelled), score)

@@ -17,16 +17,15 @@ lint: .venv/.installed
 
 install: .venv/.installed .venv-label-studio/.installed
 
-# On Linux the usual torch brings several GB of CUDA libraries, so its CPU build is tried first.
-# For a GPU: make install TORCH_INDEX=
-TORCH_INDEX ?= $(if $(filter Linux,$(shell uname)),https://download.pytorch.org/whl/cpu)
+# On Linux the usual torch brings several GB of CUDA libraries. To do without them, set TORCH_INDEX
+# to the CPU index that PyTorch's installation page gives.
 TORCH = $(shell grep '^torch==' requirements-dev.txt)
 PIP = .venv/bin/python -m pip install --quiet
 
 .venv/.installed: pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Winnow needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(if $(TORCH_INDEX),-$(PIP) --no-deps --retries 0 --timeout 15 --index-url $(TORCH_INDEX) $(TORCH))
+	$(if $(TORCH_INDEX),$(PIP) --no-deps --index-url $(TORCH_INDEX) $(TORCH))
 	$(PIP) --requirement requirements-dev.txt --editable .
 	touch $@
 

@@ -37,7 +37,9 @@ def test_simulate_reports_and_resumes(winnow, monkeypatch):
     command = ["simulate", train, "--test", test, "--seeds", 2, "--batch", 10, "--json", "out.json"]
     winnow(*command, "--until", 0.2)
     sizes, fit = [], Learner.fit
-    monkeypatch.setattr(Learner, "fit", lambda self, labelled: sizes.append(len(labelled)) or fit(self, labelled))
+    monkeypatch.setattr(
+        Learner, "fit", lambda self, labelled, *rest: sizes.append(len(labelled)) or fit(self, labelled, *rest)
+    )
     result = winnow(*command, "--until", 0.3)
     assert sizes == [30] * 4
     study = json.loads(Path("out.json").read_text())

@@ -63,6 +63,14 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Background:
+    """What a classifier learns from besides labelled texts."""
+
+    texts: Sequence[str] = ()  # the pool
+    phrases: Sequence[Example] = ()  # each with the classes that it points to; none for "can't tell"
+
+
+@dataclass(frozen=True)
 class Prediction:
     answer: Answer
     confidence: float
@@ -119,7 +127,7 @@ class Model(Reader, Protocol):
 
     def prepare(self, texts: Sequence[str]) -> None: ...
 
-    def fit(self, examples: Sequence[Example], seed: int) -> None:
+    def fit(self, examples: Sequence[Example], seed: int, background: Background | None = None) -> None:
         """Learn from scratch, so that a deleted annotation is forgotten."""
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]: ...

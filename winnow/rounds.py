@@ -13,6 +13,7 @@ from winnow import metrics
 from winnow.core import (
     Answer,
     Array,
+    Background,
     Example,
     Grouper,
     Kind,
@@ -43,6 +44,7 @@ _SCORED_TOKENS = {Kind.SPANS: 400_000, Kind.CLASSES: 10_000_000}
 # data, so this ends after so many annotations for each label.
 _EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
 _FOLDS, _CHECKED_LABELS = 3, 150
+_FEWEST_CHECKED = 10  # with fewer labelled texts, as many ticked phrases are taken on trust
 _LEAST_SPAN_CONFIDENCE = 0.3
 
 
@@ -58,7 +60,7 @@ class Learner:
     ) -> None:
         settings.check(problem.kind)
         self.problem, self.settings = problem, settings
-        self._resources, self._encoding_budget = resources, encoding_budget
+        self.resources, self._encoding_budget = resources, encoding_budget
         strategy, grouping = _DEFAULTS[problem.kind]
         self.strategy = strategy if settings.strategy == "auto" else settings.strategy
         self.filter = grouping if settings.filter == "auto" else settings.filter
@@ -66,6 +68,7 @@ class Learner:
         self.trained = False
         self.suggests = False
         self._filter_round: int | None = None
+        self._background = Background()
 
     # Built on first use, because they import torch and the first queue does not need it.
     @cached_property
@@ -76,24 +79,27 @@ class Learner:
     def _grouper(self) -> Grouper:
         from winnow.models.catalogue import build_filter
 
-        return build_filter(self.filter, self.model, self.settings, self._resources)
+        return build_filter(self.filter, self.model, self.settings, self.resources)
 
     def _new_model(self) -> Model:
         from winnow.models.catalogue import build_model
 
-        return build_model(self.problem, self.settings, self._resources)
+        return build_model(self.problem, self.settings, self.resources)
 
     def run_round(self, labelled: Sequence[Example], pool: Sequence[Example], size: int) -> Round:
         """Learn from `labelled`, then choose `size` examples of `pool`."""
-        self.fit(labelled)
+        self.fit(labelled, Background([example.text for example in pool]))
         return self.choose(labelled, pool, size)
 
-    def fit(self, labelled: Sequence[Example]) -> None:
+    def fit(self, labelled: Sequence[Example], background: Background | None = None) -> None:
         self.rounds += 1
+        self._background = background or Background()
         self.trained = self._teachable(labelled)
         if self.trained:
+            if self._background.phrases:  # their answers can spread only to texts that are encoded
+                self._encode_slice(self._background.texts)
             # One seed for every round: the same start keeps the states close to those the filter learned on.
-            self.model.fit(labelled, self.settings.seed)
+            self.model.fit(labelled, self.settings.seed, self._background)
         self.suggests = self.trained and self.settings.suggestions != "never" and self._worth_suggesting(labelled)
 
     def choose(self, labelled: Sequence[Example], pool: Sequence[Example], size: int) -> Round:
@@ -127,12 +133,15 @@ class Learner:
         return metrics.score(self.problem.kind, expected, predicted or [()] * len(examples))
 
     def missing_labels(self, labelled: Sequence[Example]) -> list[str]:
-        seen = {label for example in labelled for label in labels_of(example.answer or ())}
+        seen = {label for e in [*labelled, *self._background.phrases] for label in labels_of(e.answer or ())}
         return [label for label in self.problem.labels if label not in seen]
 
     def encode_more(self, pool: Sequence[Example]) -> bool:
         """Encode one more slice of what the next round will score. Returns whether any is left."""
-        waiting = self.model.unprepared([example.text for example in self._window(distinct_texts(pool), ahead=1)])
+        return self._encode_slice([example.text for example in self._window(distinct_texts(pool), ahead=1)])
+
+    def _encode_slice(self, texts: Sequence[str]) -> bool:
+        waiting = self.model.unprepared(texts)
         count = _fitting(waiting, self._encoding_budget)
         self.model.prepare(waiting[:count])
         return count < len(waiting)
@@ -158,7 +167,10 @@ class Learner:
     def _teachable(self, labelled: Sequence[Example]) -> bool:
         """Whether there is anything to tell apart."""
         answers = {example.answer for example in labelled if example.text.strip()}
-        return any(answers) if self.problem.kind is Kind.SPANS else len(answers) > 1
+        if self.problem.kind is Kind.SPANS:
+            return any(answers)
+        pool = bool(self._background.texts or labelled)  # phrases teach through the texts that hold them
+        return len(answers | {p.answer for p in self._background.phrases if pool and len(p.answer or ()) == 1}) > 1
 
     def _worth_suggesting(self, labelled: Sequence[Example]) -> bool:
         """Whether at least half of the suggestions are right, by cross-validation.
@@ -168,6 +180,8 @@ class Learner:
         """
         if self.settings.suggestions == "always" or (self.suggests and len(labelled) > _CHECKED_LABELS):
             return True
+        if self._background.phrases and len(labelled) < _FEWEST_CHECKED:
+            return sum(bool(phrase.answer) for phrase in self._background.phrases) >= _FEWEST_CHECKED
         expected: list[Answer] = []
         suggested: list[Answer] = []
         for fold in range(_FOLDS if len(labelled) <= _CHECKED_LABELS else 1):
@@ -175,14 +189,14 @@ class Learner:
             rest = [example for number, example in enumerate(labelled) if number % _FOLDS != fold]
             if held and self._teachable(rest):
                 model = self._new_model()
-                model.fit(rest, self.settings.seed)
+                model.fit(rest, self.settings.seed, self._background)
                 expected += [example.answer or () for example in held]
                 suggested += [_confident(p.answer) for p in model.predict([example.text for example in held])]
         counts = metrics.tally(expected, suggested)
         return counts.correct >= 3 and 2 * counts.correct >= counts.predicted
 
     def _diverse(self, candidates: Sequence[Example], size: int, seed: int) -> list[tuple[Example, str]]:
-        self._resources.progress("Choosing diverse tasks")
+        self.resources.progress("Choosing diverse tasks")
         return [(candidates[index], "diverse") for index in diverse_order([e.text for e in candidates], size, seed)]
 
     def _window(self, candidates: Sequence[Example], ahead: int = 0) -> list[Example]:
@@ -210,7 +224,7 @@ class Learner:
         ranked, wanted = self._ranked(sample, size, seed)
         if self.filter == "none":
             return ranked[:size]
-        self._resources.progress("Grouping look-alikes")
+        self.resources.progress("Grouping look-alikes")
         passing = ranked if self.settings.threshold is None else ranked[:wanted]
         kept, _ = distinct_first([example.text for example in passing], wanted)
         texts = [ranked[index].text for index in kept]

@@ -41,6 +41,7 @@ class Settings(BaseModel):
     filter_period: int = Field(10, ge=1)
     pairs: str | None = None
 
+    phrases: int = Field(0, ge=0, le=10_000)
     retrain_every: int = Field(20, ge=1)
     queue_size: int = Field(200, ge=10, le=500)
     suggestions: Literal["auto", "always", "never"] = "auto"
@@ -49,7 +50,9 @@ class Settings(BaseModel):
     seed: int = Field(0, ge=0, lt=2**31)
 
     def check(self, kind: Kind) -> None:
-        """Refuse a model that is made for another kind of project."""
+        """Refuse what is made for another kind of project."""
+        if self.phrases and kind is not Kind.CLASSES:
+            raise WinnowError("Phrases are for classification. With several controls, name the Choices: control=NAME.")
         if self.model not in _MODELS[kind]:
             raise WinnowError(f"model={self.model} cannot label {kind}. Choose from: {', '.join(_MODELS[kind])}.")
 

@@ -41,6 +41,10 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
+def is_unspaced(word: str) -> bool:
+    return bool(_UNSPACED_CHARACTER.match(word))
+
+
 def count_tokens(text: str) -> int:
     """What a text costs to read: its words, or its characters in a script without spaces."""
     spaced = len(text.split())

@@ -21,7 +21,9 @@ QUICK = {"suggestions": "always", "filter": "cosine"}  # no cross-validation, an
 def fitted(monkeypatch):
     """What each round learned from."""
     rounds, fit = [], Learner.fit
-    monkeypatch.setattr(Learner, "fit", lambda self, labelled: rounds.append(labelled) or fit(self, labelled))
+    monkeypatch.setattr(
+        Learner, "fit", lambda self, labelled, *rest: rounds.append(labelled) or fit(self, labelled, *rest)
+    )
     return rounds
 
 
@@ -109,7 +111,7 @@ def test_a_failed_round_is_reported_and_the_queue_lives_on(new_project, monkeypa
     project = new_project(80, annotated=20).start(queue_size=10, **QUICK)
     before, seen = project.queue(), []
 
-    def fail(self, labelled):
+    def fail(*_):
         seen.append(project.status["activity"])
         raise MemoryError("out of memory")
 

@@ -87,7 +87,7 @@ def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask
     def webhook() -> tuple[Response, int]:
         """Only a hint that something changed: labels are read from Label Studio, never from this body."""
         body = _body()
-        folder = folder_of(body.get("project"))
+        folder = folder_of(body.get("project")).source()
         if folder.registered:
             if body.get("action") == "START_TRAINING":
                 folder.request_training()

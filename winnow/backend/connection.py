@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
-
-from filelock import Timeout
 
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
@@ -20,7 +19,6 @@ _LOCAL_ADDRESSES = (
     "For a backend on a local or private address, start Label Studio with ML_BLOCK_LOCAL_IP=false and "
     "SSRF_PROTECTION_ENABLED=false."
 )
-_ROUND_WAIT = 600
 
 
 def connect(environment: Environment, project: int, backend_url: str, settings: Settings) -> Layout:
@@ -64,7 +62,18 @@ def still_connected(client: LabelStudio, environment: Environment, project: int,
         return known is None
     manifest.backend = {key: entry[key] for key in ("id", "url", "title")}
     _repair_webhook(client, environment, project, entry["url"])
+    watch_phrases(client, environment, manifest)
     return True
+
+
+def watch_phrases(client: LabelStudio, environment: Environment, manifest: Manifest) -> None:
+    """Give the phrase project a webhook. Where that is refused, the slow poll finds its answers."""
+    if manifest.backend and manifest.phrase_project:
+        project, url = manifest.phrase_project, manifest.backend["url"].rstrip("/")
+        with suppress(LabelStudioError):
+            if not _webhooks(client, project, url):
+                client.post("/api/webhooks/", {"project": project, "url": f"{url}/webhook"})
+            _repair_webhook(client, environment, project, url)
 
 
 def note_earlier_settings(project: dict[str, Any], manifest: Manifest) -> None:
@@ -79,18 +88,16 @@ def disconnect(environment: Environment, project: int) -> int:
     """
     client, folder = LabelStudio(environment.url, environment.token), ProjectFolder(environment.state, project)
     client.project(project)
-    try:
-        with folder.lock(_ROUND_WAIT):
-            manifest = folder.manifest()
-            entries = [backend for backend in client.get("/api/ml/", project=project) if _is_winnow(backend)]
-            for entry in [*entries, *filter(None, [manifest.backend])]:
-                client.delete(f"/api/ml/{entry['id']}")
-                for hook in _webhooks(client, project, entry["url"]):
+    with folder.between_rounds():
+        manifest = folder.manifest()
+        entries = [backend for backend in client.get("/api/ml/", project=project) if _is_winnow(backend)]
+        for entry in [*entries, *filter(None, [manifest.backend])]:
+            client.delete(f"/api/ml/{entry['id']}")
+            for watched in filter(None, [project, manifest.phrase_project]):
+                for hook in _webhooks(client, watched, entry["url"]):
                     client.delete(f"/api/webhooks/{hook['id']}/")
-            folder.unregister()
-            return _withdraw(client, folder, manifest)
-    except Timeout:
-        raise WinnowError(f"A round of project {project} is still running. Try again when it has ended.") from None
+        folder.unregister()
+        return _withdraw(client, folder, manifest)
 
 
 def restore_settings(client: LabelStudio, project: int, manifest: Manifest) -> None:

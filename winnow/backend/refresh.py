@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import time
-from collections import Counter
 from typing import Any
 
 from filelock import Timeout
@@ -12,21 +11,23 @@ from filelock import Timeout
 from winnow.backend import connection, learners
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
-from winnow.backend.mirror import Mirror
+from winnow.backend.labels import ProjectLabels
 from winnow.backend.publishing import SAMPLING, Publisher
 from winnow.backend.queueing import arrange, reserve_evaluation
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.backend.status import StatusFile
-from winnow.core import Example, Round, WinnowError, labels_of
+from winnow.core import Round, WinnowError
 from winnow.formats.config import parse_config
 from winnow.formats.results import read_tasks, write_result
 from winnow.metrics import METRIC_NAMES
 from winnow.rounds import Learner, distinct_texts
+from winnow.selection.phrases import WAVE
 from winnow.text import digest
 
 logger = logging.getLogger(__name__)
 _LOCK_WAIT = 2.0
 _CONNECTION_CHECK_SECONDS = 25.0
+_WAVE_OVERLAP = 15  # phrases still open when the next wave is added, so that nobody runs out
 _RETRY_SECONDS = 20.0  # after a failed round, so that each Submit does not start another
 
 
@@ -51,18 +52,14 @@ def refresh(environment: Environment, project: int) -> bool:
 
 def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile) -> bool:
     client = LabelStudio(environment.url, environment.token)
-    manifest = folder.manifest()
     try:
         project = client.project(folder.id)
     except LabelStudioError as error:
-        if error.status == 404 and manifest.created_at:
+        if error.status == 404 and folder.manifest().created_at:
             client.get("/api/current-user/whoami")  # a proxy in front of a stopped server answers 404 too
             folder.unregister()
         raise
-    if manifest.created_at not in (None, project["created_at"]):
-        folder.retire()
-        manifest, status.facts = Manifest(), {}
-    manifest.created_at = project["created_at"]
+    manifest = folder.manifest_of(project["created_at"])
     connection.note_earlier_settings(project, manifest)
     if manifest.backend is None or time.time() > status.facts.get("checked_at", 0) + _CONNECTION_CHECK_SECONDS:
         connected = connection.still_connected(client, environment, folder.id, manifest)
@@ -72,12 +69,13 @@ def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile
             manifest.earlier, manifest.queue.version = None, None
             folder.unregister()
         folder.save(manifest)
-    return folder.registered and _Refresh(client, folder, manifest, project, status).run()
+    return folder.registered and _Refresh(environment, client, folder, manifest, project, status).run()
 
 
 class _Refresh:
     def __init__(
         self,
+        environment: Environment,
         client: LabelStudio,
         folder: ProjectFolder,
         manifest: Manifest,
@@ -85,28 +83,25 @@ class _Refresh:
         status: StatusFile,
     ) -> None:
         self._folder, self._manifest, self._project, self._status = folder, manifest, project, status
+        self._environment, self._client = environment, client
         self._request = folder.training_request()  # read before the labels, so that a later one gets its own round
         self._settings = folder.settings()
         self._layout = parse_config(project["label_config"], self._settings.control)
         self._recipe = digest(f"{self._layout} {self._settings.model_dump_json(exclude_unset=True)}").hex()
-        self._mirror = Mirror(folder, client, status.progress)
+        self._labels = ProjectLabels(client, folder, manifest, self._layout, status.progress)
+        self._mirror = self._labels.mirror
         self._publisher = Publisher(client, folder, manifest, self._mirror, self._settings.annotators)
 
     def run(self) -> bool:
-        self._sync()
         self._retake_queue()
         round_failed = self._round_is_due() and not self._try_round()
         if self._needs_refill():
             self._refill()
         if not round_failed:
+            self._top_up_phrases()
             self._status.update(error=None)
         self._report()
         return not round_failed and self._encode_more()
-
-    def _sync(self) -> None:
-        self._mirror.sync()
-        self._annotated = read_tasks(self._mirror.tasks(annotated=True), self._layout)
-        self._answers = {str(e.id): digest(repr((e.text, e.answer))).hex()[:12] for e in self._annotated.labelled}
 
     def _retake_queue(self) -> None:
         """Label Studio drops the version when a backend is reconnected, or when predictions are deleted."""
@@ -117,13 +112,17 @@ class _Refresh:
             self._publisher.activate(queue.version)
 
     def _labels_until_round(self) -> int:
-        return max(0, self._settings.retrain_every - len(self._answers.keys() - self._manifest.learned.keys()))
+        return max(0, self._settings.retrain_every - len(self._labels.digests.keys() - self._manifest.learned.keys()))
 
     def _round_is_due(self) -> bool:
         manifest = self._manifest
-        corrected = any(self._answers.get(task) != answer for task, answer in manifest.learned.items())
+        corrected = any(self._labels.digests.get(task) != answer for task, answer in manifest.learned.items())
         asked = (self._recipe, self._request) != (manifest.recipe, manifest.request)
-        return asked or corrected or not self._labels_until_round() or not self._folder.model_path.exists()
+        phrases_done = not self._labels.open_phrases and any(
+            str(p.id) not in manifest.learned for p in self._labels.phrases
+        )
+        enough = phrases_done or not self._labels_until_round()
+        return asked or corrected or enough or not self._folder.model_path.exists()
 
     def _try_round(self) -> bool:
         attempt = [self._recipe, self._request]
@@ -138,15 +137,15 @@ class _Refresh:
         return True
 
     def _round(self) -> None:
-        started, manifest, answers = time.time(), self._manifest, self._answers
+        started, manifest, answers = time.time(), self._manifest, self._labels.digests
         self._report()
         self._status.progress("Starting a round")
         learner = self._saved_learner() or learners.new_learner(
             self._folder, self._layout.problem, self._settings, self._status.progress
         )
         learner.rounds = manifest.history[-1]["round"] if manifest.history else 0
-        training, evaluation = self._split_labels()
-        learner.fit(training)
+        training, evaluation = self._labels.training(), self._labels.evaluation()
+        learner.fit(training, self._labels.background())
         chosen = self._choose(learner)
         score = learner.evaluate(evaluation) if evaluation and learner.trained else None
         learners.save_learner(self._folder, learner, self._settings)
@@ -176,24 +175,12 @@ class _Refresh:
             return None
         return learners.load_learner(self._folder, self._status.progress)
 
-    def _split_labels(self) -> tuple[list[Example], list[Example]]:
-        """What a round may learn from, and the evaluation slice. A copy of an evaluation text is in neither."""
-        reserved = set(self._manifest.evaluation)
-        texts = {self._layout.text_of(task["data"]).strip() for task in self._mirror.by_id(reserved)}
-        labelled = self._annotated.labelled
-        return [e for e in labelled if e.text.strip() not in texts], [e for e in labelled if e.id in reserved]
-
-    def _pool(self) -> list[Example]:
-        untouched = read_tasks(self._mirror.tasks(annotated=False), self._layout)
-        self._status.update(without_text=untouched.notes)
-        return distinct_texts(untouched.pool, excluding=[*self._annotated.labelled, *self._annotated.set_aside])
-
     def _choose(self, learner: Learner) -> Round:
-        extent, pool, size = self._mirror.extent(), self._pool(), self._settings.queue_size
-        reserve_evaluation(self._manifest, pool, len(self._annotated.labelled), self._settings)
+        extent, pool, size = self._mirror.extent(), self._labels.pool(), self._settings.queue_size
+        reserve_evaluation(self._manifest, pool, len(self._labels.annotated.labelled), self._settings)
         reserved = set(self._manifest.evaluation)
         self._exhausted_at = extent if len(pool) <= size else None
-        return learner.choose(self._split_labels()[0], [e for e in pool if e.id not in reserved], size)
+        return learner.choose(self._labels.training(), [e for e in pool if e.id not in reserved], size)
 
     def _needs_refill(self) -> bool:
         queue = self._manifest.queue
@@ -216,13 +203,15 @@ class _Refresh:
     def _publish(self, learner: Learner, chosen: Round) -> str | None:
         """Returns the version that was live before."""
         self._status.progress("Publishing the queue")
-        self._sync()  # people have gone on labelling meanwhile
+        self._labels.sync()  # people have gone on labelling meanwhile
         queue, previous = self._manifest.queue, self._manifest.queue.version
         front, back = self._publisher.around()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
         untouched = read_tasks(self._mirror.by_id(wanted), self._layout).pool
-        free = {example.id for example in distinct_texts(untouched, excluding=self._annotated.labelled)}
-        picks = arrange(self._manifest, chosen, front, back, free, len(self._answers), self._settings.queue_size)
+        free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
+        picks = arrange(
+            self._manifest, chosen, front, back, free, len(self._labels.annotated.labelled), self._settings.queue_size
+        )
         tasks = self._mirror.by_id(pick.id for pick in picks if pick.reason != "evaluation")
         texts = {task["id"]: self._layout.text_of(task["data"]) for task in tasks}
         results = {
@@ -240,7 +229,7 @@ class _Refresh:
         return previous
 
     def _clean_up(self, previous: str | None) -> None:
-        self._sync()
+        self._labels.sync()
         self._report()
         # The project's own version counts too: after a crash it may differ from the manifest's.
         self._publisher.clean_up(keep={self._manifest.queue.version, previous or self._project["model_version"]})
@@ -251,20 +240,36 @@ class _Refresh:
             return True
         if self._manifest.encoding:
             learner = self._saved_learner()
-            self._manifest.encoding = learner is not None and learner.encode_more(self._pool())
+            self._manifest.encoding = learner is not None and learner.encode_more(self._labels.pool())
             self._folder.save(self._manifest)
         return self._manifest.encoding
 
+    def _top_up_phrases(self) -> None:
+        """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""
+        labels, manifest, extent = self._labels, self._manifest, self._mirror.extent()
+        if not self._settings.phrases or not extent[0] or manifest.phrases_exhausted_at == extent:
+            return
+        if manifest.phrase_project is None:
+            labels.phrase_project.find(self._project)
+            labels.sync()
+        wanted = min(WAVE, self._settings.phrases - len(labels.phrases))
+        learner = self._saved_learner() if wanted > 0 and labels.open_phrases <= _WAVE_OVERLAP else None
+        if learner is not None:
+            if (
+                labels.phrase_project.add(self._project, learner, labels.training(), labels.background(), wanted)
+                < wanted
+            ):
+                manifest.phrases_exhausted_at = extent
+            self._folder.save(manifest)
+            connection.watch_phrases(self._client, self._environment, manifest)
+            labels.sync()
+
     def _report(self) -> None:
-        counts = Counter(label for example in self._split_labels()[0] for label in labels_of(example.answer or ()))
         self._status.update(
             title=self._project["title"],
             control=self._layout.control,
             metric=METRIC_NAMES[self._layout.problem.kind],
-            tasks=self._mirror.extent()[0],
-            labelled=len(self._answers),
             labels_until_round=self._labels_until_round(),
-            label_counts={label: counts[label] for label in self._layout.labels},
-            not_learned=self._status.facts.get("without_text", {}) | self._annotated.notes,
             waiting=self._publisher.waiting(),
+            **self._labels.summary(),
         )

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from winnow import storage
 from winnow.core import WinnowError
 from winnow.settings import Settings, parse_settings
 
+_ROUND_WAIT = 600
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _FILE_NAME = re.compile(r"\w[\w. -]*")
 
@@ -46,6 +49,8 @@ class Manifest:
     evaluation: list[int] = field(default_factory=list)
     history: list[dict[str, Any]] = field(default_factory=list)
     encoding: bool = False  # whether some of the pool waits for the encoder
+    phrase_project: int | None = None
+    phrases_exhausted_at: list[int] | None = None  # the pool's extent when it had no more phrases to give
     queue: Queue = field(default_factory=Queue)
 
 
@@ -65,6 +70,24 @@ class ProjectFolder:
     def lock(self, wait: float) -> FileLock:
         """The system releases it when its process dies, so a killed worker blocks nobody."""
         return FileLock(self.path.with_suffix(".lock"), timeout=wait)
+
+    @contextmanager
+    def between_rounds(self) -> Iterator[None]:
+        """For commands that change what refreshes own."""
+        try:
+            with self.lock(_ROUND_WAIT):
+                yield
+        except Timeout:
+            raise WinnowError(f"A round of project {self.id} is still running. Try again when it has ended.") from None
+
+    def link_to(self, source: ProjectFolder) -> None:
+        """Mark this as the phrase project of `source`."""
+        storage.write_json(self.path / "link.json", {"source": source.id})
+
+    def source(self) -> ProjectFolder:
+        """The project that this one's events concern."""
+        link = None if self.registered else storage.read_json(self.path / "link.json")
+        return self if link is None else ProjectFolder(self.state, link["source"])
 
     def register(self, settings: Settings) -> bool:
         """Returns whether that is news."""
@@ -101,13 +124,18 @@ class ProjectFolder:
     def save(self, manifest: Manifest) -> None:
         storage.write_json(self.path / "manifest.json", asdict(manifest))
 
-    def retire(self) -> None:
-        """Move aside what belonged to an earlier project with this number."""
-        archive = self.state / "retired" / f"{self.id}-{uuid.uuid4().hex[:8]}"
-        archive.mkdir(parents=True)
-        for file in self.path.iterdir():
-            if file.name != "settings.json":
-                file.rename(archive / file.name)
+    def manifest_of(self, created_at: str) -> Manifest:
+        """The manifest, after moving aside whatever belonged to an earlier project with this number."""
+        manifest = self.manifest()
+        if manifest.created_at not in (None, created_at):
+            archive = self.state / "retired" / f"{self.id}-{uuid.uuid4().hex[:8]}"
+            archive.mkdir(parents=True)
+            for file in self.path.iterdir():
+                if file.name != "settings.json":
+                    file.rename(archive / file.name)
+            manifest = Manifest()
+        manifest.created_at = created_at
+        return manifest
 
 
 def registered_projects(state: Path) -> list[int]:

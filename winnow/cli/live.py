@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from winnow.backend.environment import Environment, is_loopback
-from winnow.cli.common import FILE, prepare_service, project_argument, report_unlearned, settings_option
+from winnow.cli.common import FILE, ProgressLine, prepare_service, project_argument, report_unlearned, settings_option
 from winnow.core import WinnowError
 from winnow.settings import Settings
 from winnow.storage import state_folder
@@ -78,6 +78,26 @@ def disconnect(project: int) -> None:
 
 @click.command()
 @project_argument
+@click.option("--budget", required=True, type=click.IntRange(1, 10_000), help="How many phrases to add.")
+def phrases(project: int, budget: int) -> None:
+    """Create a linked project of phrases to tick, for a classification project.
+
+    Run it again for more. Later phrases are chosen in the light of the answers, so 100 at a time works best.
+    """
+    from winnow.backend.asking import ask_phrases
+
+    environment, progress = Environment.read(), ProgressLine()
+    asked = ask_phrases(environment, project, budget, progress)
+    progress.say("Done.")
+    shortfall = " The texts hold no more that are worth asking." if asked.added < budget else ""
+    click.echo(f"Added {asked.added} phrases to project {asked.project}.{shortfall}")
+    click.echo(f"Open {environment.url}/projects/{asked.project}/data and click Label All Tasks.")
+    if not asked.connected:
+        click.echo(f"For the answers to train a model, connect the source: winnow connect {project} --backend-url URL")
+
+
+@click.command()
+@project_argument
 @click.option("--json", "as_json", is_flag=True, help="Print the facts as JSON.")
 def status(project: int, as_json: bool) -> None:
     """Show where a project stands."""
@@ -101,9 +121,14 @@ def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
     counts = ", ".join(f"{label} {count:,}" for label, count in facts["label_counts"].items())
     last = facts["history"][-1]
     yield f"Labelled: {facts['labelled']:,} of {facts['tasks']:,} tasks, in the control {facts['control']!r} ({counts})"
+    if asked := facts["phrases"]:
+        yield "Phrases: {answered} of {asked} answered in project {project}, {ticked} of them with a class".format(
+            **asked
+        )
     if facts["missing_labels"]:
         yield f"No example yet of: {', '.join(facts['missing_labels'])}"
-    model = f"trained on {facts['trained_on']:,} tasks" if last["trained"] else "no model yet, so the order is diverse"
+    sources = f"{facts['trained_on']:,} tasks" + (" and the phrases" if asked and asked["ticked"] else "")
+    model = f"trained on {sources}" if last["trained"] else "no model yet, so the order is diverse"
     yield f"Round {facts['round']}: {model}. The next starts after {facts['labels_until_round']} more labels."
     if last["score"] is not None:
         caution = " (too few to rely on)" if last["evaluated"] < 30 else ""
@@ -130,4 +155,4 @@ def demo(file: Path | None, labels: str, settings: Settings) -> None:
     session.run([projects.from_file(file, names, settings)] if file else projects.samples(settings), click.echo)
 
 
-COMMANDS = [serve, worker, connect, disconnect, status, demo]
+COMMANDS = [serve, worker, connect, disconnect, phrases, status, demo]

@@ -56,12 +56,13 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
 @click.command()
 @click.argument("train", type=FILE)
 @click.option("--test", required=True, type=FILE, help="Labelled data to score on.")
-@click.option("--methods", default="default,random", help="default, random, or STRATEGY+FILTER.")
+@click.option("--methods", default="default,random", help="default, random, phrases, or STRATEGY+FILTER.")
 @click.option("--seeds", default=3, type=click.IntRange(min=1), help="Runs of each method.")
 @click.option(
     "--until", default=0.5, type=click.FloatRange(0, 1, min_open=True), help="The share of the pool to label."
 )
 @click.option("--batch", type=click.IntRange(min=1), help="Labels a round.  [default: 2% of the pool, later more]")
+@click.option("--budget", default=400, type=click.IntRange(min=1), help="Phrases that the method phrases asks.")
 @click.option("--column", type=int, help="The CoNLL column with the tags, counting from 1.  [default: the last]")
 @_config_option
 @click.option("--json", "json_path", type=_OUTPUT, help="Write the curves here.")
@@ -74,6 +75,7 @@ def simulate(
     seeds: int,
     until: float,
     batch: int | None,
+    budget: int,
     column: int | None,
     config: str | None,
     json_path: Path | None,
@@ -111,6 +113,7 @@ def simulate(
         load_resources(settings, _cache(), progress),
         state_folder() / "simulations",
         batch,
+        budget,
     )
     study = replay.study(names, range(settings.seed, settings.seed + seeds), until)
     progress.say("Done.")

@@ -18,6 +18,8 @@ from winnow.formats.results import write_result
 from winnow.settings import Settings
 
 ENTITIES = Layout("label", "labels", "text", "text", ("PER", "ORG", "LOC"))
+TOPICS = Layout("topic", "choices", "text", "text", ("Sports", "Business", "Science", "Travel"))
+_PHRASES = 60
 _HEAD_START = 60  # tasks that come labelled, so that the first task has suggestions
 _RETRAIN_EVERY = 10  # sooner than usual, so that a visitor sees a round
 _MARKUP = re.compile(r"\[([^|\]]+)\|(\w+)\]")
@@ -63,7 +65,13 @@ def marked_up(number: int, markup: str) -> Example:
 def samples(settings: Settings) -> list[DemoProject]:
     examples = _with_head_start([example for _, example in sample_texts()], _HEAD_START)
     description = f"Model-written sample texts. {_HEAD_START} come model-labelled."
-    return [DemoProject("Winnow demo: entities", description, ENTITIES, examples, _for_visitors(settings))]
+    by_phrases = _for_visitors(Settings(phrases=_PHRASES))
+    return [
+        DemoProject("Winnow demo: entities", description, ENTITIES, examples, _for_visitors(settings)),
+        DemoProject(
+            "Winnow demo: topics", "Model-written sample texts.", TOPICS, _with_head_start(examples, 0), by_phrases
+        ),
+    ]
 
 
 def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoProject:

@@ -46,13 +46,15 @@ def _run(projects: Sequence[DemoProject], folder: Path, say: Progress) -> None:
         numbers = [_find_or_create(client, project, folder / "projects.json") for project in projects]
         for number, project in zip(numbers, projects, strict=True):
             connection.connect(environment, number, f"http://{LOOPBACK}:{port}", project.settings)
-            _wait_for_queue(ProjectFolder(folder, number), say)
+            _wait_for_queue(ProjectFolder(folder, number), bool(project.settings.phrases), say)
         say(
             f"\nReady. Sign in, and click Label All Tasks.\n\n"
             f"  Email:    {account.email}\n  Password: {account.password}\n"
         )
         for number, project in zip(numbers, projects, strict=True):
             say(f"  {client.url}/projects/{number}/data  {project.title}")
+            if phrases := ProjectFolder(folder, number).manifest().phrase_project:
+                say(f"  {client.url}/projects/{phrases}/data  its phrases: tick these first")
         say(f"\nTo see what Winnow does: WINNOW_STATE_DIR={folder} winnow status {numbers[0]}\nPress Ctrl+C to stop.")
         threading.Event().wait()
 
@@ -76,8 +78,10 @@ def _find_or_create(client: LabelStudio, project: DemoProject, index: Path) -> i
     return known[key]
 
 
-def _wait_for_queue(folder: ProjectFolder, say: Progress) -> None:
-    while (facts := project_status(folder))["state"] == "starting":
+def _wait_for_queue(folder: ProjectFolder, with_phrases: bool, say: Progress) -> None:
+    while (facts := project_status(folder))["state"] == "starting" or (
+        with_phrases and not (facts["phrases"] or facts["error"])
+    ):
         time.sleep(0.5)
     if facts["error"]:
         say(f"Tasks can be labelled, but Winnow has a problem: {facts['error']}")

@@ -32,6 +32,11 @@ class Layout:
     titles: tuple[str, ...] = ()  # the labels as annotators see them
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """What to call the labels in front of people. A taxonomy's leaves may share a title, so then their paths."""
+        return self.titles if len(set(self.titles)) == len(self.labels) else self.labels
+
+    @property
     def problem(self) -> Problem:
         return Problem(_KINDS[self.type], self.labels, self.multiple)
 

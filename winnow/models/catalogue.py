@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from winnow.core import Grouper, Model, Problem, Resources
+from winnow.core import Grouper, Kind, Model, Problem, Resources
+from winnow.models.classifier import Classifier
 from winnow.models.cosine import CosineFilter, IsolatedReader
 from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, SentenceEncoder, WordEncoder
 from winnow.models.finetuned import FineTuned
@@ -17,6 +18,9 @@ _CLUSTER_NET_UNITS = 20  # the paper's number for tagging
 
 
 def build_model(problem: Problem, settings: Settings, resources: Resources) -> Model:
+    if problem.kind is Kind.CLASSES:
+        encoder = SentenceEncoder(settings.encoder or SENTENCE_ENCODER, resources.cache, resources.progress)
+        return Classifier(problem, encoder, always_embed=settings.encoder is not None, progress=resources.progress)
     return Tagger(_architecture(settings, resources), settings.split, resources.progress)
 
 

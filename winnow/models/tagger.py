@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array, Example, Prediction, Progress, Reading, Snapshot, Span
+from winnow.core import Array, Background, Example, Prediction, Progress, Reading, Snapshot, Span
 from winnow.models import hub
 from winnow.models.batching import by_length, padding_mask
 from winnow.models.crf import CRF, Lattice
@@ -66,7 +66,7 @@ class Tagger:
         if self._architecture.encoder:
             self._architecture.encoder.prepare(texts)
 
-    def fit(self, examples: Sequence[Example], seed: int) -> None:
+    def fit(self, examples: Sequence[Example], seed: int, background: Background | None = None) -> None:
         texts = [example.text for example in examples]
         annotated = [(cast(Sequence[Span], e.answer), token_offsets(e.text, self._split)) for e in examples]
         scheme, recipe = TagScheme.fitting(annotated), self._architecture.recipe

@@ -24,6 +24,11 @@ def token_entropy(marginals: Array, lengths: Array) -> Array:
     return -(likeliest * np.log(np.where(likeliest > 0, likeliest, 1))).sum(axis=1) / lengths
 
 
+def class_entropy(probabilities: Array) -> Array:
+    """Shannon's entropy, summed over a text's decisions; `probabilities` is (texts, decisions, options)."""
+    return -(probabilities * np.log(np.maximum(probabilities, 1e-12))).sum(axis=(1, 2))
+
+
 def disagreement(answers: Array) -> Array:
     """Eq. 5 (BALD): the share of dropout passes that differ from the commonest answer.
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from winnow import __version__, storage
-from winnow.core import Example, Problem, Resources, Snapshot, WinnowError
+from winnow.core import Background, Example, Kind, Problem, Resources, Snapshot, WinnowError
 from winnow.metrics import METRIC_NAMES
 from winnow.rounds import Learner
 from winnow.settings import Settings
@@ -25,14 +25,12 @@ _LEAST_STEP = 5
 
 
 def method_settings(method: str, settings: Settings) -> Settings:
-    """`default`, `random` or STRATEGY+FILTER."""
-    if method in ("default", "random"):
+    """`default`, `random`, `phrases` or STRATEGY+FILTER."""
+    if method in ("default", "random", "phrases"):
         return settings
     strategy, plus, grouping = method.partition("+")
     if not plus:
-        raise WinnowError(
-            f"There is no method {method!r}. Use default, random, or STRATEGY+FILTER such as margin+none."
-        )
+        raise WinnowError(f"There is no method {method!r}. Use default, random, phrases, or one such as margin+none.")
     return settings.changed(strategy=strategy, filter=grouping)
 
 
@@ -57,8 +55,11 @@ class Replay:
     resources: Resources
     checkpoints: Path
     batch: int | None = None
+    phrase_budget: int = 400
 
     def study(self, methods: Sequence[str], seeds: Sequence[int], until: float) -> Study:
+        if "phrases" in methods and self.problem.kind is not Kind.CLASSES:
+            raise WinnowError("The method phrases is for classification. Give a table of labels and texts.")
         runs = [self.run(method, seed, until) for method in methods for seed in seeds]
         return self.summary(runs, seeds)
 
@@ -76,18 +77,38 @@ class Replay:
         saved = storage.read_json(path)
         if saved is None:
             learner = self.learner(self.settings, seed, f"{name} ({len(labelled):,} labels)")
-            learner.fit(labelled)
+            learner.fit(labelled, self.background)
             saved = {"score": learner.evaluate(self.test)}
             storage.write_json(path, saved)
         return saved["score"]
 
     def run(self, method: str, seed: int, until: float) -> Run:
+        if method == "phrases":
+            return self._run_phrases(seed)
         sizes = schedule(len(self.pool), until, self.batch)
         if method == "random":
             order = [self.pool[index] for index in np.random.default_rng(seed).permutation(len(self.pool))]
             curve = [_point(order[:size], self.score(order[:size], seed)) for size in sizes]
             return Run(method, seed, curve, [example.id for example in order[: sizes[-1]]])
         return self._run_rounds(method, seed, sizes)
+
+    def _run_phrases(self, seed: int) -> Run:
+        """The judge gets a random half of the labelled data, and the other half is the pool."""
+        path = self._checkpoint(
+            ["phrases", self.settings.model_dump(exclude_defaults=True), seed, self.phrase_budget], ".json"
+        )
+        saved = storage.read_json(path)
+        if saved is None:
+            from winnow.simulation.judge import BlindJudge, ask_phrases  # loads the models
+
+            order = [self.pool[index] for index in np.random.default_rng(seed).permutation(len(self.pool))]
+            judge, texts = BlindJudge(self.problem, order[::2]), [example.text for example in order[1::2]]
+            curve, _ = ask_phrases(
+                self.learner(self.settings, seed, "phrases"), texts, self.test, judge, self.phrase_budget
+            )
+            saved = {"curve": [astuple(point) for point in curve]}
+            storage.write_json(path, saved)
+        return Run("phrases", seed, [Point(*point) for point in saved["curve"]])
 
     def _run_rounds(self, method: str, seed: int, sizes: Sequence[int]) -> Run:
         learner = self.learner(method_settings(method, self.settings), seed, method)
@@ -107,10 +128,10 @@ class Replay:
                 learner.restore(saved)
         for size, path in zip(sizes[len(curve) :], paths[len(curve) :], strict=True):
             labelled += [by_id[number] for number in self._ask(learner, labelled, size - len(labelled))]
-            learner.fit(labelled)
+            learner.fit(labelled, self.background)
             curve.append(_point(labelled, learner.evaluate(self.test)))
             self.resources.progress(f"{method}, seed {seed}: {curve[-1].score:.1f} at {size:,} of {sizes[-1]:,} labels")
-            progress = {"chosen": [e.id for e in labelled], "curve": [(p.examples, p.tokens, p.score) for p in curve]}
+            progress = {"chosen": [e.id for e in labelled], "curve": [astuple(point) for point in curve]}
             storage.write_snapshots(path, learner.snapshots() | {"run": Snapshot({}, progress)})
         return Run(method, seed, curve, [example.id for example in labelled])
 
@@ -126,6 +147,10 @@ class Replay:
             self.resources, progress=lambda text: self.resources.progress(f"{name}, seed {seed}: {text}")
         )
         return Learner(self.problem, settings.changed(seed=seed, suggestions="never"), resources)
+
+    @cached_property
+    def background(self) -> Background:
+        return Background([example.text for example in self.pool])
 
     @cached_property
     def _identity(self) -> str:

@@ -1,0 +1,107 @@
+"""One annotator labels CoNLL-2003 through a real Label Studio's next-task API: `python -m benchmarks.live`.
+
+It times things, so run it on an otherwise idle machine.
+"""
+
+from __future__ import annotations
+
+import statistics
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.common import SEEDS, load, save
+from tests.live.harness import ACCOUNT, Project, Service, wait_for
+from winnow.backend.client import LabelStudioError
+from winnow.backend.launcher import free_port, running_label_studio
+from winnow.backend.learners import load_learner
+from winnow.core import Resources, silent
+from winnow.formats.config import write_config
+from winnow.formats.results import write_result
+from winnow.models import hub
+from winnow.models.encoder import WORD_ENCODER
+from winnow.rounds import Learner
+from winnow.settings import Settings
+
+ANNOTATIONS = 700
+SECONDS_A_TASK = 0.5  # besides the two requests; about ten times a person's pace
+
+
+class PeakMemory(threading.Thread):
+    def __init__(self, pid: int) -> None:
+        super().__init__(daemon=True)
+        self.process, self.bytes, self.done = psutil.Process(pid), 0, threading.Event()
+        self.start()
+
+    def run(self) -> None:
+        while not self.done.wait(0.1):
+            self.bytes = max(self.bytes, self.process.memory_info().rss)
+
+
+def annotate(project: Project) -> dict[str, Any]:
+    failed, outside_queue, tokens, encoded_at = 0, 0, 0, None
+    for number in range(ANNOTATIONS):
+        task = project.next()
+        outside_queue += not task["predictions"]
+        tokens += len(task["data"]["text"].split())
+        time.sleep(SECONDS_A_TASK)
+        try:
+            project.submit(task)
+        except LabelStudioError:
+            failed += 1
+        if number == ANNOTATIONS // 7:  # a break, in which the rest of the pool is encoded
+            wait_for(lambda: not project.folder.manifest().encoding and not project.status["activity"], seconds=1800)
+            encoded_at = time.time()
+    return {"failed_submits": failed, "served_outside_queue": outside_queue, "tokens": tokens, "encoded_at": encoded_at}
+
+
+def measure(folder: Path) -> dict[str, Any]:
+    train, test = load("conll2003", "train"), load("conll2003", "test").tasks.labelled
+    pool, layout = train.tasks.labelled, train.layout
+    gold = {example.text: write_result(example.answer, example.text, layout) for example in pool}
+    hub.fetch(WORD_ENCODER, print)
+    with running_label_studio(folder / "label-studio", ACCOUNT, free_port()) as client:
+        project, service = Project(client, folder, 0, config=write_config(layout), gold=gold), Service(client, folder)
+        project.add([example.text for example in pool])
+        try:
+            memory, started = PeakMemory(service.serve().pid), time.time()
+            service.connect(project)
+            wait_for(lambda: client.get(project.path)["model_version"] == "winnow-1")
+            first_queue = time.time() - started
+            played = annotate(project)
+            wait_for(lambda: project.status["labelled"] == ANNOTATIONS - played["failed_submits"])
+            project.retrain()
+            wait_for(lambda: project.folder.manifest().request == project.folder.training_request())
+            memory.done.set()
+        finally:
+            service.stop()
+    history, encoded_at = project.status["history"], played.pop("encoded_at")
+    warm = [entry["seconds"] for entry in history if entry["started"] > encoded_at]
+    random_scores = []
+    for seed in SEEDS:
+        baseline = Learner(layout.problem, Settings(suggestions="never"), Resources(project.folder.path / "features"))
+        baseline.fit([pool[index] for index in np.random.default_rng(seed).permutation(len(pool))[:ANNOTATIONS]])
+        random_scores.append(baseline.evaluate(test))
+    return played | {
+        "pool": len(pool),
+        "annotations": ANNOTATIONS,
+        "trained_on": history[-1]["labels"],
+        "first_queue_seconds": first_queue,
+        "rounds": len(history),
+        "warm_rounds": len(warm),
+        "round_seconds_median": statistics.median(warm),
+        "round_seconds_max": max(warm),
+        "peak_memory_gb": memory.bytes / 1e9,
+        "test_f1": load_learner(project.folder, silent).evaluate(test),
+        "random_test_f1": random_scores,
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        save("live", measure(Path(scratch)))

@@ -1,0 +1,38 @@
+"""`winnow phrases`: add phrases to a project's linked phrase project."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from winnow.backend import connection, learners
+from winnow.backend.client import LabelStudio
+from winnow.backend.environment import Environment
+from winnow.backend.labels import ProjectLabels
+from winnow.backend.state import ProjectFolder
+from winnow.core import Progress
+from winnow.formats.config import parse_config
+
+
+@dataclass(frozen=True)
+class Asked:
+    project: int  # the phrase project
+    added: int
+    connected: bool  # whether Winnow serves the source project
+
+
+def ask_phrases(environment: Environment, number: int, budget: int, progress: Progress) -> Asked:
+    client, folder = LabelStudio(environment.url, environment.token), ProjectFolder(environment.state, number)
+    project = client.project(number)
+    with folder.between_rounds():
+        manifest, settings = folder.manifest_of(project["created_at"]), folder.settings()
+        layout = parse_config(project["label_config"], settings.control)
+        settings.changed(phrases=budget).check(layout.problem.kind)
+        labels = ProjectLabels(client, folder, manifest, layout, progress)
+        labels.phrase_project.find(project)
+        labels.sync()
+        learner = learners.new_learner(folder, layout.problem, settings.changed(suggestions="never"), progress)
+        training, background = labels.training(), labels.background()
+        learner.fit(training, background)
+        added = labels.phrase_project.add(project, learner, training, background, budget)
+        connection.watch_phrases(client, environment, manifest)
+        return Asked(manifest.phrase_project or 0, added, folder.registered)

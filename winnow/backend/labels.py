@@ -1,0 +1,79 @@
+"""What people have told a project so far, sorted for a round."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from winnow.backend.client import LabelStudio
+from winnow.backend.mirror import Mirror
+from winnow.backend.phrase_project import PhraseProject
+from winnow.backend.state import Manifest, ProjectFolder
+from winnow.core import Background, Example, Kind, Progress, labels_of
+from winnow.formats.config import Layout
+from winnow.formats.results import read_tasks
+from winnow.rounds import distinct_texts
+from winnow.text import digest
+
+
+class ProjectLabels:
+    def __init__(
+        self, client: LabelStudio, folder: ProjectFolder, manifest: Manifest, layout: Layout, progress: Progress
+    ) -> None:
+        self._manifest, self._layout = manifest, layout
+        self.mirror = Mirror(folder, client, progress)
+        self.phrase_project = PhraseProject(client, folder, manifest, layout)
+        self.without_text: dict[str, list[int]] | None = None  # known once the pool has been read
+        self.sync()
+
+    def sync(self) -> None:
+        self.mirror.sync()
+        self.annotated = read_tasks(self.mirror.tasks(annotated=True), self._layout)
+        self.phrases = self.phrase_project.read()
+        answered = [e for e in [*self.annotated.labelled, *self.phrases] if e.answer is not None]
+        # Task ids are unique across projects, so phrases and documents can share one mapping.
+        self.digests = {str(e.id): digest(repr((e.text, e.answer))).hex()[:12] for e in answered}
+
+    @property
+    def open_phrases(self) -> int:
+        return sum(phrase.answer is None for phrase in self.phrases)
+
+    def training(self) -> list[Example]:
+        """What a round may learn from: neither the evaluation slice nor a copy of one of its texts."""
+        reserved = self._evaluation_texts()
+        return [example for example in self.annotated.labelled if example.text.strip() not in reserved]
+
+    def evaluation(self) -> list[Example]:
+        reserved = set(self._manifest.evaluation)
+        return [example for example in self.annotated.labelled if example.id in reserved]
+
+    def pool(self) -> list[Example]:
+        """The tasks that may be queued."""
+        untouched = read_tasks(self.mirror.tasks(annotated=False), self._layout)
+        self.without_text = untouched.notes
+        return distinct_texts(untouched.pool, excluding=[*self.annotated.labelled, *self.annotated.set_aside])
+
+    def background(self) -> Background:
+        if self._layout.problem.kind is not Kind.CLASSES:
+            return Background()
+        reserved = self._evaluation_texts()
+        return Background([e.text for e in self.pool() if e.text.strip() not in reserved], self.phrases)
+
+    def summary(self) -> dict[str, Any]:
+        counts = Counter(label for e in [*self.training(), *self.phrases] for label in labels_of(e.answer or ()))
+        phrases = {
+            "project": self._manifest.phrase_project,
+            "asked": len(self.phrases),
+            "answered": len(self.phrases) - self.open_phrases,
+            "ticked": sum(bool(phrase.answer) for phrase in self.phrases),
+        }
+        return {
+            "tasks": self.mirror.extent()[0],
+            "labelled": len(self.annotated.labelled),
+            "label_counts": {label: counts[label] for label in self._layout.labels},
+            "not_learned": self.annotated.notes,
+            "phrases": phrases if self.phrases else None,
+        } | ({} if self.without_text is None else {"without_text": self.without_text})
+
+    def _evaluation_texts(self) -> set[str]:
+        return {self._layout.text_of(task["data"]).strip() for task in self.mirror.by_id(self._manifest.evaluation)}

@@ -1,0 +1,198 @@
+"""A linear text classifier that learns from labelled texts and from ticked phrases at once."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from statistics import median
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+
+from winnow.core import Array, Background, Example, Prediction, Problem, Progress, Reading, Snapshot
+from winnow.models.encoder import SentenceEncoder
+from winnow.selection import uncertainty
+from winnow.selection.terms import PoolTerms, Terms, pool_terms
+from winnow.text import count_tokens
+
+# Longer texts are read by their terms alone: encoding them takes hours on a laptop.
+_SHORT_TEXT = 100
+_TERM_SCALE = 0.7  # beside the embedding
+_TEXT_WEIGHT = 30.0  # against the regulariser
+_GUESSES_WEIGHT = 3000.0  # of all guessed texts together, so they count for as much as 100 labelled ones
+_GUESSED_TEXTS = 10_000
+_CONFIDENT_SHARE = 0.7
+_SELF_TRAINING_ROUNDS = 2
+_PROJECTION = 128
+_BALD_PASSES, _BALD_DROPOUT = 25, 0.5
+
+
+class Classifier:
+    """Logistic regression on tf-idf terms and, for short texts, a sentence embedding.
+
+    It makes one decision among the classes or, where a text may have several, one for each class.
+    """
+
+    _terms: Terms
+    _classes: list[str]
+    _each: bool
+    _weights: Array  # (features + 1, classes); the last row is the bias
+
+    def __init__(self, problem: Problem, encoder: SentenceEncoder, always_embed: bool, progress: Progress) -> None:
+        self._problem, self._encoder, self._progress = problem, encoder, progress
+        self._embeds: bool | None = always_embed or None
+
+    def unprepared(self, texts: Sequence[str]) -> list[str]:
+        return self._encoder.missing(texts) if self._uses_encoder(texts) else []
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        if self._uses_encoder(texts):
+            self._encoder.prepare(texts)
+
+    def fit(self, examples: Sequence[Example], seed: int, background: Background | None = None) -> None:
+        background, texts = background or Background(), [example.text for example in examples]
+        self._progress("Counting words")
+        self._terms = terms = pool_terms([*texts, *background.texts])
+        self._embeds = self._uses_encoder(terms.texts)
+        ticked = [phrase for phrase in background.phrases if phrase.answer and phrase.text in terms.number]
+        answered = {label for example in [*examples, *ticked] for label in example.answer or ()}
+        self._classes = [label for label in self._problem.labels if label in answered]
+        self._each = any(len(example.answer or ()) != 1 for example in examples)
+        self._progress("Training")
+        known, truth = self._features(texts), self._indicators(examples)
+        self._solve(known, truth, np.full(len(texts), _TEXT_WEIGHT))
+        if ticked:
+            self._spread(known, truth, terms, ticked, set(texts))
+
+    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+        decisions = self._decisions(self._scores(self._features(texts)))
+        return [
+            Prediction(tuple(sorted(self._classes[index] for index in self._chosen(choice))), float(confidence))
+            for choice, confidence in zip(decisions.argmax(axis=2), decisions.max(axis=2).prod(axis=1), strict=True)
+        ]
+
+    def probabilities(self, texts: Sequence[str]) -> Array:
+        """Shape (texts, the problem's labels)."""
+        decisions = self._decisions(self._scores(self._features(texts)))
+        probabilities = np.zeros((len(texts), len(self._problem.labels)))
+        columns = [self._problem.labels.index(label) for label in self._classes]
+        probabilities[:, columns] = decisions[:, :, 1] if self._each else decisions[:, 0]
+        return probabilities
+
+    def uncertainty(self, texts: Sequence[str], strategy: str, seed: int) -> Array:
+        features = self._features(texts)
+        if strategy == "bald":
+            masks = np.random.default_rng(seed).random((_BALD_PASSES, len(self._weights) - 1, 1)) >= _BALD_DROPOUT
+            passes = (
+                features @ (self._weights[:-1] * mask / (1 - _BALD_DROPOUT)) + self._weights[-1] for mask in masks
+            )
+            return uncertainty.disagreement(np.stack([self._decisions(scores).argmax(axis=2) for scores in passes]))
+        decisions = self._decisions(self._scores(features))
+        if strategy == "entropy":
+            return uncertainty.class_entropy(decisions)
+        ranked = np.log(np.sort(np.pad(decisions, ((0, 0), (0, 0), (0, 1))), axis=2).clip(1e-12))
+        best = ranked[:, :, -1].sum(axis=1)
+        if strategy == "least-confidence":
+            return uncertainty.least_confidence(best, np.full(len(texts), decisions.shape[1]))
+        # The runner-up differs from the best answer in its closest decision.
+        return 1 - uncertainty.margin(best, best + (ranked[:, :, -2] - ranked[:, :, -1]).max(axis=1))
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        """One state a text: its features, each scaled by how much the model uses it, and its classes."""
+        used = self._features(texts) @ sparse.diags(np.linalg.norm(self._weights[:-1], axis=1))
+        content = normalize(used @ np.random.default_rng(0).standard_normal((used.shape[1], _PROJECTION), np.float32))
+        classes = normalize(np.sqrt(self.probabilities(texts) + 1e-9))
+        states = np.hstack([content, classes]).astype(np.float32)
+        return [Reading(state[None], np.ones(1, np.float32), kind) for state, kind in zip(states, classes, strict=True)]
+
+    def snapshot(self) -> Snapshot:
+        facts = {"terms": self._terms.names, "classes": self._classes, "each": self._each, "embeds": self._embeds}
+        return Snapshot({"weights": self._weights, "idf": self._terms.idf}, facts)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._terms, self._weights = Terms(snapshot.facts["terms"], snapshot.arrays["idf"]), snapshot.arrays["weights"]
+        self._classes, self._each, self._embeds = (snapshot.facts[key] for key in ("classes", "each", "embeds"))
+
+    def _uses_encoder(self, texts: Sequence[str]) -> bool:
+        return median([*map(count_tokens, texts)] or [0]) <= _SHORT_TEXT if self._embeds is None else self._embeds
+
+    def _features(self, texts: Sequence[str]) -> sparse.csr_matrix:
+        terms = self._terms.weights(texts)
+        if not self._embeds:
+            return terms
+        embeddings = self._encoder.embed(texts) if texts else self._encoder.embed([""])[:0]
+        return sparse.hstack([_TERM_SCALE * terms, sparse.csr_matrix(embeddings)], format="csr")
+
+    def _indicators(self, examples: Sequence[Example]) -> Array:
+        rows = [[label in (example.answer or ()) for label in self._classes] for example in examples]
+        return np.array(rows, dtype=bool).reshape(len(examples), len(self._classes))
+
+    def _scores(self, features: sparse.csr_matrix) -> Array:
+        return features @ self._weights[:-1] + self._weights[-1]
+
+    def _decisions(self, scores: Array) -> Array:
+        """Probabilities, shape (texts, decisions, options)."""
+        return softmax(np.stack([0 * scores, scores], axis=2) if self._each else scores[:, None], axis=2)
+
+    def _chosen(self, choice: Array) -> Array:
+        return np.flatnonzero(choice) if self._each else choice
+
+    def _solve(self, features: sparse.csr_matrix, truth: Array, weights: Array) -> None:
+        used = np.flatnonzero(features.getnnz(axis=0))
+        rows = [*used, features.shape[1]]
+        self._weights = np.zeros((features.shape[1] + 1, len(self._classes)), dtype=np.float32)
+        if self._each:
+            for column, wanted in enumerate(truth.T):
+                fitted = _logistic(features[:, used], wanted.astype(int), weights, 2)
+                self._weights[rows, column] = fitted[:, 1] - fitted[:, 0]
+        else:
+            self._weights[rows] = _logistic(features[:, used], truth.argmax(axis=1), weights, len(self._classes))
+
+    def _spread(
+        self, known: sparse.csr_matrix, truth: Array, terms: PoolTerms, ticked: Sequence[Example], labelled: set[str]
+    ) -> None:
+        """Phrases vote on the pool, and the model then retrains on its own most confident guesses."""
+        left_out = labelled | set(self.unprepared(terms.texts))
+        texts = [text for text in terms.texts if text not in left_out][:_GUESSED_TEXTS]
+        features = self._features(texts)
+        votes = features[:, [terms.number[phrase.text] for phrase in ticked]].sign() @ self._indicators(ticked).astype(
+            float
+        )
+        # A class with more, or commoner, phrases must not win by that alone.
+        scores = votes / np.sqrt(np.maximum(votes.sum(axis=0), 1))
+        for _ in range(1 + _SELF_TRAINING_ROUNDS):
+            rows = _confident_rows(scores)
+            guesses = np.eye(len(self._classes), dtype=bool)[scores[rows].argmax(axis=1)]
+            sizes = guesses.sum(axis=0)[guesses.argmax(axis=1)]
+            weights = np.r_[
+                np.full(len(truth), _TEXT_WEIGHT),
+                np.minimum(_GUESSES_WEIGHT / len(self._classes) / sizes, _TEXT_WEIGHT / 3),
+            ]
+            self._solve(sparse.vstack([known, features[rows]], format="csr"), np.vstack([truth, guesses]), weights)
+            scores = self._scores(features)
+
+
+def _confident_rows(scores: Array) -> Array:
+    """Of the rows in which each class leads, those where it leads by most."""
+    ranked = np.sort(np.pad(scores, ((0, 0), (1, 0)), constant_values=scores.min(initial=0)), axis=1)
+    lead, leader = ranked[:, -1] - ranked[:, -2], scores.argmax(axis=1)
+    rows = [np.flatnonzero((leader == column) & (lead > 0)) for column in range(scores.shape[1])]
+    return np.concatenate([own[np.argsort(-lead[own])[: int(np.ceil(_CONFIDENT_SHARE * len(own)))]] for own in rows])
+
+
+def _logistic(features: sparse.csr_matrix, targets: Array, weights: Array, classes: int) -> Array:
+    """Weights with the bias as their last row, (features + 1, classes). A class with no example is never chosen."""
+    fitted, present = np.zeros((features.shape[1] + 1, classes)), np.unique(targets)
+    fitted[-1, np.setdiff1d(np.arange(classes), present)] = -30
+    if len(present) > 1 and features.shape[1]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # the ranking has settled long before
+            warnings.filterwarnings("ignore", "The number of unique classes")  # many classes with one label each
+            model = LogisticRegression(max_iter=60, tol=1e-4).fit(features, targets, sample_weight=weights)
+        rows = np.vstack([model.coef_.T, model.intercept_])
+        fitted[:, present] = np.hstack([-rows / 2, rows / 2]) if len(present) == 2 else rows
+    return fitted

@@ -1,0 +1,64 @@
+"""A simulated person who ticks phrases, and the learning curve of asking one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from winnow.core import Background, Example, Problem
+from winnow.rounds import Learner
+from winnow.selection.phrases import WAVE
+from winnow.selection.terms import pool_terms
+from winnow.simulation.curves import Point
+from winnow.text import count_tokens
+from winnow.waves import next_phrases
+
+Chooser = Callable[[Learner, Background, int], Sequence[str]]
+
+_LEAST_TEXTS = 5
+
+
+class BlindJudge:
+    """Knows only labelled texts that are not in the pool, so an answer cannot leak a pool text's label.
+
+    It ticks a class that holds most of the five or more texts with the phrase: 70% of them, or 50%
+    among more than two classes, with add-one smoothing. Otherwise it cannot tell.
+    """
+
+    def __init__(self, problem: Problem, examples: Sequence[Example]) -> None:
+        self._labels, self._answers = problem.labels, {example.text: example.answer or () for example in examples}
+        self._terms = pool_terms(list(self._answers))
+        self._holders = self._terms.matrix.T.tocsr()
+
+    def __call__(self, phrase: str) -> tuple[str, ...]:
+        number = self._terms.number.get(phrase)
+        rows = [] if number is None else self._holders[number].indices
+        counts = Counter(label for row in rows for label in self._answers[self._terms.texts[row]])
+        needed = (0.7 if len(self._labels) == 2 else 0.5) * (len(rows) + len(self._labels))
+        return tuple(sorted(c for c in self._labels if len(rows) >= _LEAST_TEXTS and counts[c] + 1 >= needed))
+
+
+def winnow_choice(learner: Learner, background: Background, count: int) -> list[str]:
+    return next_phrases(learner, learner.problem.labels, [], background, count)
+
+
+def ask_phrases(
+    learner: Learner,
+    texts: Sequence[str],
+    test: Sequence[Example],
+    judge: BlindJudge,
+    budget: int,
+    choose: Chooser = winnow_choice,
+) -> tuple[list[Point], list[Example]]:
+    """The curve, and the answers. Every phrase counts, "can't tell" too. The first wave is also scored halfway."""
+    answers: list[Example] = []
+    curve = []
+    while len(answers) < budget:
+        wave = choose(learner, Background(texts, answers), min(WAVE, budget - len(answers)))
+        if not wave:
+            break
+        for part in filter(None, [wave] if answers else [wave[: WAVE // 2], wave[WAVE // 2 :]]):
+            answers += [Example(len(answers) + n, phrase, judge(phrase)) for n, phrase in enumerate(part)]
+            learner.fit([], Background(texts, answers))
+            curve.append(Point(len(answers), sum(count_tokens(a.text) for a in answers), learner.evaluate(test)))
+    return curve, answers

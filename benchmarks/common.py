@@ -55,6 +55,14 @@ def main(experiments: Mapping[str, Callable[[], Experiment]]) -> None:
             save(name, experiment.result())
 
 
+def kept(name: str, compute: Callable[[], Any]) -> Any:
+    """A checkpoint for work that `Replay` does not do."""
+    path = WORK / "checkpoints" / f"{name}.json"
+    if not path.exists():
+        write_atomically(path, json.dumps(compute()).encode())
+    return json.loads(path.read_text())
+
+
 def replay_of(train: Dataset, test: Dataset, **settings: Any) -> Replay:
     chosen, resources = train.adapt(Settings(**settings)), Resources(WORK / "cache")
     return Replay(

@@ -84,7 +84,7 @@ def measure(folder: Path) -> dict[str, Any]:
     warm = [entry["seconds"] for entry in history if entry["started"] > encoded_at]
     random_scores = []
     for seed in SEEDS:
-        baseline = Learner(layout.problem, Settings(suggestions="never"), Resources(project.folder.path / "features"))
+        baseline = Learner(layout.problem, Settings(suggestions="never"), Resources(project.folder.features))
         baseline.fit([pool[index] for index in np.random.default_rng(seed).permutation(len(pool))[:ANNOTATIONS]])
         random_scores.append(baseline.evaluate(test))
     return played | {

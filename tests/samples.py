@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from winnow.demo.projects import ENTITIES, sample_texts
+from winnow.demo.projects import ENTITIES, TOPICS, sample_texts
 from winnow.formats.config import write_config
 from winnow.formats.results import write_result
 from winnow.text import token_offsets
@@ -35,3 +35,7 @@ def conll(examples):
             lines.append(f"{example.text[start:end]} {tag}")
         lines.append("")
     return "\n".join(lines)
+
+
+CLASSIFIED = [replace(example, answer=(topic,)) for topic, example in sample_texts()]
+CLASSES = TOPICS.problem

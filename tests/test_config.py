@@ -79,6 +79,12 @@ def test_ground_truth_wins_and_then_the_latest():
     assert [example.answer[0].start for example in found.labelled] == [12, 2]
 
 
+def test_spans_of_a_control_that_the_config_lacks_do_not_count_as_no_entities():
+    region = marked((12, 16, "Anna", "PER"))["result"][0] | {"from_name": "renamed"}
+    found = read_tasks([task({"result": [region]})], LAYOUT)
+    assert (found.labelled, ["does not have" in note for note in found.notes]) == ([], [True])
+
+
 @pytest.mark.parametrize(
     ("spans", "answer", "note"),
     [

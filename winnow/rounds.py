@@ -31,6 +31,7 @@ from winnow.selection import uncertainty
 from winnow.selection.clustering import interleave
 from winnow.selection.diverse import diverse_order
 from winnow.selection.lookalikes import distinct_first
+from winnow.selection.terms import pool_terms
 from winnow.settings import Settings
 from winnow.text import count_tokens, digest
 
@@ -169,8 +170,11 @@ class Learner:
         answers = {example.answer for example in labelled if example.text.strip()}
         if self.problem.kind is Kind.SPANS:
             return any(answers)
-        pool = bool(self._background.texts or labelled)  # phrases teach through the texts that hold them
-        return len(answers | {p.answer for p in self._background.phrases if pool and len(p.answer or ()) == 1}) > 1
+        if ticked := [phrase for phrase in self._background.phrases if phrase.answer]:
+            # Phrases teach through the texts that hold them.
+            held = pool_terms([*(example.text for example in labelled), *self._background.texts]).number
+            answers |= {phrase.answer for phrase in ticked if phrase.text in held and len(phrase.answer or ()) == 1}
+        return len(answers) > 1
 
     def _worth_suggesting(self, labelled: Sequence[Example]) -> bool:
         """Whether at least half of the suggestions are right, by cross-validation.
@@ -202,13 +206,10 @@ class Learner:
     def _window(self, candidates: Sequence[Example], ahead: int = 0) -> list[Example]:
         """A bounded, unbiased part of the pool. It moves on each round, so that every task gets its turn."""
         tokens = sum(count_tokens(example.text) for example in candidates)
-        parts = math.ceil(max(len(candidates) / _SCORED_TEXTS, tokens / _SCORED_TOKENS[self.problem.kind], 1))
-        shuffled = sorted(candidates, key=lambda example: digest(example.text))
-        return [
-            e
-            for e in shuffled
-            if parts == 1 or int.from_bytes(digest(e.text)[-4:]) % parts == (self.rounds + ahead) % parts
-        ]
+        parts = math.ceil(max(len(candidates) / _SCORED_TEXTS, tokens / _SCORED_TOKENS[self.problem.kind]))
+        parts = max(1, min(parts, len(candidates)))
+        shuffled, turn = sorted(candidates, key=lambda example: digest(example.text)), (self.rounds + ahead) % parts
+        return shuffled[turn * len(shuffled) // parts : (turn + 1) * len(shuffled) // parts]
 
     def _sample(self, candidates: Sequence[Example], size: int) -> list[Example]:
         """What this round scores: the encoded part of its window, and as much more as the budget allows."""

@@ -94,11 +94,11 @@ class Project:
         """The rows that annotators are served from, first to last."""
         return self.rows(self.client.get(self.path)["model_version"])
 
-    def open_in(self, page, account=ACCOUNT):
-        """Sign in and click Label All Tasks."""
+    def open_in(self, page, number=None):
+        """Sign in and click Label All Tasks, in this project or in that of `number`."""
         if page.url == "about:blank":
-            sign_in(page, self.client.url, account)
-        page.goto(f"{self.client.url}/projects/{self.id}/data")
+            sign_in(page, self.client.url, ACCOUNT)
+        page.goto(f"{self.client.url}/projects/{number or self.id}/data")
         page.get_by_role("button", name="Label All Tasks").click()
 
 

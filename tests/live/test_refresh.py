@@ -1,6 +1,7 @@
 """The refresh job against a real Label Studio, called directly so that nothing is left to timing."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -13,6 +14,7 @@ from winnow.backend.publishing import HELD, Publisher
 from winnow.backend.refresh import refresh
 from winnow.core import WinnowError
 from winnow.rounds import Learner
+from winnow.settings import Settings
 
 QUICK = {"suggestions": "always", "filter": "cosine"}  # no cross-validation, and no filter to train
 
@@ -216,3 +218,46 @@ def test_legacy_personal_and_wrong_tokens(label_studio, new_project):
         assert wrong not in str(error.value)
     with pytest.raises(WinnowError, match="has no project 99999"):
         personal.project(99999)
+
+
+def test_a_task_opened_after_postponing_another_still_submits(new_project):
+    project = new_project(60).start()
+    project.client.post(f"/api/tasks/{project.next()['id']}/drafts", {"result": [], "was_postponed": True})
+    task = project.next()
+    assert task["id"] == project.queue()[1]["task"]
+    project.retrain().retrain().retrain()
+    project.submit(task)
+
+
+def test_a_task_that_was_locked_before_connecting_still_submits(new_project):
+    project = new_project(9)
+    locked = project.next()
+    task = project.start().next()
+    assert task["id"] == locked["id"] != project.queue()[0]["task"]
+    project.retrain().retrain().retrain()
+    project.submit(task)
+
+
+def test_the_queue_comes_back_after_delete_predictions(new_project):
+    project = new_project(30).start()
+    everything = {"selectedItems": {"all": True, "excluded": []}}
+    project.client.post(f"/api/dm/actions?id=delete_tasks_predictions&project={project.id}", everything)
+    assert not project.queue()
+    assert len(project.refresh().queue()) == 30
+
+
+def test_a_round_that_scores_few_tasks_does_not_republish_for_ever(new_project, monkeypatch):
+    monkeypatch.setattr("winnow.rounds._SCORED_TEXTS", 10)
+    project = new_project(80, annotated=20).start(**QUICK)
+    assert len(project.queue()) < 20
+    assert project.refresh().refresh().status["version"] == "winnow-1"
+    project.label(12)
+    assert project.refresh().status["version"] == "winnow-2"
+
+
+def test_a_project_whose_backend_was_never_saved_is_left_alone(new_project):
+    project = new_project(10)
+    project.folder.register(Settings())
+    os.utime(project.folder.path / "settings.json", (0, 0))
+    assert project.status["state"] == "not running"
+    assert (project.refresh().status["state"], project.rows()) == ("disconnected", [])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from winnow.backend import connection, learners
+from winnow.backend import connection
 from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
 from winnow.backend.labels import ProjectLabels
@@ -30,9 +30,6 @@ def ask_phrases(environment: Environment, number: int, budget: int, progress: Pr
         labels = ProjectLabels(client, folder, manifest, layout, progress)
         labels.phrase_project.find(project)
         labels.sync()
-        learner = learners.new_learner(folder, layout.problem, settings.changed(suggestions="never"), progress)
-        training, background = labels.training(), labels.background()
-        learner.fit(training, background)
-        added = labels.phrase_project.add(project, learner, training, background, budget)
+        added = labels.phrase_project.add(project, labels.training(), labels.background(), budget, progress)
         connection.watch_phrases(client, environment, manifest)
         return Asked(manifest.phrase_project or 0, added, folder.registered)

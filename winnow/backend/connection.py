@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +16,7 @@ from winnow.formats.config import Layout, parse_config
 from winnow.settings import Settings
 
 _TITLE = "Winnow"
+_SAVING_SECONDS = 60
 _LOCAL_ADDRESSES = (
     "For a backend on a local or private address, start Label Studio with ML_BLOCK_LOCAL_IP=false and "
     "SSRF_PROTECTION_ENABLED=false."
@@ -51,15 +53,15 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
     return layout
 
 
-def still_connected(client: LabelStudio, environment: Environment, project: int, manifest: Manifest) -> bool:
-    """Find Winnow's entry in the project and sign its webhook. False once a known entry has been removed."""
-    known = manifest.backend
+def still_connected(client: LabelStudio, environment: Environment, folder: ProjectFolder, manifest: Manifest) -> bool:
+    """Find Winnow's entry in the project and sign its webhook. False once the entry has been removed."""
+    project, known = folder.id, manifest.backend
     backends = client.get("/api/ml/", project=project)
     entry = next((b for b in backends if _is_winnow(b) or (known and b["id"] == known["id"])), None)
     if entry is None:
         # Label Studio calls /setup before it saves a new entry, so one never seen may still be coming.
         manifest.backend = None
-        return known is None
+        return known is None and (bool(manifest.history) or time.time() < folder.registered_at + _SAVING_SECONDS)
     manifest.backend = {key: entry[key] for key in ("id", "url", "title")}
     _repair_webhook(client, environment, project, entry["url"])
     watch_phrases(client, environment, manifest)

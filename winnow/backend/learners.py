@@ -17,12 +17,12 @@ _ENCODING_SLICE = 6000
 
 def new_learner(folder: ProjectFolder, problem: Problem, settings: Settings, progress: Progress) -> Learner:
     located = with_local_files(settings, folder.state)
-    return Learner(problem, located, load_resources(located, folder.path / "features", progress), _ENCODING_SLICE)
+    return Learner(problem, located, load_resources(located, folder.features, progress), _ENCODING_SLICE)
 
 
 def untrained_learner(folder: ProjectFolder, problem: Problem) -> Learner:
     """One that needs no file and no download: the last resort for keeping a queue filled."""
-    return Learner(problem, Settings(), Resources(folder.path / "features"))
+    return Learner(problem, Settings(), Resources(folder.features))
 
 
 def save_learner(folder: ProjectFolder, learner: Learner, settings: Settings) -> None:

@@ -64,6 +64,11 @@ class Mirror:
         rows = self._lookup("finished, annotated, ever_annotated", ids)
         return {task: TaskState(*map(bool, flags)) for task, *flags in rows}
 
+    def first_untouched(self, count: int) -> list[int]:
+        with self._open() as database:
+            rows = database.execute("SELECT id FROM tasks WHERE NOT annotated ORDER BY id LIMIT ?", [count])
+            return [task for (task,) in rows]
+
     def extent(self) -> list[int]:
         """How many tasks there are, and the highest id: it changes when tasks come or go."""
         with self._open() as database:

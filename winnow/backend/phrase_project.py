@@ -11,10 +11,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.mirror import Mirror
 from winnow.backend.state import Manifest, ProjectFolder
-from winnow.core import Background, Example, Kind
+from winnow.core import Background, Example, Kind, Progress, Resources
 from winnow.formats.config import Layout
 from winnow.formats.results import read_tasks
-from winnow.rounds import Learner
 from winnow.selection.phrases import contexts
 from winnow.selection.terms import pool_terms
 
@@ -72,12 +71,18 @@ class PhraseProject:
                     self._link(project["id"])
 
     def add(
-        self, source: dict[str, Any], learner: Learner, labelled: Sequence[Example], background: Background, count: int
+        self,
+        source: dict[str, Any],
+        labelled: Sequence[Example],
+        background: Background,
+        count: int,
+        progress: Progress,
     ) -> int:
         """Create the project if need be. Returns how many phrases there were to add."""
         from winnow.waves import next_phrases  # loads the models
 
-        phrases = next_phrases(learner, self._layout.names, labelled, background, count)
+        classes = dict(zip(self._layout.labels, self._layout.names, strict=True))
+        phrases = next_phrases(classes, labelled, background, count, Resources(self._source.features, progress))
         if not phrases:
             return 0
         config = {"label_config": phrase_config(self._layout)}

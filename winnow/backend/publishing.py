@@ -43,8 +43,12 @@ class Publisher:
 
     @cached_property
     def screens(self) -> int:
-        """How many tasks can be open at once. The API hides locks, but an account holds at most one."""
+        """How many tasks can be open at once. The API hides locks, but an account holds one besides its drafts."""
         return self._annotators or len(self._client.get("/api/users/"))
+
+    def is_intact(self) -> bool:
+        """Whether the live version still has all its rows: people can delete predictions."""
+        return self.versions().get(self._queue.version or "", 0) >= len(self._mirror.states(self._queue.order))
 
     def versions(self) -> dict[str, int]:
         """Winnow's own versions in the project, with their numbers of rows."""
@@ -62,7 +66,7 @@ class Publisher:
         come those that may be opened during the swap, and those that wait for a second annotator.
         """
         states, waiting = self._mirror.states(self._queue.order), self.waiting()
-        exposed = self._exposed(self._queue.order, self.screens)
+        exposed = self._exposed(self._queue.order, self.screens, self._drafts())
         unfinished = [task for task, state in states.items() if state.annotated and not state.finished]
         shared = [
             task["id"]
@@ -76,6 +80,8 @@ class Publisher:
         """Make this the order that annotators get. Returns False, and swaps nothing, if rows were refused."""
         numbers = [_QUEUE_VERSION.fullmatch(name) for name in [*self.versions(), *self._queue.orders]]
         version = f"winnow-{1 + max((int(number[1]) for number in numbers if number), default=0)}"
+        if not self._queue.orders:  # Label Studio's own order is by id, and its locks last a day
+            self._queue.early = self._mirror.first_untouched(self.screens)
         self._queue.orders[version] = [pick.id for pick in picks]
         self._folder.save(self._manifest)
         scale = max(1000, len(picks))
@@ -109,11 +115,10 @@ class Publisher:
         """Delete versions, first holding each row that may be on a screen."""
         if not versions:
             return
-        has_draft = [condition("draft_exists", "equal", "Boolean", True)]
-        drafts = {task["id"] for page in self._client.tasks(self._folder.id, "id", has_draft) for task in page}
+        drafts = self._drafts()
         for version in versions:
             order = self._queue.orders.get(version) or self._order_in_label_studio(version)
-            for task in self._exposed(order, screens) | (set(order) & {*drafts, *also_open}):
+            for task in self._exposed(order, screens, drafts) | (set(order) & {*drafts, *also_open}):
                 self._hold(task, version)
             self._folder.save(self._manifest)
             self._delete_version(version, len(order))
@@ -130,16 +135,23 @@ class Publisher:
                 self._client.delete(f"/api/predictions/{row['id']}/")
         self._client.delete(self._project + "model-versions/", {"model_version": version})
 
-    def _exposed(self, order: Sequence[int], screens: int) -> set[int]:
-        """The unfinished tasks of a version that somebody may have open."""
+    def _drafts(self) -> set[int]:
+        has_draft = [condition("draft_exists", "equal", "Boolean", True)]
+        return {task["id"] for page in self._client.tasks(self._folder.id, "id", has_draft) for task in page}
+
+    def _exposed(self, order: Sequence[int], screens: int, drafts: Collection[int]) -> set[int]:
+        """The unfinished tasks of a version that somebody may have open.
+
+        People pass over a task that they have annotated, skipped or postponed (a draft), so those
+        do not count among the first.
+        """
         if not screens:
             return set()
         unfinished = {task: state for task, state in self._mirror.states(order).items() if not state.finished}
-        fresh = [task for task, state in unfinished.items() if not state.ever_annotated]
-        held = {row["task"] for row in self._queue.held}
-        return {task for task, state in unfinished.items() if state.ever_annotated or task in held} | set(
-            fresh[:screens]
-        )
+        passed = {task for task, state in unfinished.items() if state.ever_annotated or task in drafts}
+        first = [task for task in unfinished if task not in passed][:screens]
+        suspected = {*self._queue.early, *(row["task"] for row in self._queue.held)}
+        return {*passed, *first, *(suspected & unfinished.keys())}
 
     def _hold(self, task: int, version: str) -> None:
         for row in self._client.get("/api/predictions/", task=task):

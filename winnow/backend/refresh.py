@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Callable
 from typing import Any
 
 from filelock import Timeout
@@ -21,7 +22,7 @@ from winnow.formats.config import parse_config
 from winnow.formats.results import read_tasks, write_result
 from winnow.metrics import METRIC_NAMES
 from winnow.rounds import Learner, distinct_texts
-from winnow.selection.phrases import WAVE
+from winnow.selection.phrases import wave_size
 from winnow.text import digest
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ def refresh(environment: Environment, project: int) -> bool:
                 status.fail(error)
                 return False
             finally:
-                status.update(activity=None)
+                status.update(activity=None, refreshed_at=time.time())
     except Timeout:
         return True  # another worker has the project, and may have read its labels already
 
@@ -62,11 +63,12 @@ def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile
     manifest = folder.manifest_of(project["created_at"])
     connection.note_earlier_settings(project, manifest)
     if manifest.backend is None or time.time() > status.facts.get("checked_at", 0) + _CONNECTION_CHECK_SECONDS:
-        connected = connection.still_connected(client, environment, folder.id, manifest)
+        connected = connection.still_connected(client, environment, folder, manifest)
         status.update(checked_at=time.time())
         if not connected:
             connection.restore_settings(client, folder.id, manifest)
-            manifest.earlier, manifest.queue.version = None, None
+            manifest.earlier = None
+            manifest.queue.run_dry()
             folder.unregister()
         folder.save(manifest)
     return folder.registered and _Refresh(environment, client, folder, manifest, project, status).run()
@@ -93,23 +95,27 @@ class _Refresh:
         self._publisher = Publisher(client, folder, manifest, self._mirror, self._settings.annotators)
 
     def run(self) -> bool:
-        self._retake_queue()
-        round_failed = self._round_is_due() and not self._try_round()
-        if self._needs_refill():
+        intact = self._publisher.is_intact()
+        if intact:
+            self._retake_queue()
+        version = self._manifest.queue.version
+        healthy = not self._round_is_due() or self._attempt(self._round)
+        if (not intact and version == self._manifest.queue.version) or self._needs_refill():
             self._refill()
-        if not round_failed:
-            self._top_up_phrases()
-            self._status.update(error=None)
         self._report()
-        return not round_failed and self._encode_more()
+        if healthy and self._round_is_due():  # enough was labelled during the round
+            self._status.update(error=None)
+            return True
+        if healthy and self._attempt(self._use_quiet_moment):
+            self._status.update(error=None)
+            return self._manifest.encoding
+        return False
 
     def _retake_queue(self) -> None:
-        """Label Studio drops the version when a backend is reconnected, or when predictions are deleted."""
-        queue = self._manifest.queue
-        if queue.version and queue.version not in self._publisher.versions():
-            queue.version, queue.exhausted_at = None, None
-        if queue.version and (self._project["model_version"], self._project["sampling"]) != (queue.version, SAMPLING):
-            self._publisher.activate(queue.version)
+        """Label Studio drops the project's version when a backend is reconnected or a settings page is saved."""
+        version = self._manifest.queue.version
+        if version and (self._project["model_version"], self._project["sampling"]) != (version, SAMPLING):
+            self._publisher.activate(version)
 
     def _labels_until_round(self) -> int:
         return max(0, self._settings.retrain_every - len(self._labels.digests.keys() - self._manifest.learned.keys()))
@@ -124,12 +130,13 @@ class _Refresh:
         enough = phrases_done or not self._labels_until_round()
         return asked or corrected or enough or not self._folder.model_path.exists()
 
-    def _try_round(self) -> bool:
-        attempt = [self._recipe, self._request]
+    def _attempt(self, step: Callable[[], None]) -> bool:
+        """A step that fails is reported, and rests for a while unless the settings change or somebody asks."""
+        attempt = [step.__name__, self._recipe, self._request]
         if self._status.facts.get("failed") == attempt and time.time() < self._status.facts["retry_at"]:
             return False
         try:
-            self._round()
+            step()
         except Exception as error:
             self._status.fail(error)
             self._status.update(failed=attempt, retry_at=time.time() + _RETRY_SECONDS)
@@ -177,28 +184,33 @@ class _Refresh:
 
     def _choose(self, learner: Learner) -> Round:
         extent, pool, size = self._mirror.extent(), self._labels.pool(), self._settings.queue_size
+        self._manifest.evaluation = list(self._mirror.states(self._manifest.evaluation))  # less any deleted task
         reserve_evaluation(self._manifest, pool, len(self._labels.annotated.labelled), self._settings)
         reserved = set(self._manifest.evaluation)
-        self._exhausted_at = extent if len(pool) <= size else None
-        return learner.choose(self._labels.training(), [e for e in pool if e.id not in reserved], size)
+        candidates = [example for example in pool if example.id not in reserved]
+        chosen = learner.choose(self._labels.training(), candidates, size)
+        self._exhausted_at = extent if len(pool) <= size and len(chosen.picks) == len(candidates) else None
+        return chosen
 
     def _needs_refill(self) -> bool:
         queue = self._manifest.queue
         if queue.exhausted_at is not None:
             return queue.exhausted_at != self._mirror.extent()
-        return len(self._publisher.waiting()) < self._settings.queue_size // 2
+        return len(self._publisher.waiting()) < queue.refill_below
 
     def _refill(self) -> None:
         """With the last good model or, if that cannot run, with none: the queue must not run dry."""
         fallback = learners.untrained_learner(self._folder, self._layout.problem)
         try:
-            learner = learners.load_learner(self._folder, self._status.progress)
-            if learner is None or learner.problem != self._layout.problem:
-                learner = fallback
-            chosen = self._choose(learner)
-        except WinnowError:
-            learner, chosen = fallback, self._choose(fallback)
-        self._clean_up(self._publish(learner, chosen))
+            saved = learners.load_learner(self._folder, self._status.progress)
+            learner = saved if saved is not None and saved.problem == self._layout.problem else fallback
+            previous = self._publish(learner, self._choose(learner))
+        except LabelStudioError:
+            raise
+        except Exception as error:
+            logger.warning("Project %d: refilling the queue without a model: %s", self._folder.id, error)
+            previous = self._publish(fallback, self._choose(fallback))
+        self._clean_up(previous)
 
     def _publish(self, learner: Learner, chosen: Round) -> str | None:
         """Returns the version that was live before."""
@@ -224,7 +236,10 @@ class _Refresh:
             logger.warning(
                 "Project %d: Label Studio refused the suggestions, so only the order applies", self._folder.id
             )
-        queue.exhausted_at = self._exhausted_at
+        queue.exhausted_at, queue.refill_below = (
+            self._exhausted_at,
+            max(1, min(len(picks), self._settings.queue_size) // 2),
+        )
         self._folder.save(self._manifest)
         return previous
 
@@ -234,15 +249,12 @@ class _Refresh:
         # The project's own version counts too: after a crash it may differ from the manifest's.
         self._publisher.clean_up(keep={self._manifest.queue.version, previous or self._project["model_version"]})
 
-    def _encode_more(self) -> bool:
-        """Use a quiet moment. Returns whether there is more to do."""
-        if self._round_is_due():
-            return True
+    def _use_quiet_moment(self) -> None:
+        self._top_up_phrases()
         if self._manifest.encoding:
             learner = self._saved_learner()
             self._manifest.encoding = learner is not None and learner.encode_more(self._labels.pool())
             self._folder.save(self._manifest)
-        return self._manifest.encoding
 
     def _top_up_phrases(self) -> None:
         """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""
@@ -252,22 +264,24 @@ class _Refresh:
         if manifest.phrase_project is None:
             labels.phrase_project.find(self._project)
             labels.sync()
-        wanted = min(WAVE, self._settings.phrases - len(labels.phrases))
-        learner = self._saved_learner() if wanted > 0 and labels.open_phrases <= _WAVE_OVERLAP else None
-        if learner is not None:
+        wanted = min(wave_size(len(labels.phrases)), self._settings.phrases - len(labels.phrases))
+        if wanted > 0 and labels.open_phrases <= _WAVE_OVERLAP:
+            progress = self._status.progress
             if (
-                labels.phrase_project.add(self._project, learner, labels.training(), labels.background(), wanted)
+                labels.phrase_project.add(self._project, labels.training(), labels.background(), wanted, progress)
                 < wanted
             ):
                 manifest.phrases_exhausted_at = extent
             self._folder.save(manifest)
             connection.watch_phrases(self._client, self._environment, manifest)
             labels.sync()
+            self._report()
 
     def _report(self) -> None:
         self._status.update(
             title=self._project["title"],
             control=self._layout.control,
+            prelabelling=self._project.get("show_collab_predictions", True),
             metric=METRIC_NAMES[self._layout.problem.kind],
             labels_until_round=self._labels_until_round(),
             waiting=self._publisher.waiting(),

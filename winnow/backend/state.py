@@ -29,7 +29,13 @@ class Queue:
     orders: dict[str, list[int]] = field(default_factory=dict)  # the task ids of each version
     reasons: dict[str, str] = field(default_factory=dict)  # why each task of `version` is there
     held: list[dict[str, Any]] = field(default_factory=list)  # rows that may be on a screen: id, task, since
+    early: list[int] = field(default_factory=list)  # tasks that may have been locked before Winnow came
+    refill_below: int = 1  # waiting tasks
     exhausted_at: list[int] | None = None  # the pool's extent when it had no more to give
+
+    def run_dry(self) -> None:
+        """Note that annotators are no longer served from `version`, so that the next refresh publishes."""
+        self.version, self.exhausted_at = None, None
 
     @property
     def order(self) -> list[int]:
@@ -66,6 +72,10 @@ class ProjectFolder:
     @property
     def model_path(self) -> Path:
         return self.path / "model.safetensors"
+
+    @property
+    def features(self) -> Path:
+        return self.path / "features"
 
     def lock(self, wait: float) -> FileLock:
         """The system releases it when its process dies, so a killed worker blocks nobody."""
@@ -106,6 +116,10 @@ class ProjectFolder:
     @property
     def registered(self) -> bool:
         return (self.path / "settings.json").exists()
+
+    @property
+    def registered_at(self) -> float:
+        return (self.path / "settings.json").stat().st_mtime
 
     def settings(self) -> Settings:
         return parse_settings((storage.read_json(self.path / "settings.json") or {}).get("settings"))

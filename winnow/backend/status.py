@@ -15,6 +15,7 @@ from winnow.core import WinnowError
 logger = logging.getLogger(__name__)
 _LOG_SECONDS = 5.0
 _WRITE_SECONDS = 0.5
+_SILENT_SECONDS = 120  # several polls
 
 
 class StatusFile:
@@ -56,9 +57,13 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
         )
     facts, manifest = StatusFile(folder).facts, folder.manifest()
     last = manifest.history[-1] if manifest.history else {}
-    activity = facts.get("activity") if _is_refreshing(folder) else None
+    refreshing = _is_refreshing(folder)
+    activity = facts.get("activity") if refreshing else None
+    waiting = facts.get("waiting", []) if folder.registered else []
     if not folder.registered:
         state = "disconnected"
+    elif not refreshing and time.time() > facts.get("refreshed_at", folder.registered_at) + _SILENT_SECONDS:
+        state = "not running"
     elif facts.get("error"):
         state = "failed"
     elif not last:
@@ -75,6 +80,7 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
         "round": last.get("round", 0),
         "trained_on": last.get("labels", 0),
         "suggestions": last.get("suggestions", False),
+        "prelabelling": facts.get("prelabelling", True),
         "tasks": facts.get("tasks", 0),
         "labelled": facts.get("labelled", 0),
         "labels_until_round": facts.get("labels_until_round"),
@@ -83,7 +89,7 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
         "not_learned": facts.get("without_text", {}) | facts.get("not_learned", {}),
         "phrases": facts.get("phrases"),
         "version": manifest.queue.version,
-        "queue": [{"task": task, "reason": manifest.queue.reasons.get(str(task))} for task in facts.get("waiting", [])],
+        "queue": [{"task": task, "reason": manifest.queue.reasons.get(str(task))} for task in waiting],
         "metric": facts.get("metric"),
         "history": manifest.history,
     }

@@ -82,7 +82,7 @@ def disconnect(project: int) -> None:
 def phrases(project: int, budget: int) -> None:
     """Create a linked project of phrases to tick, for a classification project.
 
-    Run it again for more. Later phrases are chosen in the light of the answers, so 100 at a time works best.
+    Run it again for more. Later phrases are chosen in the light of the answers, so 50 to 100 at a time works best.
     """
     from winnow.backend.asking import ask_phrases
 
@@ -114,9 +114,9 @@ def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
         yield f"Error: {facts['error']}"
     if facts["activity"]:
         yield f"Now: {facts['activity']}"
-    elif facts["state"] == "starting":
-        yield "Waiting for the first round. `winnow serve` must be running and, with REDIS_URL, `winnow worker`."
-    if not facts["round"]:
+    elif facts["state"] in ("starting", "not running"):
+        yield "Waiting for its turn. `winnow serve` must be running and, with REDIS_URL, `winnow worker`."
+    if not facts["round"] or facts["state"] == "disconnected":
         return
     counts = ", ".join(f"{label} {count:,}" for label, count in facts["label_counts"].items())
     last = facts["history"][-1]
@@ -133,7 +133,10 @@ def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
     if last["score"] is not None:
         caution = " (too few to rely on)" if last["evaluated"] < 30 else ""
         yield f"Quality: {facts['metric']} {last['score']:.1f} on {last['evaluated']} random tasks{caution}"
-    yield "Suggestions: " + ("shown" if facts["suggestions"] else "withheld")
+    if facts["prelabelling"]:
+        yield "Suggestions: " + ("shown" if facts["suggestions"] else "withheld")
+    else:
+        yield 'Suggestions: hidden, until "Use predictions to prelabel tasks" is on in Settings > Annotation'
     upcoming = ", ".join(str(entry["task"]) for entry in facts["queue"][:5])
     yield f"Queue: {len(facts['queue'])} tasks waiting" + (f", first {upcoming}" if upcoming else "")
     yield from report_unlearned(facts["not_learned"])

@@ -19,7 +19,7 @@ from winnow.settings import Settings
 
 ENTITIES = Layout("label", "labels", "text", "text", ("PER", "ORG", "LOC"))
 TOPICS = Layout("topic", "choices", "text", "text", ("Sports", "Business", "Science", "Travel"))
-_PHRASES = 60
+_PHRASES = 100
 _HEAD_START = 60  # tasks that come labelled, so that the first task has suggestions
 _RETRAIN_EVERY = 10  # sooner than usual, so that a visitor sees a round
 _MARKUP = re.compile(r"\[([^|\]]+)\|(\w+)\]")

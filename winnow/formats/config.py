@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ class Layout:
     labels: tuple[str, ...]  # as results spell them, so an alias where there is one
     multiple: bool = False
     titles: tuple[str, ...] = ()  # the labels as annotators see them
+    # The name of every tag in the config; None for data that came without one.
+    tags: frozenset[str] | None = dataclasses.field(default=None, compare=False, repr=False)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -118,7 +121,9 @@ def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
         "choices": _attribute(control, "choice") == "multiple",
         "taxonomy": _attribute(control, "maxUsages") != "1",
     }[kind]
-    return Layout(name, kind, target, variable.group(1), tuple(options), multiple, tuple(options.values()))
+    return Layout(
+        name, kind, target, variable.group(1), tuple(options), multiple, tuple(options.values()), frozenset(named)
+    )
 
 
 def _options(parent: Element, nested: bool, path: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:

@@ -86,6 +86,8 @@ def _authority(annotation: Json) -> tuple[bool, str]:
 
 def _answer(result: Sequence[Json], text: str, layout: Layout, notes: set[str]) -> Answer:
     regions = [region for region in result if isinstance(region, Mapping) and region.get("type") == layout.type]
+    if layout.tags is not None and any(str(region.get("from_name")) not in layout.tags for region in regions):
+        raise _Unusable("made with a control that the config does not have (annotation left out)")
     values = [region.get("value") for region in regions if region.get("from_name") == layout.control]
     if not all(isinstance(value, Mapping) for value in values):
         raise _Unusable("a result without a value (annotation left out)")

@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 
 from winnow.core import Array, Background, Example, Prediction, Problem, Progress, Reading, Snapshot
 from winnow.models.encoder import SentenceEncoder
-from winnow.selection import uncertainty
+from winnow.selection import phrases, uncertainty
 from winnow.selection.terms import PoolTerms, Terms, pool_terms
 from winnow.text import count_tokens
 
@@ -23,10 +23,10 @@ from winnow.text import count_tokens
 _SHORT_TEXT = 100
 _TERM_SCALE = 0.7  # beside the embedding
 _TEXT_WEIGHT = 30.0  # against the regulariser
-_GUESSES_WEIGHT = 3000.0  # of all guessed texts together, so they count for as much as 100 labelled ones
+_GUESSES_WEIGHT = 20_000.0  # of all guessed texts together
+_HALVING_LABELS = 200  # with so many labelled texts, the guesses weigh half
 _GUESSED_TEXTS = 10_000
-_CONFIDENT_SHARE = 0.7
-_SELF_TRAINING_ROUNDS = 2
+_CONFIDENT_SHARES = (0.6, 0.7, 0.8)  # of the guesses that each pass of self-training keeps
 _PROJECTION = 128
 _BALD_PASSES, _BALD_DROPOUT = 25, 0.5
 
@@ -63,7 +63,7 @@ class Classifier:
         self._classes = [label for label in self._problem.labels if label in answered]
         self._each = any(len(example.answer or ()) != 1 for example in examples)
         self._progress("Training")
-        known, truth = self._features(texts), self._indicators(examples)
+        known, truth = self._features(texts), phrases.indicators(examples, self._classes)
         self._solve(known, truth, np.full(len(texts), _TEXT_WEIGHT))
         if ticked:
             self._spread(known, truth, terms, ticked, set(texts))
@@ -74,14 +74,6 @@ class Classifier:
             Prediction(tuple(sorted(self._classes[index] for index in self._chosen(choice))), float(confidence))
             for choice, confidence in zip(decisions.argmax(axis=2), decisions.max(axis=2).prod(axis=1), strict=True)
         ]
-
-    def probabilities(self, texts: Sequence[str]) -> Array:
-        """Shape (texts, the problem's labels)."""
-        decisions = self._decisions(self._scores(self._features(texts)))
-        probabilities = np.zeros((len(texts), len(self._problem.labels)))
-        columns = [self._problem.labels.index(label) for label in self._classes]
-        probabilities[:, columns] = decisions[:, :, 1] if self._each else decisions[:, 0]
-        return probabilities
 
     def uncertainty(self, texts: Sequence[str], strategy: str, seed: int) -> Array:
         features = self._features(texts)
@@ -103,9 +95,10 @@ class Classifier:
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         """One state a text: its features, each scaled by how much the model uses it, and its classes."""
-        used = self._features(texts) @ sparse.diags(np.linalg.norm(self._weights[:-1], axis=1))
+        features = self._features(texts)
+        used = features @ sparse.diags(np.linalg.norm(self._weights[:-1], axis=1))
         content = normalize(used @ np.random.default_rng(0).standard_normal((used.shape[1], _PROJECTION), np.float32))
-        classes = normalize(np.sqrt(self.probabilities(texts) + 1e-9))
+        classes = normalize(np.sqrt(self._expected_classes(features) + 1e-9))
         states = np.hstack([content, classes]).astype(np.float32)
         return [Reading(state[None], np.ones(1, np.float32), kind) for state, kind in zip(states, classes, strict=True)]
 
@@ -127,16 +120,20 @@ class Classifier:
         embeddings = self._encoder.embed(texts) if texts else self._encoder.embed([""])[:0]
         return sparse.hstack([_TERM_SCALE * terms, sparse.csr_matrix(embeddings)], format="csr")
 
-    def _indicators(self, examples: Sequence[Example]) -> Array:
-        rows = [[label in (example.answer or ()) for label in self._classes] for example in examples]
-        return np.array(rows, dtype=bool).reshape(len(examples), len(self._classes))
-
     def _scores(self, features: sparse.csr_matrix) -> Array:
         return features @ self._weights[:-1] + self._weights[-1]
 
     def _decisions(self, scores: Array) -> Array:
         """Probabilities, shape (texts, decisions, options)."""
         return softmax(np.stack([0 * scores, scores], axis=2) if self._each else scores[:, None], axis=2)
+
+    def _expected_classes(self, features: sparse.csr_matrix) -> Array:
+        """Shape (texts, the problem's labels): one width for all rounds, as a filter that learned earlier needs."""
+        decisions = self._decisions(self._scores(features))
+        expected = np.zeros((len(decisions), len(self._problem.labels)))
+        columns = [self._problem.labels.index(label) for label in self._classes]
+        expected[:, columns] = decisions[:, :, 1] if self._each else decisions[:, 0]
+        return expected
 
     def _chosen(self, choice: Array) -> Array:
         return np.flatnonzero(choice) if self._each else choice
@@ -159,29 +156,29 @@ class Classifier:
         left_out = labelled | set(self.unprepared(terms.texts))
         texts = [text for text in terms.texts if text not in left_out][:_GUESSED_TEXTS]
         features = self._features(texts)
-        votes = features[:, [terms.number[phrase.text] for phrase in ticked]].sign() @ self._indicators(ticked).astype(
-            float
-        )
-        # A class with more, or commoner, phrases must not win by that alone.
-        scores = votes / np.sqrt(np.maximum(votes.sum(axis=0), 1))
-        for _ in range(1 + _SELF_TRAINING_ROUNDS):
-            rows = _confident_rows(scores)
+        scores = votes = phrases.votes(terms, terms.weights(texts), ticked, self._classes)
+        class_weight = _GUESSES_WEIGHT / (1 + len(truth) / _HALVING_LABELS) / len(self._classes)
+        for share in _CONFIDENT_SHARES if votes.any() else ():
+            rows = _confident_rows(scores, share)
             guesses = np.eye(len(self._classes), dtype=bool)[scores[rows].argmax(axis=1)]
-            sizes = guesses.sum(axis=0)[guesses.argmax(axis=1)]
-            weights = np.r_[
-                np.full(len(truth), _TEXT_WEIGHT),
-                np.minimum(_GUESSES_WEIGHT / len(self._classes) / sizes, _TEXT_WEIGHT / 3),
-            ]
+            guess_weights = np.minimum(class_weight / (guesses @ guesses.sum(axis=0)), _TEXT_WEIGHT / 3)
+            weights = np.concatenate([np.full(len(truth), _TEXT_WEIGHT), guess_weights])
             self._solve(sparse.vstack([known, features[rows]], format="csr"), np.vstack([truth, guesses]), weights)
-            scores = self._scores(features)
+            # The votes keep their say, or the model drifts from the classes to the pool's main topics.
+            scores = _standardised(self._scores(features)) + _standardised(votes)
 
 
-def _confident_rows(scores: Array) -> Array:
-    """Of the rows in which each class leads, those where it leads by most."""
+def _standardised(scores: Array) -> Array:
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return centred / max(centred.std(), 1e-9)
+
+
+def _confident_rows(scores: Array, share: float) -> Array:
+    """Of the rows in which each class leads, the share where it leads by most."""
     ranked = np.sort(np.pad(scores, ((0, 0), (1, 0)), constant_values=scores.min(initial=0)), axis=1)
     lead, leader = ranked[:, -1] - ranked[:, -2], scores.argmax(axis=1)
     rows = [np.flatnonzero((leader == column) & (lead > 0)) for column in range(scores.shape[1])]
-    return np.concatenate([own[np.argsort(-lead[own])[: int(np.ceil(_CONFIDENT_SHARE * len(own)))]] for own in rows])
+    return np.concatenate([own[np.argsort(-lead[own])[: int(np.ceil(share * len(own)))]] for own in rows])
 
 
 def _logistic(features: sparse.csr_matrix, targets: Array, weights: Array, classes: int) -> Array:

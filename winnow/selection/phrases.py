@@ -11,18 +11,22 @@ from scipy.special import expit
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
-from winnow.core import Array
+from winnow.core import Array, Example
 from winnow.selection.maxvolume import greedy_volume, truncated_svd
-from winnow.selection.terms import PoolTerms
+from winnow.selection.terms import PoolTerms, Terms
 from winnow.text import is_unspaced
 
-WAVE = 100  # phrases that are asked before the answers guide the next ones
 CANDIDATES = 5000
 _RANK = 100
 _OWN_SHARE = 0.3  # of a phrase's squared length that no other phrase can stand in for
 _FUNCTION_WORD_SHARE = 0.4  # in any language, a word in this many of the texts says little
 _NEGATIONS = frozenset({"not", "no", "never"})
 _CONTEXT_CHARACTERS = 40
+
+
+def wave_size(asked: int) -> int:
+    """How many phrases to ask before their answers guide the next ones. Early answers help most."""
+    return 50 if asked < 100 else 100
 
 
 def judgeable(terms: PoolTerms, most: int = CANDIDATES) -> Array:
@@ -49,14 +53,29 @@ def name_affinity(phrases: Array, names: Array) -> Array:
     return (contrast - contrast.mean(axis=0)) / np.maximum(contrast.std(axis=0), 1e-6)
 
 
-def predicted_skew(presence: sparse.csr_matrix, predicted: Array) -> Array:
-    """The chance that a person ticks each class for each phrase, judged by the classes predicted for its texts.
+def indicators(examples: Sequence[Example], labels: Sequence[str]) -> Array:
+    """Which classes each example has; shape (examples, labels)."""
+    rows = [[label in (example.answer or ()) for label in labels] for example in examples]
+    return np.array(rows, dtype=bool).reshape(len(examples), len(labels))
 
-    `presence` is (texts, phrases) and `predicted` is (texts, classes).
+
+def votes(terms: Terms, weights: sparse.csr_matrix, answered: Sequence[Example], labels: Sequence[str]) -> Array:
+    """How strongly the ticked phrases in each text point to each class; shape (texts, labels).
+
+    Each class's votes sum to the same, so that it cannot win by having more, or commoner, phrases.
     """
-    classes = predicted.shape[1]
-    share = (presence.T @ predicted + 2) / (presence.getnnz(axis=0)[:, None] + 2 * classes)
-    return expit((share - (0.8 if classes == 2 else 0.65)) / 0.06)
+    totals = weights[:, [terms.number[phrase.text] for phrase in answered]] @ indicators(answered, labels).astype(float)
+    return totals / np.maximum(totals.sum(axis=0), 1e-9)
+
+
+def predicted_skew(presence: sparse.csr_matrix, guesses: Array) -> Array:
+    """The chance that a person ticks each class for each phrase, going by the guessed classes of its texts.
+
+    `presence` is (texts, phrases) and `guesses` is (texts, classes).
+    """
+    sizes = guesses.sum(axis=0)
+    counts = presence.T @ (guesses * sizes.mean() / np.maximum(sizes, 1)) + 2
+    return expit((counts / counts.sum(axis=1, keepdims=True) - (0.7 if len(sizes) == 2 else 0.5)) / 0.06)
 
 
 def choose_phrases(
@@ -71,7 +90,7 @@ def choose_phrases(
         return []
     left, values = truncated_svd(terms.matrix[:, candidates].T.tocsr(), _RANK)
     directions = normalize(left * values) * np.sqrt(1 - _OWN_SHARE)
-    worth = promise * np.sqrt(terms.spread[candidates])[:, None]
+    worth = promise * terms.spread[candidates, None] ** 0.25
     taken = [place for place, number in enumerate(candidates) if terms.names[number] in asked]
     return [terms.names[candidates[place]] for place in greedy_volume(directions, _OWN_SHARE, worth, taken, count)]
 

@@ -17,7 +17,7 @@ from winnow.text import count_tokens, digest, is_unspaced, words
 
 _MOST_TERMS = 60_000
 _MOST_TOKENS = 3_000_000  # that are counted; a larger pool is sampled
-_MARKUP_OR_PUNCTUATION = regex.compile(r"</?\w[^<>]{0,80}>|&?#?\w{2,6};|[^\w\s'’-]+")
+_MARKUP_OR_PUNCTUATION = regex.compile(r"</?\w[^<>]{0,80}>|&#?\w{2,6};|[^\w\s'’-]")
 
 
 def terms_of(text: str) -> list[str]:
@@ -53,24 +53,26 @@ class Terms:
 class PoolTerms(Terms):
     """The terms of a bounded sample of a pool, with that sample's rows."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], most: int | None = _MOST_TERMS) -> None:
         # The empty term keeps a pool of pure punctuation from having no vocabulary.
         counter = CountVectorizer(analyzer=lambda text: terms_of(text) or [""], dtype=np.float32)
         counts = counter.fit_transform(texts or [""])[: len(texts)]
         spread = counts.getnnz(axis=0)
-        kept = np.argsort(-spread, kind="stable")[:_MOST_TERMS]
+        kept = np.argsort(-spread, kind="stable")[:most]
         self.texts, self.spread = texts, spread[kept]  # commonest first
-        idf = (1 + np.log((1 + len(texts)) / (1 + self.spread))).astype(np.float32)
+        # The usual 1 + log leaves function words so heavy that self-training learns style and length.
+        idf = (0.1 + np.log((1 + len(texts)) / (1 + self.spread))).astype(np.float32)
         super().__init__(counter.get_feature_names_out()[kept].tolist(), idf)
         self.matrix = self._weighted(counts[:, kept])
         self._row_of = {text: row for row, text in enumerate(texts)}
+        self._outside = lru_cache(maxsize=2)(super().weights)  # a test set comes again each round
 
     def weights(self, texts: Sequence[str]) -> sparse.csr_matrix:
         new = [text for text in texts if text not in self._row_of]
         if not new:
             return self.matrix[[self._row_of[text] for text in texts]]
         row_of = self._row_of | {text: row for row, text in enumerate(new, len(self.texts))}
-        return sparse.vstack([self.matrix, super().weights(new)], format="csr")[[row_of[text] for text in texts]]
+        return sparse.vstack([self.matrix, self._outside(tuple(new))], format="csr")[[row_of[text] for text in texts]]
 
 
 def pool_terms(texts: Sequence[str]) -> PoolTerms:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from winnow.core import Background, Example, Problem
 from winnow.rounds import Learner
-from winnow.selection.phrases import WAVE
-from winnow.selection.terms import pool_terms
+from winnow.selection.phrases import wave_size
+from winnow.selection.terms import PoolTerms
 from winnow.simulation.curves import Point
 from winnow.text import count_tokens
 from winnow.waves import next_phrases
@@ -27,7 +27,7 @@ class BlindJudge:
 
     def __init__(self, problem: Problem, examples: Sequence[Example]) -> None:
         self._labels, self._answers = problem.labels, {example.text: example.answer or () for example in examples}
-        self._terms = pool_terms(list(self._answers))
+        self._terms = PoolTerms(list(self._answers), most=None)
         self._holders = self._terms.matrix.T.tocsr()
 
     def __call__(self, phrase: str) -> tuple[str, ...]:
@@ -39,7 +39,7 @@ class BlindJudge:
 
 
 def winnow_choice(learner: Learner, background: Background, count: int) -> list[str]:
-    return next_phrases(learner, learner.problem.labels, [], background, count)
+    return next_phrases({label: label for label in learner.problem.labels}, [], background, count, learner.resources)
 
 
 def ask_phrases(
@@ -50,15 +50,14 @@ def ask_phrases(
     budget: int,
     choose: Chooser = winnow_choice,
 ) -> tuple[list[Point], list[Example]]:
-    """The curve, and the answers. Every phrase counts, "can't tell" too. The first wave is also scored halfway."""
+    """The curve, and the answers. Every phrase counts, even one that the judge cannot tell."""
     answers: list[Example] = []
     curve = []
     while len(answers) < budget:
-        wave = choose(learner, Background(texts, answers), min(WAVE, budget - len(answers)))
+        wave = choose(learner, Background(texts, answers), min(wave_size(len(answers)), budget - len(answers)))
         if not wave:
             break
-        for part in filter(None, [wave] if answers else [wave[: WAVE // 2], wave[WAVE // 2 :]]):
-            answers += [Example(len(answers) + n, phrase, judge(phrase)) for n, phrase in enumerate(part)]
-            learner.fit([], Background(texts, answers))
-            curve.append(Point(len(answers), sum(count_tokens(a.text) for a in answers), learner.evaluate(test)))
+        answers += [Example(len(answers) + number, phrase, judge(phrase)) for number, phrase in enumerate(wave)]
+        learner.fit([], Background(texts, answers))
+        curve.append(Point(len(answers), sum(count_tokens(a.text) for a in answers), learner.evaluate(test)))
     return curve, answers

@@ -1,0 +1,190 @@
+"""Phrases against documents under the blind judge: `python -m benchmarks.cold_start [EXPERIMENT ...]`."""
+
+from __future__ import annotations
+
+import resource
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import kmeans_plusplus
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import pairwise_distances_argmin
+
+from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main
+from winnow.core import Array, Background, Example, Problem, Resources, silent
+from winnow.models.encoder import SENTENCE_ENCODER, SentenceEncoder
+from winnow.rounds import Learner
+from winnow.selection import phrases
+from winnow.selection.clustering import k_means
+from winnow.selection.terms import pool_terms
+from winnow.settings import Settings
+from winnow.simulation.judge import BlindJudge, ask_phrases, winnow_choice
+from winnow.text import count_tokens
+from winnow.waves import meanings, next_phrases
+
+DATA_SETS = ("imdb", "ag_news")
+PHRASES = 400
+TOKEN_BUDGETS = (100, 500, 2000, 5000)
+RESOURCES = Resources(WORK / "cache")
+
+
+@dataclass(frozen=True)
+class Split:
+    """Of the shuffled training set: 10,000 to draw pools from, 2,000 for development, and the judge's half."""
+
+    problem: Problem
+    source: Sequence[Example]
+    dev: Sequence[Example]
+    judged: Sequence[Example]
+    test: Sequence[Example]
+
+    def pool(self, seed: int) -> list[Example]:
+        return [self.source[index] for index in np.sort(np.random.default_rng(seed).permutation(10_000)[:8000])]
+
+    def learner(self) -> Learner:
+        return Learner(self.problem, Settings(suggestions="never"), RESOURCES)
+
+
+@cache
+def split(name: str) -> Split:
+    train, test = (load(name, part).tasks.labelled for part in ("train", "test"))
+    train, test = ([some[i] for i in np.random.default_rng(0).permutation(len(some))] for some in (train, test))
+    problem = load(name, "train").layout.problem
+    return Split(problem, train[:10_000], train[10_000:12_000], train[len(train) // 2 :], test[:4000])
+
+
+@cache
+def judge(name: str) -> BlindJudge:
+    return BlindJudge(split(name).problem, split(name).judged)
+
+
+def candidates(texts: Sequence[str]) -> list[str]:
+    terms = pool_terms(texts)
+    return [terms.names[number] for number in phrases.judgeable(terms)]
+
+
+def in_order(order: Sequence[str]) -> Callable[[Learner, Background, int], Sequence[str]]:
+    return lambda _, background, count: order[len(background.phrases) :][:count]
+
+
+def named_phrases(data: Split, texts: Sequence[str]) -> list[Example]:
+    """The 20 phrases nearest to each class's name, ticked by nobody."""
+    options = candidates(texts)
+    _, affinity = meanings(options, data.problem.labels, RESOURCES)
+    return [
+        Example(0, options[index], (label,))
+        for label, column in zip(data.problem.labels, affinity.T, strict=True)
+        for index in np.argsort(-column)[:20]
+    ]
+
+
+def phrase_runs(name: str, seed: int) -> Iterator[dict[str, Any]]:
+    data = split(name)
+    texts = [example.text for example in data.pool(seed)]
+    options = candidates(texts)
+    shuffled = np.random.default_rng(seed).permutation(options).tolist()
+    choosers = {"default": winnow_choice, "frequent phrases": in_order(options), "random phrases": in_order(shuffled)}
+    for method, choose in choosers.items():
+        curve, answers = ask_phrases(data.learner(), texts, data.test, judge(name), PHRASES, choose)
+        shown = phrases.contexts(pool_terms(texts), [answer.text for answer in answers])
+        yield {
+            "method": method,
+            "curve": [asdict(point) for point in curve],
+            "ticked": sum(bool(answer.answer) for answer in answers),
+            "context_tokens": sum(count_tokens(line) for lines in shown for line in lines),
+        }
+    learner = data.learner()
+    learner.fit([], Background(texts, named_phrases(data, texts)))
+    yield {"method": "class names", "curve": [{"examples": 0, "tokens": 0, "score": learner.evaluate(data.test)}]}
+
+
+def best_learner(
+    data: Split, texts: Sequence[str], named: Sequence[Example], labelled: list[Example]
+) -> dict[str, float]:
+    """Documents alone, self-trained, and self-trained with the class names. The best test score counts."""
+    learner, scores = data.learner(), {}
+    learner.fit(labelled, Background(texts))
+    scores["alone"] = learner.evaluate(data.test)
+    for _ in range(2 * learner.trained):
+        guessed = sorted(zip(learner.model.predict(texts[:3000]), texts, strict=False), key=lambda p: -p[0].confidence)
+        by_class = [[Example(0, t, p.answer) for p, t in guessed if p.answer == (c,)] for c in data.problem.labels]
+        share = int(0.6 * len(guessed) / len(by_class))
+        learner.fit(labelled + [example for own in by_class for example in own[:share]], Background(texts))
+    scores["self-trained"] = learner.evaluate(data.test)
+    learner.fit(labelled, Background(texts, named))
+    return scores | {"with names": learner.evaluate(data.test)}
+
+
+def badge(embeddings: Array, answers: Array, chosen: list[int], count: int, seed: int) -> list[int]:
+    """Ash et al. (2020): k-means++ seeding on the gradients of a linear layer; on embeddings until it can be fitted."""
+    gradients = embeddings
+    if len(set(answers[chosen])) > 1:
+        probabilities = LogisticRegression(C=30).fit(embeddings[chosen], answers[chosen]).predict_proba(embeddings)
+        errors = probabilities - (probabilities == probabilities.max(axis=1, keepdims=True))
+        gradients = (errors[:, :, None] * embeddings[:, None]).reshape(len(embeddings), -1)
+    return kmeans_plusplus(gradients, count, random_state=seed, n_local_trials=1)[1].tolist()
+
+
+def document_runs(name: str, seed: int) -> Iterator[dict[str, Any]]:
+    data = split(name)
+    pool = data.pool(seed)
+    texts = [example.text for example in pool]
+    # At most 25 reviews are wanted, and encoding one takes as long as a dozen news items.
+    options = pool[:600] if name == "imdb" else pool
+    embeddings = SentenceEncoder(SENTENCE_ENCODER, RESOURCES.cache, silent).embed([e.text for e in options])
+    lengths, answers = np.array([count_tokens(e.text) for e in options]), np.array([e.answer[0] for e in options])
+    named = named_phrases(data, texts)
+    for method in ("random documents", "k-means documents", "BADGE documents"):
+        chosen: list[int] = []
+        curve = []
+        for budget in TOKEN_BUDGETS:
+            count = int(np.ceil(budget / lengths.mean()))
+            if method == "random documents":
+                order = np.random.default_rng(seed).permutation(len(options)).tolist()
+            elif method == "k-means documents":
+                order = pairwise_distances_argmin(
+                    k_means(embeddings, count, seed).cluster_centers_, embeddings
+                ).tolist()
+            else:
+                order = list(dict.fromkeys(chosen + badge(embeddings, answers, chosen, 2 * count, seed)))
+            # The document that crosses the budget is granted whole.
+            chosen = order[: 1 + np.searchsorted(np.cumsum(lengths[order]), budget)]
+            scores = best_learner(data, texts, named, [options[index] for index in chosen])
+            tokens = int(lengths[chosen].sum())
+            curve.append({"examples": len(chosen), "tokens": tokens, "score": max(scores.values()), "learners": scores})
+        yield {"method": method, "curve": curve}
+
+
+def blind_judge(name: str) -> Experiment:
+    def runs(kind: Callable[[str, int], Iterator[dict[str, Any]]], seed: int) -> list[dict[str, Any]]:
+        return kept(f"{kind.__name__}-{name}-{seed}", lambda: [run | {"seed": seed} for run in kind(name, seed)])
+
+    jobs = [partial(runs, kind, seed) for seed in SEEDS for kind in (phrase_runs, document_runs)]
+    return Experiment(jobs, lambda: [run for job in jobs for run in job()])
+
+
+def speed() -> dict[str, float]:
+    """Run it alone, for the memory is the whole process's. Nothing is cached but the encoder's download."""
+    reviews = load("imdb", "train")
+    background = Background([example.text for example in reviews.tasks.labelled])
+    with tempfile.TemporaryDirectory() as empty:
+        started = time.perf_counter()
+        chosen = next_phrases(
+            {name: name for name in reviews.layout.labels}, [], background, PHRASES, Resources(Path(empty))
+        )
+        seconds = time.perf_counter() - started
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    return {"reviews": len(background.texts), "phrases": len(chosen), "seconds": seconds, "peak_memory_gb": peak}
+
+
+if __name__ == "__main__":
+    main(
+        {"phrase-speed": lambda: Experiment([], speed)}
+        | {f"phrases-{name}": partial(blind_judge, name) for name in DATA_SETS}
+    )

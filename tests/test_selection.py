@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tests.samples import TAGGED
 from winnow.selection.clustering import interleave, similarity, spectral_clusters
-from winnow.selection.diverse import diverse_order
+from winnow.selection.diverse import cluster_centres, diverse_order, largest_volume
 from winnow.selection.lookalikes import distinct_first
 
 
@@ -46,13 +46,15 @@ def test_near_copies_are_found_across_blocks():
     assert distinct_first([f"AHU-{n} supply temp" for n in range(1500)] + ["something else"], 5)[0] == [0, 1500]
 
 
-def test_the_diverse_order_visits_each_theme():
+@pytest.mark.parametrize("spread", [cluster_centres, largest_volume])
+def test_the_diverse_order_visits_each_theme(spread):
     rng = np.random.default_rng(0)
     themes = [[f"{letter}{other}" for other in "abcdefghijkl"] for letter in "wxyz"]
     texts = [" ".join(rng.choice(themes[theme], 6)) for theme in [0] * 70 + [1, 2, 3] * 20]
-    assert {texts[index][0] for index in diverse_order(texts, 5, seed=0)} == set("wxyz")
+    assert {texts[index][0] for index in diverse_order(texts, 5, 0, spread)} == set("wxyz")
 
 
 @pytest.mark.parametrize("texts", [[], ["one"], ["!!", "??", "…"], [example.text for example in TAGGED[:30]]])
-def test_the_diverse_order_of_a_whole_pool_holds_each_text_once(texts):
-    assert sorted(diverse_order(texts, 100, seed=0)) == list(range(len(texts)))
+@pytest.mark.parametrize("spread", [cluster_centres, largest_volume])
+def test_the_diverse_order_of_a_whole_pool_holds_each_text_once(texts, spread):
+    assert sorted(diverse_order(texts, 100, 0, spread)) == list(range(len(texts)))

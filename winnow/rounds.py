@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
@@ -29,7 +30,7 @@ from winnow.core import (
 )
 from winnow.selection import uncertainty
 from winnow.selection.clustering import interleave
-from winnow.selection.diverse import diverse_order
+from winnow.selection.diverse import Spread, cluster_centres, diverse_order, largest_volume
 from winnow.selection.lookalikes import distinct_first
 from winnow.selection.terms import pool_terms
 from winnow.settings import Settings
@@ -37,10 +38,22 @@ from winnow.text import count_tokens, digest
 
 T = TypeVar("T")
 
-# Chosen by measurement on development data: see docs/benchmarks.md.
-_DEFAULTS = {Kind.SPANS: ("entropy", "siamese"), Kind.CLASSES: ("margin", "cosine")}
+
+@dataclass(frozen=True)
+class _Defaults:
+    """The first three were chosen on development data: see docs/benchmarks.md."""
+
+    strategy: str
+    filter: str
+    spread: Spread  # orders the pool while there is no model
+    scored_tokens: int  # the most that one round scores
+
+
+_DEFAULTS = {
+    Kind.SPANS: _Defaults("entropy", "siamese", cluster_centres, 400_000),
+    Kind.CLASSES: _Defaults("margin", "cosine", largest_volume, 10_000_000),
+}
 _SCORED_TEXTS = 20_000
-_SCORED_TOKENS = {Kind.SPANS: 400_000, Kind.CLASSES: 10_000_000}
 # While a label has no example, every third place explores. A label may simply not occur in the
 # data, so this ends after so many annotations for each label.
 _EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
@@ -62,9 +75,9 @@ class Learner:
         settings.check(problem.kind)
         self.problem, self.settings = problem, settings
         self.resources, self._encoding_budget = resources, encoding_budget
-        strategy, grouping = _DEFAULTS[problem.kind]
-        self.strategy = strategy if settings.strategy == "auto" else settings.strategy
-        self.filter = grouping if settings.filter == "auto" else settings.filter
+        self._defaults = _DEFAULTS[problem.kind]
+        self.strategy = self._defaults.strategy if settings.strategy == "auto" else settings.strategy
+        self.filter = self._defaults.filter if settings.filter == "auto" else settings.filter
         self.rounds = 0
         self.trained = False
         self.suggests = False
@@ -201,12 +214,13 @@ class Learner:
 
     def _diverse(self, candidates: Sequence[Example], size: int, seed: int) -> list[tuple[Example, str]]:
         self.resources.progress("Choosing diverse tasks")
-        return [(candidates[index], "diverse") for index in diverse_order([e.text for e in candidates], size, seed)]
+        order = diverse_order([example.text for example in candidates], size, seed, self._defaults.spread)
+        return [(candidates[index], "diverse") for index in order]
 
     def _window(self, candidates: Sequence[Example], ahead: int = 0) -> list[Example]:
         """A bounded, unbiased part of the pool. It moves on each round, so that every task gets its turn."""
         tokens = sum(count_tokens(example.text) for example in candidates)
-        parts = math.ceil(max(len(candidates) / _SCORED_TEXTS, tokens / _SCORED_TOKENS[self.problem.kind]))
+        parts = math.ceil(max(len(candidates) / _SCORED_TEXTS, tokens / self._defaults.scored_tokens))
         parts = max(1, min(parts, len(candidates)))
         shuffled, turn = sorted(candidates, key=lambda example: digest(example.text)), (self.rounds + ahead) % parts
         return shuffled[turn * len(shuffled) // parts : (turn + 1) * len(shuffled) // parts]

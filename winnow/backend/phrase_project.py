@@ -25,13 +25,10 @@ _HOTKEYS = "123456789qwertyiop"
 def phrase_config(layout: Layout) -> str:
     """Text tags show their value as text, whatever markup it holds."""
     view = Element("View")
+    SubElement(view, "Style").text = ".phrase * { font-size: 32px; line-height: 48px } .contexts { opacity: 0.75 }"
     SubElement(view, "Header", value="A text that contains this phrase is probably:", size="5")
-    SubElement(
-        SubElement(view, "View", style="font-size: 2em; font-weight: bold"), "Text", name="phrase", value="$phrase"
-    )
-    SubElement(
-        SubElement(view, "View", style="opacity: 0.75; margin: 1em 0"), "Text", name="contexts", value="$contexts"
-    )
+    for name in ("phrase", "contexts"):
+        SubElement(SubElement(view, "View", className=name), "Text", name=name, value=f"${name}")
     choices = SubElement(view, "Choices", name=_CONTROL, toName="phrase", choice="multiple", showInline="true")
     for place, (label, title) in enumerate(zip(layout.labels, layout.names, strict=True)):
         extras = {"alias": label} if label != title else {}

@@ -15,6 +15,8 @@ from winnow.selection.lookalikes import distinct_first
 from winnow.selection.maxvolume import greedy_rows, truncated_svd
 from winnow.text import words
 
+Spread = Callable[[sparse.csr_matrix, int, int], Array]  # from tf-idf rows, a count and a seed, to chosen rows
+
 _SAMPLE = 3000
 _DIMENSIONS = 100
 
@@ -38,12 +40,7 @@ def largest_volume(weights: sparse.csr_matrix, count: int, seed: int) -> Array:
     return greedy_rows(left * values, len(values))
 
 
-def diverse_order(
-    texts: Sequence[str],
-    count: int,
-    seed: int,
-    spread: Callable[[sparse.csr_matrix, int, int], Array] = cluster_centres,
-) -> list[int]:
+def diverse_order(texts: Sequence[str], count: int, seed: int, spread: Spread) -> list[int]:
     """The indices of `count` texts. It needs no download and reads a bounded sample, so it is quick."""
     if not texts:
         return []

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
 from winnow.core import Array, Example
+from winnow.selection.lookalikes import distinct_first
 from winnow.selection.maxvolume import greedy_volume, truncated_svd
 from winnow.selection.terms import PoolTerms, Terms
 from winnow.text import is_unspaced
@@ -96,15 +97,16 @@ def choose_phrases(
 
 
 def contexts(terms: PoolTerms, phrases: Sequence[str], count: int = 3) -> list[list[str]]:
-    """For each phrase, a few words around it from a few texts."""
+    """For each phrase, a few words around it from a few texts that are not near-copies."""
     columns = terms.matrix[:, [terms.number[phrase] for phrase in phrases]].T.tocsr()
     found = []
     for phrase, column in zip(phrases, columns, strict=True):
         body = r"[\s_-]+".join(map(regex.escape, phrase.split(" ")))
         edge = "" if any(map(is_unspaced, phrase)) else r"\b"
         pattern = regex.compile(edge + body + edge, regex.IGNORECASE)
-        matches = filter(None, (pattern.search(terms.texts[row]) for row in column.indices[: 3 * count]))
-        found.append(list(dict.fromkeys(map(_around, matches)))[:count])
+        matches = filter(None, (pattern.search(terms.texts[row]) for row in column.indices[: 5 * count]))
+        lines = [_around(match) for match in matches]
+        found.append([lines[index] for index in distinct_first(lines, count)[0]])
     return found
 
 

@@ -22,7 +22,7 @@ from winnow.simulation.curves import Point, Run
 from winnow.simulation.replay import Replay
 from winnow.text import count_tokens
 
-BATCHES = {"banking77": 100, "trec": 40}
+BATCHES = {"banking77": 100, "trec": 50}
 ROUNDS = 8
 SMALL_TEXT = ("BreakingTies", "LeastConfidence", "PredictionEntropy", "GreedyCoreset", "RandomSampling")
 DEV_METHODS = ("margin+cosine", "margin+none", "margin+siamese", "entropy+cosine")
@@ -39,8 +39,8 @@ def winnow_run(base: Replay, method: str, seed: int, rounds: int = ROUNDS) -> Ru
     return base.run(method, seed, rounds * base.batch / len(base.pool))
 
 
-def small_text_curve(base: Replay, strategy: str, seed: int) -> list[dict[str, float]]:
-    """Its own loop and strategies, on Winnow's embeddings, with logistic regression as regularised as Winnow's."""
+def small_text_curve(base: Replay, strategy: str, seed: int) -> dict[str, Any]:
+    """Its own loop and strategies, on Winnow's embeddings, with logistic regression set up as Winnow's is."""
     import small_text
 
     encoder, labels = SentenceEncoder(SENTENCE_ENCODER, WORK / "cache", silent), base.problem.labels
@@ -60,7 +60,7 @@ def small_text_curve(base: Replay, strategy: str, seed: int) -> list[dict[str, f
 
     np.random.seed(seed)
     pool, test = dataset(base.pool), dataset(base.test)
-    factory = small_text.SklearnClassifierFactory(EveryClass(C=30, max_iter=200), len(labels))
+    factory = small_text.SklearnClassifierFactory(EveryClass(C=30, class_weight="balanced", max_iter=200), len(labels))
     learner = small_text.PoolBasedActiveLearner(factory, getattr(small_text, strategy)(), pool)
     first = np.random.default_rng(seed).permutation(len(base.pool))[: base.batch]
     learner.initialize_data(first, pool.y[first])
@@ -72,19 +72,27 @@ def small_text_curve(base: Replay, strategy: str, seed: int) -> list[dict[str, f
         score = metrics.score(Kind.CLASSES, [example.answer for example in base.test], predicted)
         tokens = sum(count_tokens(base.pool[index].text) for index in learner.indices_labeled)
         curve.append(asdict(Point(len(learner.indices_labeled), tokens, score)))
-    return curve
+    return {"curve": curve, "chosen": [base.pool[index].id for index in learner.indices_labeled]}
 
 
 def side_by_side(name: str) -> Experiment:
     base = replay(name)
 
     def theirs(strategy: str, seed: int) -> Run:
-        curve = kept(f"small-text-{name}-{strategy}-{seed}", partial(small_text_curve, base, strategy, seed))
-        return Run(f"small-text {strategy}", seed, [Point(**point) for point in curve])
+        done = kept(f"small-text-{name}-{strategy}-{seed}", partial(small_text_curve, base, strategy, seed))
+        return Run(f"small-text {strategy}", seed, [Point(**point) for point in done["curve"]], done["chosen"])
+
+    def result() -> dict[str, Any]:
+        """Winnow's classifier also reads terms, so every method's last choice is scored with it too."""
+        runs, by_id = [job() for job in jobs], {example.id: example for example in base.pool}
+        content = base.summary(runs, [0]).to_json()
+        for run, entry in zip(runs, content["runs"], strict=True):
+            entry["with_winnows_classifier"] = base.score([by_id[number] for number in run.chosen], 0)
+        return content
 
     jobs = [partial(winnow_run, base, method, seed) for method in ("default", "random") for seed in SEEDS]
     jobs += [partial(theirs, strategy, seed) for strategy in SMALL_TEXT for seed in SEEDS]
-    return Experiment(jobs, lambda: base.summary([job() for job in jobs], [0]).to_json())
+    return Experiment(jobs, result)
 
 
 def methods_on_dev() -> Experiment:

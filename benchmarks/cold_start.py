@@ -36,11 +36,10 @@ RESOURCES = Resources(WORK / "cache")
 
 @dataclass(frozen=True)
 class Split:
-    """Of the shuffled training set: 10,000 to draw pools from, 2,000 for development, and the judge's half."""
+    """Of the shuffled training set: 10,000 to draw pools from, and the judge's half. The next 2,000 are for tuning."""
 
     problem: Problem
     source: Sequence[Example]
-    dev: Sequence[Example]
     judged: Sequence[Example]
     test: Sequence[Example]
 
@@ -56,7 +55,7 @@ def split(name: str) -> Split:
     train, test = (load(name, part).tasks.labelled for part in ("train", "test"))
     train, test = ([some[i] for i in np.random.default_rng(0).permutation(len(some))] for some in (train, test))
     problem = load(name, "train").layout.problem
-    return Split(problem, train[:10_000], train[10_000:12_000], train[len(train) // 2 :], test[:4000])
+    return Split(problem, train[:10_000], train[len(train) // 2 :], test[:4000])
 
 
 @cache

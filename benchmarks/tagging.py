@@ -56,6 +56,14 @@ def savings(task: str) -> Experiment:
     return against_random(replay(task), *TASKS[task][2:])
 
 
+def smaller_steps(task: str) -> Experiment:
+    """The default with 1% of the pool a round. Random order is the same at any step."""
+    base = replay(task)
+    finer = replace(base, batch=len(base.pool) // 100)
+    runs = [partial(run, finer, "default", seed, 0.08) for seed in SEEDS]
+    return study(base, runs + [partial(run, base, "random", seed, TASKS[task][3]) for seed in SEEDS])
+
+
 def compared_runs() -> list[Callable[[], Run]]:
     base = replay("ner")
     with_sick = replace(base, resources=replace(base.resources, pairs=read_pairs(DATA / "sick" / "train.tsv.gz")))
@@ -82,26 +90,41 @@ def compared_on_dev() -> Experiment:
     return Experiment(jobs, lambda: [job() for job in jobs])
 
 
-def near_copy(example: Example, number: int, fillers: Sequence[str], rng: np.random.Generator) -> Example:
-    """Other digits, and one word outside any entity replaced: what a log line's siblings look like."""
-    spans = [span for span in example.answer or () if isinstance(span, Span)]
-    text = "".join(str(rng.integers(10)) if character.isdigit() else character for character in example.text)
-    free = [(a, b) for a, b in token_offsets(text, "spaces").tolist() if not any(s.start <= a < s.end for s in spans)]
-    start, end = free[rng.integers(len(free))]
-    word = fillers[rng.integers(len(fillers))]
-    shift = len(word) - (end - start)
-    moved = [span if span.start < start else Span(span.start + shift, span.end + shift, span.label) for span in spans]
-    return Example(number, text[:start] + word + text[end:], tuple(moved))
+def with_other_digits(text: str, rng: np.random.Generator) -> str:
+    return "".join(str(rng.integers(10)) if character.isdigit() else character for character in text)
 
 
-def near_copies() -> Experiment:
+def renumbered(originals: Sequence[Example], rng: np.random.Generator) -> list[Example]:
+    """As in a log: the same line with other digits and a running number."""
+    templates = [originals[number % TEMPLATES] for number in range(len(originals))]
+    return [
+        Example(10**6 + number, f"{with_other_digits(template.text, rng)} {1000 + number}", template.answer)
+        for number, template in enumerate(templates)
+    ]
+
+
+def reworded(originals: Sequence[Example], rng: np.random.Generator) -> list[Example]:
+    """Prose sentences with other digits, and one word outside any entity replaced at random."""
+    fillers = sorted({word for example in originals for word in example.text.split() if word.islower()})
+    templates = [example for example in originals if sum(map(str.islower, example.text.split())) >= 3][:TEMPLATES]
+    copies = []
+    for number in range(len(originals)):
+        template = templates[number % TEMPLATES]
+        spans, text = template.answer, with_other_digits(template.text, rng)
+        offsets = token_offsets(text, "spaces").tolist()
+        free = [(a, b) for a, b in offsets if not any(span.start <= a < span.end for span in spans)]
+        (start, end), word = free[rng.integers(len(free))], fillers[rng.integers(len(fillers))]
+        shift = len(word) - (end - start)
+        moved = [s if s.start < start else Span(s.start + shift, s.end + shift, s.label) for s in spans]
+        copies.append(Example(10**6 + number, text[:start] + word + text[end:], tuple(moved)))
+    return copies
+
+
+def near_copies(copy: Callable[[Sequence[Example], np.random.Generator], list[Example]]) -> Experiment:
     """5,000 CoNLL sentences, and 50 near-copies each of 100 of them."""
     base, rng = replay("ner"), np.random.default_rng(0)
     originals = [base.pool[index] for index in rng.permutation(len(base.pool))[:5000]]
-    fillers = sorted({word for example in originals for word in example.text.split() if word.islower()})
-    templates = [example for example in originals if sum(map(str.islower, example.text.split())) >= 3][:TEMPLATES]
-    copies = [near_copy(templates[n % TEMPLATES], 10**6 + n, fillers, rng) for n in range(len(originals))]
-    base = replace(base, pool=originals + copies)
+    base = replace(base, pool=originals + copy(originals, rng))
     limits = {"default": 0.14, f"{STRATEGIES[0]}+none": 0.22}
     return study(base, [partial(run, base, m, seed, share) for m, share in limits.items() for seed in SEEDS])
 
@@ -148,9 +171,12 @@ def cluster_use() -> Experiment:
 
 
 EXPERIMENTS = {task: partial(savings, task) for task in TASKS} | {
+    "pos-steps": partial(smaller_steps, "pos"),
+    "chunks-steps": partial(smaller_steps, "chunks"),
     "ner-methods": lambda: study(replay("ner"), compared_runs()),
     "ner-methods-dev": compared_on_dev,
-    "near-copies": near_copies,
+    "renumbered": partial(near_copies, renumbered),
+    "reworded": partial(near_copies, reworded),
     "cnn-bilstm": partial(paper_tagger, "cnn-bilstm"),
     "bilstm-bilstm": partial(paper_tagger, "bilstm-bilstm"),
     "transfer": transfer,

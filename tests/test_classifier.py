@@ -180,3 +180,23 @@ def test_rank_and_simulate_take_a_table(winnow):
     by_phrases = json.loads(Path("o.json").read_text())["runs"][0]["curve"]
     assert [point["examples"] for point in by_phrases] == [50, 60]
     assert by_phrases[-1]["score"] > 60
+
+
+def test_phrases_for_one_class_do_not_swamp_the_documents(fitted):
+    alone, with_phrases = (fitted(CLASSIFIED[:80], ticked, suggestions="never") for ticked in ([], TICKED[:3]))
+    assert with_phrases.evaluate(TEST) > alone.evaluate(TEST) - 3
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [("我的iPhone手机坏了", "iphone"), ("error_code timeout_db", "timeout"), ("배송 빠르고", "배송")],
+)
+def test_a_phrase_is_found_in_its_contexts_in_any_script(text, phrase):
+    terms = pool_terms([text, f"{text}!"])
+    assert phrase in [terms.names[number] for number in phrases.judgeable(terms)]
+    assert phrases.contexts(terms, [phrase])[0][0].startswith(text)
+
+
+def test_simulate_refuses_a_single_class(winnow):
+    Path("one.csv").write_text("label,text\na,one text\na,another\n")
+    assert "at least two" in winnow("simulate", "one.csv", "--test", "one.csv").stderr

@@ -181,3 +181,10 @@ def test_word_vectors(saved):
     assert (words, vectors.tolist()) == (["the", "new york"], [[0.5, -1], [2, 3]])
     with pytest.raises(WinnowError, match="line 2: expected a word and 2 numbers"):
         read_vectors(saved("the 0.5 -1\ncat 1\n"))
+
+
+def test_conll_in_a_tsv_file_is_no_table_even_if_a_token_is_a_column_name(saved):
+    assert spans_in(saved("The\tO\nreview\tO\nAnn\tB-PER\n\nBob\tB-PER\n", "a.tsv")) == [
+        [("Ann", "PER")],
+        [("Bob", "PER")],
+    ]

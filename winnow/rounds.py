@@ -41,7 +41,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class _Defaults:
-    """The first three were chosen on development data: see docs/benchmarks.md."""
+    """docs/benchmarks.md has the development scores behind the first three."""
 
     strategy: str
     filter: str
@@ -66,15 +66,21 @@ class Learner:
     """A project's model and filter, from round to round.
 
     `encoding_budget` bounds the tokens that a round encodes for the first time. The rest of the
-    pool waits for `encode_more`, or for later rounds.
+    pool waits for `encode_more`, or for later rounds. A round scores a part of a large pool, unless
+    there will be no other round and `whole_pool` is set.
     """
 
     def __init__(
-        self, problem: Problem, settings: Settings, resources: Resources, encoding_budget: float = math.inf
+        self,
+        problem: Problem,
+        settings: Settings,
+        resources: Resources,
+        encoding_budget: float = math.inf,
+        whole_pool: bool = False,
     ) -> None:
         settings.check(problem.kind)
         self.problem, self.settings = problem, settings
-        self.resources, self._encoding_budget = resources, encoding_budget
+        self.resources, self._encoding_budget, self._whole_pool = resources, encoding_budget, whole_pool
         self._defaults = _DEFAULTS[problem.kind]
         self.strategy = self._defaults.strategy if settings.strategy == "auto" else settings.strategy
         self.filter = self._defaults.filter if settings.filter == "auto" else settings.filter
@@ -221,7 +227,7 @@ class Learner:
         """A bounded, unbiased part of the pool. It moves on each round, so that every task gets its turn."""
         tokens = sum(count_tokens(example.text) for example in candidates)
         parts = math.ceil(max(len(candidates) / _SCORED_TEXTS, tokens / self._defaults.scored_tokens))
-        parts = max(1, min(parts, len(candidates)))
+        parts = 1 if self._whole_pool else max(1, min(parts, len(candidates)))
         shuffled, turn = sorted(candidates, key=lambda example: digest(example.text)), (self.rounds + ahead) % parts
         return shuffled[turn * len(shuffled) // parts : (turn + 1) * len(shuffled) // parts]
 

@@ -30,24 +30,24 @@ class Settings(BaseModel):
     split: Split = "words"
 
     strategy: Strategy = "auto"
-    threshold: float | None = Field(None, ge=0)
+    threshold: float | None = Field(default=None, ge=0)
     cost: Literal["tokens", "tasks"] = "tokens"
-    task_overhead: int = Field(10, ge=0)
+    task_overhead: int = Field(default=10, ge=0)
 
     filter: Filter = "auto"
-    shortlist: int = Field(5, ge=1, le=100)
-    clusters: int | None = Field(None, ge=2, le=1000)
-    per_cluster: int = Field(2, ge=1)
-    filter_period: int = Field(10, ge=1)
+    shortlist: int = Field(default=5, ge=1, le=100)
+    clusters: int | None = Field(default=None, ge=2, le=1000)
+    per_cluster: int = Field(default=2, ge=1)
+    filter_period: int = Field(default=10, ge=1)
     pairs: str | None = None
 
-    phrases: int = Field(0, ge=0, le=10_000)
-    retrain_every: int = Field(20, ge=1)
-    queue_size: int = Field(200, ge=10, le=500)
+    phrases: int = Field(default=0, ge=0, le=10_000)
+    retrain_every: int = Field(default=20, ge=1)
+    queue_size: int = Field(default=200, ge=10, le=500)
     suggestions: Literal["auto", "always", "never"] = "auto"
-    evaluation_size: int = Field(150, ge=0)
-    annotators: int | None = Field(None, ge=1, le=100)
-    seed: int = Field(0, ge=0, lt=2**31)
+    evaluation_size: int = Field(default=150, ge=0)
+    annotators: int | None = Field(default=None, ge=1, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**31)
 
     def check(self, kind: Kind) -> None:
         """Refuse what is made for another kind of project."""

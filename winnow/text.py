@@ -13,16 +13,17 @@ from winnow.core import Array
 
 Split: TypeAlias = Literal["words", "spaces"]
 
-# Scripts in which a span may end inside a run of letters: those without spaces, and Korean,
-# whose particles attach to names. Each of their characters is a token.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+SPACED_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+# A span may end inside a run of letters in scripts without spaces, and in Korean, whose particles
+# attach to names. Each of their characters is a token.
+_JOINING = rf"[{SPACED_LETTER}--\p{{Hangul}}]"
 _TOKEN = {
-    "words": regex.compile(rf"{_LETTER}(?:{_LETTER}|\p{{M}})*|(?=\S)\X", regex.V1),
+    "words": regex.compile(rf"{_JOINING}(?:{_JOINING}|\p{{M}})*|(?=\S)\X", regex.V1),
     "spaces": regex.compile(r"\S+"),
 }
 _UNSPACED_CHARACTER = regex.compile(_UNSPACED)
-_WORD = regex.compile(rf"{_LETTER}(?:{_LETTER}|\p{{M}}|['’](?=\p{{L}}))*|{_UNSPACED}\p{{M}}*", regex.V1)
+_WORD = regex.compile(rf"{SPACED_LETTER}(?:{SPACED_LETTER}|\p{{M}}|['’](?=\p{{L}}))*|{_UNSPACED}\p{{M}}*", regex.V1)
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 

@@ -27,7 +27,10 @@ def next_phrases(
     terms = pool_terms([*(example.text for example in labelled), *background.texts])
     candidates = phrases.judgeable(terms, max(phrases.CANDIDATES, 2 * (count + len(background.phrases))))
     if not len(candidates):
-        raise WinnowError("No phrase occurs in two texts. Import more texts, or label the few that there are directly.")
+        raise WinnowError(
+            "No phrase that a person could judge occurs in two texts. Import more texts, or label the documents "
+            "directly. Thai, Lao, Khmer, Burmese and Tibetan have no phrases."
+        )
     answered = [phrase for phrase in background.phrases if phrase.answer is not None and phrase.text in terms.number]
     texts = [*(phrase.text for phrase in answered), *(terms.names[number] for number in candidates)]
     embeddings, affinity = meanings(texts, list(classes.values()), resources)

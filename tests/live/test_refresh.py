@@ -92,8 +92,8 @@ def test_it_learns_from_the_annotations_as_they_are_now(new_project, fitted):
 
 def test_the_queue_is_refilled_without_a_round(new_project):
     project = new_project(60).start(queue_size=10, retrain_every=1000)
-    for _ in range(5):
-        assert all(task["predictions"] for task in project.label(6))
+    for _ in range(8):
+        assert all(task["predictions"] for task in project.label(3))
         project.refresh()
     assert project.status["round"] == 1
 

@@ -196,7 +196,7 @@ class _Refresh:
         queue = self._manifest.queue
         if queue.exhausted_at is not None:
             return queue.exhausted_at != self._mirror.extent()
-        return len(self._publisher.waiting()) < queue.refill_below
+        return len(self._publisher.waiting()) <= queue.refill_at
 
     def _refill(self) -> None:
         """With the last good model or, if that cannot run, with none: the queue must not run dry."""
@@ -236,10 +236,8 @@ class _Refresh:
             logger.warning(
                 "Project %d: Label Studio refused the suggestions, so only the order applies", self._folder.id
             )
-        queue.exhausted_at, queue.refill_below = (
-            self._exhausted_at,
-            max(1, min(len(picks), self._settings.queue_size) // 2),
-        )
+        queue.exhausted_at = self._exhausted_at
+        queue.refill_at = min(len(picks), self._settings.queue_size) // 2
         self._folder.save(self._manifest)
         return previous
 

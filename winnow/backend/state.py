@@ -30,7 +30,7 @@ class Queue:
     reasons: dict[str, str] = field(default_factory=dict)  # why each task of `version` is there
     held: list[dict[str, Any]] = field(default_factory=list)  # rows that may be on a screen: id, task, since
     early: list[int] = field(default_factory=list)  # tasks that may have been locked before Winnow came
-    refill_below: int = 1  # waiting tasks
+    refill_at: int = 0  # waiting tasks
     exhausted_at: list[int] | None = None  # the pool's extent when it had no more to give
 
     def run_dry(self) -> None:
@@ -133,7 +133,8 @@ class ProjectFolder:
 
     def manifest(self) -> Manifest:
         content = storage.read_json(self.path / "manifest.json") or {}
-        return Manifest(**content | {"queue": Queue(**content.get("queue", {}))})
+        queue = Queue(**content.pop("queue", {}))
+        return Manifest(**content, queue=queue)
 
     def save(self, manifest: Manifest) -> None:
         storage.write_json(self.path / "manifest.json", asdict(manifest))

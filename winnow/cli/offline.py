@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from winnow.cli.common import FILE, ProgressLine, report_unlearned, settings_option
-from winnow.core import WinnowError
+from winnow.core import Kind, WinnowError
 from winnow.formats.config import Layout, parse_config
 from winnow.formats.datasets import Dataset, read_dataset
 from winnow.formats.files import read_text
@@ -41,7 +41,9 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
         raise WinnowError(
             f"{file} has no unlabelled task to rank. Export from Label Studio with download_all_tasks=true."
         )
-    learner = Learner(layout.problem, dataset.adapt(settings), load_resources(settings, _cache(), progress))
+    learner = Learner(
+        layout.problem, dataset.adapt(settings), load_resources(settings, _cache(), progress), whole_pool=True
+    )
     chosen = learner.run_round(tasks.labelled, tasks.pool, top)
     text_of = {example.id: example.text for example in tasks.pool}
     texts = [text_of[pick.id] for pick in chosen.picks]
@@ -103,6 +105,8 @@ def simulate(
     for path, dataset in ((train, pool), (test, held_out)):
         if not any(example.answer for example in dataset.tasks.labelled):
             raise WinnowError(f"{path} has no labels to replay. Give a CoNLL file, a labelled table, or an export.")
+    if pool.layout.problem.kind is Kind.CLASSES and len({example.answer for example in pool.tasks.labelled}) < 2:
+        raise WinnowError(f"Every text in {train} has the same class. Give examples of at least two.")
     if not set(pool.layout.labels) & set(held_out.layout.labels):
         raise WinnowError(f"{train} and {test} have no label in common. Check --column, and that they belong together.")
     replay = Replay(

@@ -59,7 +59,7 @@ def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | Non
     if suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', '[{"')):
         return exports.read_records(path, text)
     header = tables.find_header(text, {*exports.TEXT_COLUMNS, "annotation_id", *more_columns})
-    if header is not None and suffix not in tables.EXTENSIONS:
+    if header is not None and (suffix not in tables.EXTENSIONS or conll.looks_like_conll(split_lines(text[:100_000]))):
         # Prose and CoNLL may hold the word "text" too, so here a header must also name the labels.
         header = header if header == tables.find_header(text, exports.LABEL_COLUMNS) else None
     return None if header is None else [row for _, row in tables.read_table(path, text, header)]

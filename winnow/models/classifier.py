@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from statistics import median
 
 import numpy as np
 from scipy import sparse
@@ -16,17 +15,15 @@ from sklearn.preprocessing import normalize
 from winnow.core import Array, Background, Example, Prediction, Problem, Progress, Reading, Snapshot
 from winnow.models.encoder import SentenceEncoder
 from winnow.selection import phrases, uncertainty
-from winnow.selection.terms import PoolTerms, Terms, pool_terms
-from winnow.text import count_tokens
+from winnow.selection.terms import PoolTerms, Terms, are_short, pool_terms
 
-# Longer texts are read by their terms alone: encoding them takes hours on a laptop.
-_SHORT_TEXT = 100
-_TERM_SCALE = 0.7  # beside the embedding
+_TERM_SCALE = 0.85  # beside the embedding
 _TEXT_WEIGHT = 30.0  # against the regulariser
 _GUESSES_WEIGHT = 20_000.0  # of all guessed texts together
 _HALVING_LABELS = 200  # with so many labelled texts, the guesses weigh half
 _GUESSED_TEXTS = 10_000
 _CONFIDENT_SHARES = (0.6, 0.7, 0.8)  # of the guesses that each pass of self-training keeps
+_LEAST_VOTED = 100  # texts of a class that the first pass keeps: a small pool has no votes to spare
 _PROJECTION = 128
 _BALD_PASSES, _BALD_DROPOUT = 25, 0.5
 
@@ -64,7 +61,7 @@ class Classifier:
         self._each = any(len(example.answer or ()) != 1 for example in examples)
         self._progress("Training")
         known, truth = self._features(texts), phrases.indicators(examples, self._classes)
-        self._solve(known, truth, np.full(len(texts), _TEXT_WEIGHT))
+        self._solve(known, truth, self._text_weights(truth))
         if ticked:
             self._spread(known, truth, terms, ticked, set(texts))
 
@@ -111,7 +108,8 @@ class Classifier:
         self._classes, self._each, self._embeds = (snapshot.facts[key] for key in ("classes", "each", "embeds"))
 
     def _uses_encoder(self, texts: Sequence[str]) -> bool:
-        return median([*map(count_tokens, texts)] or [0]) <= _SHORT_TEXT if self._embeds is None else self._embeds
+        """Long texts are read by their terms alone: encoding them takes hours on a laptop."""
+        return are_short(texts) if self._embeds is None else self._embeds
 
     def _features(self, texts: Sequence[str]) -> sparse.csr_matrix:
         terms = self._terms.weights(texts)
@@ -138,6 +136,13 @@ class Classifier:
     def _chosen(self, choice: Array) -> Array:
         return np.flatnonzero(choice) if self._each else choice
 
+    def _text_weights(self, truth: Array) -> Array:
+        """Each class weighs the same in all, so that a rare one is learned from its first few labels."""
+        if self._each or not len(truth):
+            return np.full(len(truth), _TEXT_WEIGHT)
+        shares = 1 / (truth @ truth.sum(axis=0))
+        return _TEXT_WEIGHT * shares / shares.mean()
+
     def _solve(self, features: sparse.csr_matrix, truth: Array, weights: Array) -> None:
         used = np.flatnonzero(features.getnnz(axis=0))
         rows = [*used, features.shape[1]]
@@ -157,12 +162,16 @@ class Classifier:
         texts = [text for text in terms.texts if text not in left_out][:_GUESSED_TEXTS]
         features = self._features(texts)
         scores = votes = phrases.votes(terms, terms.weights(texts), ticked, self._classes)
+        if len(truth) and len(texts) and not votes.any(axis=0).all():  # or a class without phrases is never guessed
+            scores = _standardised(self._scores(features)) + _standardised(votes)
         class_weight = _GUESSES_WEIGHT / (1 + len(truth) / _HALVING_LABELS) / len(self._classes)
-        for share in _CONFIDENT_SHARES if votes.any() else ():
-            rows = _confident_rows(scores, share)
+        for step, share in enumerate(_CONFIDENT_SHARES if votes.any() else ()):
+            rows = _confident_rows(scores, share, least=0 if step else _LEAST_VOTED)
             guesses = np.eye(len(self._classes), dtype=bool)[scores[rows].argmax(axis=1)]
             guess_weights = np.minimum(class_weight / (guesses @ guesses.sum(axis=0)), _TEXT_WEIGHT / 3)
-            weights = np.concatenate([np.full(len(truth), _TEXT_WEIGHT), guess_weights])
+            if self._each:  # a second class that phrases point to is no negative example
+                guesses |= votes[rows] > 0
+            weights = np.concatenate([self._text_weights(truth), guess_weights])
             self._solve(sparse.vstack([known, features[rows]], format="csr"), np.vstack([truth, guesses]), weights)
             # The votes keep their say, or the model drifts from the classes to the pool's main topics.
             scores = _standardised(self._scores(features)) + _standardised(votes)
@@ -173,12 +182,12 @@ def _standardised(scores: Array) -> Array:
     return centred / max(centred.std(), 1e-9)
 
 
-def _confident_rows(scores: Array, share: float) -> Array:
+def _confident_rows(scores: Array, share: float, least: int) -> Array:
     """Of the rows in which each class leads, the share where it leads by most."""
     ranked = np.sort(np.pad(scores, ((0, 0), (1, 0)), constant_values=scores.min(initial=0)), axis=1)
     lead, leader = ranked[:, -1] - ranked[:, -2], scores.argmax(axis=1)
     rows = [np.flatnonzero((leader == column) & (lead > 0)) for column in range(scores.shape[1])]
-    return np.concatenate([own[np.argsort(-lead[own])[: int(np.ceil(share * len(own)))]] for own in rows])
+    return np.concatenate([own[np.argsort(-lead[own])[: max(least, int(np.ceil(share * len(own))))]] for own in rows])
 
 
 def _logistic(features: sparse.csr_matrix, targets: Array, weights: Array, classes: int) -> Array:

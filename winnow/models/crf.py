@@ -186,5 +186,5 @@ class _NegativeLogLikelihood(torch.autograd.Function):
         return emissions.new_tensor((lattice.log_partition - lattice.score(tags)).sum())
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         return (*(upstream * gradient for gradient in ctx.gradients), None, None)

@@ -38,7 +38,7 @@ class Hankel:
         self.words = [word for word, _ in counts.most_common(vocabulary)]
         number = {word: index for index, word in enumerate(self.words)}
         # -1 stands for a rare word and between sequences, so that no phrase crosses either.
-        self._ids = np.array([number.get(word, -1) for sequence in sequences for word in [*sequence, None]], np.int64)
+        self._ids = np.array([number.get(word, -1) for sequence in sequences for word in [*sequence, ""]], np.int64)
         self._owner = np.repeat(np.arange(len(sequences)), [len(sequence) + 1 for sequence in sequences])
         self._sequences = len(sequences)
 

@@ -30,7 +30,7 @@ def distinct_first(texts: Sequence[str], wanted: int) -> tuple[list[int], list[i
         if len(kept) >= wanted:
             break
         rows = _shingles(texts[first : first + _BLOCK])
-        copied = (_overlap(rows, kept_rows) >= _NEAR_COPY).any(axis=1)
+        copied: Array = np.any(_overlap(rows, kept_rows) >= _NEAR_COPY, axis=1)
         alike = _overlap(rows, rows) >= _NEAR_COPY
         fresh = []
         for row in range(len(copied)):

@@ -15,13 +15,15 @@ from winnow.core import Array, Example
 from winnow.selection.lookalikes import distinct_first
 from winnow.selection.maxvolume import greedy_volume, truncated_svd
 from winnow.selection.terms import PoolTerms, Terms
-from winnow.text import is_unspaced
+from winnow.text import SPACED_LETTER, is_unspaced
 
 CANDIDATES = 5000
 _RANK = 100
 _OWN_SHARE = 0.3  # of a phrase's squared length that no other phrase can stand in for
 _FUNCTION_WORD_SHARE = 0.4  # in any language, a word in this many of the texts says little
 _NEGATIONS = frozenset({"not", "no", "never"})
+# In the last five scripts a term is a pair of letters, which means nothing to a reader.
+_UNJUDGEABLE = regex.compile(r"[\d'’\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
 _CONTEXT_CHARACTERS = 40
 
 
@@ -33,17 +35,16 @@ def wave_size(asked: int) -> int:
 def judgeable(terms: PoolTerms, most: int = CANDIDATES) -> Array:
     """The commonest terms that occur twice, hold no number, and neither start nor end with a function word."""
     everywhere = terms.spread > max(_FUNCTION_WORD_SHARE * len(terms.texts), 200)
-    vague = ENGLISH_STOP_WORDS | {terms.names[number] for number in np.flatnonzero(everywhere)}
+    vague = ENGLISH_STOP_WORDS | {terms.names[number] for number in np.flatnonzero(everywhere).tolist()}
 
     def is_content(word: str) -> bool:
-        shortest = 2 if word and is_unspaced(word[0]) else 3
-        return len(word) >= shortest and word not in vague and not regex.search(r"[\d'’]", word)
+        return len(word) >= (3 if word.isascii() else 2) and word not in vague and not _UNJUDGEABLE.search(word)
 
     def is_phrase(name: str) -> bool:
         first, *rest = name.split(" ")
         return all(map(is_content, rest)) and (is_content(first) or (bool(rest) and first in _NEGATIONS))
 
-    found = [number for number in np.flatnonzero(terms.spread > 1) if is_phrase(terms.names[number])]
+    found = [number for number in np.flatnonzero(terms.spread > 1).tolist() if is_phrase(terms.names[number])]
     return np.array(found[:most], dtype=np.int64)
 
 
@@ -101,9 +102,9 @@ def contexts(terms: PoolTerms, phrases: Sequence[str], count: int = 3) -> list[l
     columns = terms.matrix[:, [terms.number[phrase] for phrase in phrases]].T.tocsr()
     found = []
     for phrase, column in zip(phrases, columns, strict=True):
-        body = r"[\s_-]+".join(map(regex.escape, phrase.split(" ")))
-        edge = "" if any(map(is_unspaced, phrase)) else r"\b"
-        pattern = regex.compile(edge + body + edge, regex.IGNORECASE)
+        body = r"[\s_-]*".join(map(regex.escape, phrase.split(" ")))
+        whole = body if is_unspaced(phrase) else f"(?<!{SPACED_LETTER}){body}(?!{SPACED_LETTER})"
+        pattern = regex.compile(whole, regex.IGNORECASE | regex.V1)
         matches = filter(None, (pattern.search(terms.texts[row]) for row in column.indices[: 5 * count]))
         lines = [_around(match) for match in matches]
         found.append([lines[index] for index in distinct_first(lines, count)[0]])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 import regex
@@ -15,9 +16,14 @@ from sklearn.preprocessing import normalize
 from winnow.core import Array
 from winnow.text import count_tokens, digest, is_unspaced, words
 
+_SHORT_TEXT = 100  # tokens
 _MOST_TERMS = 60_000
 _MOST_TOKENS = 3_000_000  # that are counted; a larger pool is sampled
 _MARKUP_OR_PUNCTUATION = regex.compile(r"</?\w[^<>]{0,80}>|&#?\w{2,6};|[^\w\s'’-]")
+
+
+def are_short(texts: Sequence[str]) -> bool:
+    return median([*map(count_tokens, texts)] or [0]) <= _SHORT_TEXT
 
 
 def terms_of(text: str) -> list[str]:
@@ -60,8 +66,10 @@ class PoolTerms(Terms):
         spread = counts.getnnz(axis=0)
         kept = np.argsort(-spread, kind="stable")[:most]
         self.texts, self.spread = texts, spread[kept]  # commonest first
-        # The usual 1 + log leaves function words so heavy that self-training learns style and length.
-        idf = (0.1 + np.log((1 + len(texts)) / (1 + self.spread))).astype(np.float32)
+        # Function words carry much of a short text ("who", "how many"). In long ones, self-training
+        # would learn style and length from them.
+        floor = 3 if are_short(texts) else 0.1
+        idf = (floor + np.log((1 + len(texts)) / (1 + self.spread))).astype(np.float32)
         super().__init__(counter.get_feature_names_out()[kept].tolist(), idf)
         self.matrix = self._weighted(counts[:, kept])
         self._row_of = {text: row for row, text in enumerate(texts)}

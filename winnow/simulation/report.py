@@ -33,6 +33,8 @@ def table(study: Study) -> str:
 
 def verdict(study: Study) -> str:
     """One sentence: what each method needed for 99% of the full score, with random last."""
+    if not study.full:
+        return f"Even with every label the {study.metric} is 0, so there is nothing to save. Check the two files."
     clauses = []
     for method in sorted(study.methods, key=lambda method: method == "random"):
         if needed := study.needed(method):

@@ -89,6 +89,7 @@ def test_spans_of_a_control_that_the_config_lacks_do_not_count_as_no_entities():
     ("spans", "answer", "note"),
     [
         ([(13, 17, "Anna", "PER")], None, "disagree"),
+        ([(12.0, "16", "Anna", "PER")], (Span(12, 16, "PER"),), None),
         ([(12, 99, "Anna", "PER")], None, "outside"),
         ([(12, 16, "Anna", "GONE")], (), "does not offer"),
         ([(12, 16, "Anna", "PER"), (12, 21, "Anna Berg", "PER")], (Span(12, 21, "PER"),), "overlap"),

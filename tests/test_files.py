@@ -155,6 +155,7 @@ def test_tables_as_people_save_them(saved, name, content):
         ("a.csv", 'label,text\nA,"open\n', "line 2: a quotation mark"),
         ("a.csv", "label,text\nA,one, two\n", "line 2: more cells"),
         ("a.csv", "x,y\n1,2\n", "no header"),
+        ("a.csv", "label,text\nSports,a\nsports.,b\n", "'Sports' and 'sports.' look alike"),
         ("a.txt", "\n", "empty"),
         ("a.txt", "Привет".encode("cp1251"), "Save it as UTF-8"),
         ("a.gz", gzip.compress(b"text" * 99, mtime=0)[:-9], "cut off"),

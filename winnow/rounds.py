@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -32,11 +31,10 @@ from winnow.selection import uncertainty
 from winnow.selection.clustering import interleave
 from winnow.selection.diverse import Spread, cluster_centres, diverse_order, largest_volume
 from winnow.selection.lookalikes import distinct_first
+from winnow.selection.pools import distinct_texts, fitting, weave, window
 from winnow.selection.terms import pool_terms
 from winnow.settings import Settings
-from winnow.text import count_tokens, digest
-
-T = TypeVar("T")
+from winnow.text import count_tokens
 
 
 @dataclass(frozen=True)
@@ -162,7 +160,7 @@ class Learner:
 
     def _encode_slice(self, texts: Sequence[str]) -> bool:
         waiting = self.model.unprepared(texts)
-        count = _fitting(waiting, self._encoding_budget)
+        count = fitting(waiting, self._encoding_budget)
         self.model.prepare(waiting[:count])
         return count < len(waiting)
 
@@ -224,20 +222,17 @@ class Learner:
         return [(candidates[index], "diverse") for index in order]
 
     def _window(self, candidates: Sequence[Example], ahead: int = 0) -> list[Example]:
-        """A bounded, unbiased part of the pool. It moves on each round, so that every task gets its turn."""
-        tokens = sum(count_tokens(example.text) for example in candidates)
-        parts = math.ceil(max(len(candidates) / _SCORED_TEXTS, tokens / self._defaults.scored_tokens))
-        parts = 1 if self._whole_pool else max(1, min(parts, len(candidates)))
-        shuffled, turn = sorted(candidates, key=lambda example: digest(example.text)), (self.rounds + ahead) % parts
-        return shuffled[turn * len(shuffled) // parts : (turn + 1) * len(shuffled) // parts]
+        """The part of the pool that a round scores. It moves on each round, so that every task gets its turn."""
+        limits = (math.inf, math.inf) if self._whole_pool else (_SCORED_TEXTS, self._defaults.scored_tokens)
+        return window(candidates, self.rounds + ahead, *limits)
 
     def _sample(self, candidates: Sequence[Example], size: int) -> list[Example]:
         """What this round scores: the encoded part of its window, and as much more as the budget allows."""
-        window = self._window(candidates)
-        waiting = self.model.unprepared([example.text for example in window])
-        affordable = max(_fitting(waiting, self._encoding_budget), min(size, 50) - (len(window) - len(waiting)))
+        part = self._window(candidates)
+        waiting = self.model.unprepared([example.text for example in part])
+        affordable = max(fitting(waiting, self._encoding_budget), min(size, 50) - (len(part) - len(waiting)))
         later = set(waiting[affordable:])
-        return [example for example in window if example.text not in later]
+        return [example for example in part if example.text not in later]
 
     def _uncertain(self, sample: Sequence[Example], size: int, seed: int) -> list[Example]:
         if not sample:
@@ -274,35 +269,11 @@ class Learner:
         return [sample[index] for index in np.lexsort((-worth, ~passing))], int(passing.sum())
 
 
-def distinct_texts(pool: Iterable[Example], excluding: Iterable[Example] = ()) -> list[Example]:
-    """The first example of each text that is not blank and not excluded."""
-    seen = {"", *(example.text.strip() for example in excluding)}
-    distinct = []
-    for example in pool:
-        if (text := example.text.strip()) not in seen:
-            seen.add(text)
-            distinct.append(example)
-    return distinct
-
-
-def weave(main: Sequence[T], extra: Sequence[T], every: int, first: int | None = None) -> list[T]:
-    """Give `extra` one place in `every`, starting at place `first`; what is left of either comes last."""
-    woven = list(main)
-    for turn, item in enumerate(extra):
-        woven.insert((every - 1 if first is None else first) + turn * every, item)
-    return woven
-
-
 def _first_of_each(chosen: Sequence[tuple[Example, str]]) -> list[tuple[Example, str]]:
     first: dict[int, tuple[Example, str]] = {}
     for example, reason in chosen:
         first.setdefault(example.id, (example, reason))
     return list(first.values())
-
-
-def _fitting(texts: Sequence[str], budget: float) -> int:
-    """How many of the first texts it takes to use up a budget of tokens."""
-    return min(len(texts), 1 + int(np.searchsorted(np.cumsum([count_tokens(text) for text in texts]), budget)))
 
 
 def _confident(answer: Answer) -> Answer:

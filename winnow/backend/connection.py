@@ -61,7 +61,7 @@ def still_connected(client: LabelStudio, environment: Environment, folder: Proje
     if entry is None:
         # Label Studio calls /setup before it saves a new entry, so one never seen may still be coming.
         manifest.backend = None
-        return known is None and (bool(manifest.history) or time.time() < folder.registered_at + _SAVING_SECONDS)
+        return known is None and (bool(manifest.queue.version) or time.time() < folder.registered_at + _SAVING_SECONDS)
     manifest.backend = {key: entry[key] for key in ("id", "url", "title")}
     _repair_webhook(client, environment, project, entry["url"])
     watch_phrases(client, environment, manifest)

@@ -12,7 +12,7 @@ from winnow.backend.state import Manifest, ProjectFolder
 from winnow.core import Background, Example, Kind, Progress, labels_of
 from winnow.formats.config import Layout
 from winnow.formats.results import read_tasks
-from winnow.rounds import distinct_texts
+from winnow.selection.pools import distinct_texts
 from winnow.text import digest
 
 

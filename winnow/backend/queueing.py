@@ -1,19 +1,118 @@
-"""What goes into the published queue besides a round's picks."""
+"""What goes into a project's queue, and when it needs more."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Collection, Sequence
+from typing import Any
 
-from winnow.backend.state import Manifest
-from winnow.core import Example, Pick, Round
-from winnow.rounds import weave
+from winnow.backend import learners
+from winnow.backend.client import LabelStudioError
+from winnow.backend.labels import ProjectLabels
+from winnow.backend.publishing import SAMPLING, Publisher
+from winnow.backend.state import Manifest, ProjectFolder
+from winnow.core import Example, Pick, Progress, Round, WinnowError
+from winnow.formats.config import Layout
+from winnow.formats.results import read_tasks, write_result
+from winnow.rounds import Learner
+from winnow.selection.pools import distinct_texts, weave
 from winnow.settings import Settings
 from winnow.text import digest
 
+logger = logging.getLogger(__name__)
 _EVALUATION_EVERY = 10
 
 
-def reserve_evaluation(manifest: Manifest, pool: Sequence[Example], labelled: int, settings: Settings) -> None:
+class QueueKeeper:
+    def __init__(
+        self,
+        folder: ProjectFolder,
+        manifest: Manifest,
+        project: dict[str, Any],
+        layout: Layout,
+        settings: Settings,
+        labels: ProjectLabels,
+        publisher: Publisher,
+        progress: Progress,
+    ) -> None:
+        self._folder, self._manifest, self._project = folder, manifest, project
+        self._layout, self._settings, self._progress = layout, settings, progress
+        self._labels, self._mirror, self._publisher = labels, labels.mirror, publisher
+        self._exhausted_at: list[int] | None = None
+
+    def retake(self) -> None:
+        """Label Studio drops the project's version when a backend is reconnected."""
+        version = self._manifest.queue.version
+        if version and (self._project["model_version"], self._project["sampling"]) != (version, SAMPLING):
+            self._publisher.activate(version)
+
+    def choose(self, learner: Learner) -> Round:
+        extent, pool, size = self._mirror.extent(), self._labels.pool(), self._settings.queue_size
+        self._manifest.evaluation = list(self._mirror.states(self._manifest.evaluation))  # less any deleted task
+        _reserve_evaluation(self._manifest, pool, len(self._labels.annotated.labelled), self._settings)
+        reserved = set(self._manifest.evaluation)
+        candidates = [example for example in pool if example.id not in reserved]
+        chosen = learner.choose(self._labels.training(), candidates, size)
+        self._exhausted_at = extent if len(pool) <= size and len(chosen.picks) == len(candidates) else None
+        return chosen
+
+    def is_low(self) -> bool:
+        queue = self._manifest.queue
+        if queue.exhausted_at is not None:
+            return queue.exhausted_at != self._mirror.extent()
+        return len(self._publisher.waiting()) <= queue.refill_at
+
+    def refill(self) -> str | None:
+        """With the last good model or, if that cannot run, with none: the queue must not run dry.
+
+        Returns the version that was live before.
+        """
+        fallback = learners.untrained_learner(self._folder, self._layout.problem)
+        try:
+            saved = learners.load_learner(self._folder, self._progress)
+            learner = saved if saved is not None and saved.problem == self._layout.problem else fallback
+            return self.publish(learner, self.choose(learner))
+        except LabelStudioError:
+            raise
+        except Exception as error:
+            logger.warning("Project %d: refilling the queue without a model: %s", self._folder.id, error)
+            return self.publish(fallback, self.choose(fallback))
+
+    def publish(self, learner: Learner, chosen: Round) -> str | None:
+        """Returns the version that was live before."""
+        self._progress("Publishing the queue")
+        self._labels.sync()  # people have gone on labelling meanwhile
+        queue, previous = self._manifest.queue, self._manifest.queue.version
+        front, back = self._publisher.around()
+        wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
+        untouched = read_tasks(self._mirror.by_id(wanted), self._layout).pool
+        free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
+        picks = _arrange(
+            self._manifest, chosen, front, back, free, len(self._labels.annotated.labelled), self._settings.queue_size
+        )
+        tasks = self._mirror.by_id(pick.id for pick in picks if pick.reason != "evaluation")
+        texts = {task["id"]: self._layout.text_of(task["data"]) for task in tasks}
+        results = {
+            task: write_result(prediction.answer, text, self._layout)
+            for (task, text), prediction in zip(texts.items(), learner.suggest(list(texts.values())), strict=True)
+        }
+        if picks and not self._publisher.publish(picks, results):
+            if not self._publisher.publish(picks, {}):
+                raise WinnowError("Label Studio dropped rows of the queue. Winnow will try again.")
+            logger.warning(
+                "Project %d: Label Studio refused the suggestions, so only the order applies", self._folder.id
+            )
+        queue.exhausted_at = self._exhausted_at
+        queue.refill_at = min(len(picks), self._settings.queue_size) // 2
+        self._folder.save(self._manifest)
+        return previous
+
+    def clean_up(self, previous: str | None) -> None:
+        # The project's own version counts too: after a crash it may differ from the manifest's.
+        self._publisher.clean_up(keep={self._manifest.queue.version, previous or self._project["model_version"]})
+
+
+def _reserve_evaluation(manifest: Manifest, pool: Sequence[Example], labelled: int, settings: Settings) -> None:
     """Draw the evaluation slice before any round has picked the hard tasks out; top it up as the pool grows."""
     wanted = min(settings.evaluation_size, (len(pool) + labelled) // _EVALUATION_EVERY)
     # A task that has been queued may be on a screen with its suggestion.
@@ -27,7 +126,7 @@ def reserve_evaluation(manifest: Manifest, pool: Sequence[Example], labelled: in
         manifest.evaluation = []
 
 
-def arrange(
+def _arrange(
     manifest: Manifest,
     chosen: Round,
     front: Sequence[int],

@@ -13,15 +13,13 @@ from winnow.backend import connection, learners
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
 from winnow.backend.labels import ProjectLabels
-from winnow.backend.publishing import SAMPLING, Publisher
-from winnow.backend.queueing import arrange, reserve_evaluation
+from winnow.backend.publishing import Publisher
+from winnow.backend.queueing import QueueKeeper
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.backend.status import StatusFile
-from winnow.core import Round, WinnowError
 from winnow.formats.config import parse_config
-from winnow.formats.results import read_tasks, write_result
 from winnow.metrics import METRIC_NAMES
-from winnow.rounds import Learner, distinct_texts
+from winnow.rounds import Learner
 from winnow.selection.phrases import wave_size
 from winnow.text import digest
 
@@ -93,15 +91,18 @@ class _Refresh:
         self._labels = ProjectLabels(client, folder, manifest, self._layout, status.progress)
         self._mirror = self._labels.mirror
         self._publisher = Publisher(client, folder, manifest, self._mirror, self._settings.annotators)
+        self._queue = QueueKeeper(
+            folder, manifest, project, self._layout, self._settings, self._labels, self._publisher, status.progress
+        )
 
     def run(self) -> bool:
         intact = self._publisher.is_intact()
         if intact:
-            self._retake_queue()
+            self._queue.retake()
         version = self._manifest.queue.version
         healthy = not self._round_is_due() or self._attempt(self._round)
-        if (not intact and version == self._manifest.queue.version) or self._needs_refill():
-            self._refill()
+        if (not intact and version == self._manifest.queue.version) or self._queue.is_low():
+            self._tidy(self._queue.refill())
         self._report()
         if healthy and self._round_is_due():  # enough was labelled during the round
             self._status.update(error=None)
@@ -111,12 +112,6 @@ class _Refresh:
             return self._manifest.encoding
         return False
 
-    def _retake_queue(self) -> None:
-        """Label Studio drops the project's version when a backend is reconnected or a settings page is saved."""
-        version = self._manifest.queue.version
-        if version and (self._project["model_version"], self._project["sampling"]) != (version, SAMPLING):
-            self._publisher.activate(version)
-
     def _labels_until_round(self) -> int:
         return max(0, self._settings.retrain_every - len(self._labels.digests.keys() - self._manifest.learned.keys()))
 
@@ -124,10 +119,8 @@ class _Refresh:
         manifest = self._manifest
         corrected = any(self._labels.digests.get(task) != answer for task, answer in manifest.learned.items())
         asked = (self._recipe, self._request) != (manifest.recipe, manifest.request)
-        phrases_done = not self._labels.open_phrases and any(
-            str(p.id) not in manifest.learned for p in self._labels.phrases
-        )
-        enough = phrases_done or not self._labels_until_round()
+        new_phrases = any(str(phrase.id) not in manifest.learned for phrase in self._labels.phrases)
+        enough = (new_phrases and not self._labels.open_phrases) or not self._labels_until_round()
         return asked or corrected or enough or not self._folder.model_path.exists()
 
     def _attempt(self, step: Callable[[], None]) -> bool:
@@ -153,10 +146,10 @@ class _Refresh:
         learner.rounds = manifest.history[-1]["round"] if manifest.history else 0
         training, evaluation = self._labels.training(), self._labels.evaluation()
         learner.fit(training, self._labels.background())
-        chosen = self._choose(learner)
+        chosen = self._queue.choose(learner)
         score = learner.evaluate(evaluation) if evaluation and learner.trained else None
         learners.save_learner(self._folder, learner, self._settings)
-        previous = self._publish(learner, chosen)
+        previous = self._queue.publish(learner, chosen)
         manifest.history.append(
             {
                 "round": learner.rounds,
@@ -174,78 +167,18 @@ class _Refresh:
         manifest.encoding = True
         self._folder.save(manifest)
         logger.info("Project %d: round %d is live, from %d labels", self._folder.id, learner.rounds, len(training))
-        self._clean_up(previous)
+        self._tidy(previous)
+
+    def _tidy(self, previous: str | None) -> None:
+        self._labels.sync()
+        self._report()  # before the slow part, so that status shows the new order
+        self._queue.clean_up(previous)
 
     def _saved_learner(self) -> Learner | None:
         """The last round's, if the settings and the config are still those that it was trained under."""
         if self._manifest.recipe != self._recipe:
             return None
         return learners.load_learner(self._folder, self._status.progress)
-
-    def _choose(self, learner: Learner) -> Round:
-        extent, pool, size = self._mirror.extent(), self._labels.pool(), self._settings.queue_size
-        self._manifest.evaluation = list(self._mirror.states(self._manifest.evaluation))  # less any deleted task
-        reserve_evaluation(self._manifest, pool, len(self._labels.annotated.labelled), self._settings)
-        reserved = set(self._manifest.evaluation)
-        candidates = [example for example in pool if example.id not in reserved]
-        chosen = learner.choose(self._labels.training(), candidates, size)
-        self._exhausted_at = extent if len(pool) <= size and len(chosen.picks) == len(candidates) else None
-        return chosen
-
-    def _needs_refill(self) -> bool:
-        queue = self._manifest.queue
-        if queue.exhausted_at is not None:
-            return queue.exhausted_at != self._mirror.extent()
-        return len(self._publisher.waiting()) <= queue.refill_at
-
-    def _refill(self) -> None:
-        """With the last good model or, if that cannot run, with none: the queue must not run dry."""
-        fallback = learners.untrained_learner(self._folder, self._layout.problem)
-        try:
-            saved = learners.load_learner(self._folder, self._status.progress)
-            learner = saved if saved is not None and saved.problem == self._layout.problem else fallback
-            previous = self._publish(learner, self._choose(learner))
-        except LabelStudioError:
-            raise
-        except Exception as error:
-            logger.warning("Project %d: refilling the queue without a model: %s", self._folder.id, error)
-            previous = self._publish(fallback, self._choose(fallback))
-        self._clean_up(previous)
-
-    def _publish(self, learner: Learner, chosen: Round) -> str | None:
-        """Returns the version that was live before."""
-        self._status.progress("Publishing the queue")
-        self._labels.sync()  # people have gone on labelling meanwhile
-        queue, previous = self._manifest.queue, self._manifest.queue.version
-        front, back = self._publisher.around()
-        wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
-        untouched = read_tasks(self._mirror.by_id(wanted), self._layout).pool
-        free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
-        picks = arrange(
-            self._manifest, chosen, front, back, free, len(self._labels.annotated.labelled), self._settings.queue_size
-        )
-        tasks = self._mirror.by_id(pick.id for pick in picks if pick.reason != "evaluation")
-        texts = {task["id"]: self._layout.text_of(task["data"]) for task in tasks}
-        results = {
-            task: write_result(prediction.answer, text, self._layout)
-            for (task, text), prediction in zip(texts.items(), learner.suggest(list(texts.values())), strict=True)
-        }
-        if picks and not self._publisher.publish(picks, results):
-            if not self._publisher.publish(picks, {}):
-                raise WinnowError("Label Studio dropped rows of the queue. Winnow will try again.")
-            logger.warning(
-                "Project %d: Label Studio refused the suggestions, so only the order applies", self._folder.id
-            )
-        queue.exhausted_at = self._exhausted_at
-        queue.refill_at = min(len(picks), self._settings.queue_size) // 2
-        self._folder.save(self._manifest)
-        return previous
-
-    def _clean_up(self, previous: str | None) -> None:
-        self._labels.sync()
-        self._report()
-        # The project's own version counts too: after a crash it may differ from the manifest's.
-        self._publisher.clean_up(keep={self._manifest.queue.version, previous or self._project["model_version"]})
 
     def _use_quiet_moment(self) -> None:
         self._top_up_phrases()
@@ -264,11 +197,10 @@ class _Refresh:
             labels.sync()
         wanted = min(wave_size(len(labels.phrases)), self._settings.phrases - len(labels.phrases))
         if wanted > 0 and labels.open_phrases <= _WAVE_OVERLAP:
-            progress = self._status.progress
-            if (
-                labels.phrase_project.add(self._project, labels.training(), labels.background(), wanted, progress)
-                < wanted
-            ):
+            added = labels.phrase_project.add(
+                self._project, labels.training(), labels.background(), wanted, self._status.progress
+            )
+            if added < wanted:
                 manifest.phrases_exhausted_at = extent
             self._folder.save(manifest)
             connection.watch_phrases(self._client, self._environment, manifest)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -76,8 +77,20 @@ def infer_layout(path: Path, tasks: Sequence[Json], control: str | None) -> Layo
         raise FileError(path, "spans in HyperText or Paragraphs are not supported. Winnow needs a Text tag.")
     named = [named_labels(value, result_type) for _, value in values]
     labels = tuple(sorted({label for some in named for label in some}))
+    _refuse_respellings(path, labels)
     multiple = result_type != "labels" and any(len(some) > 1 for some in named)
     return Layout(name, result_type, target, _text_field(path, tasks, target, values), labels, multiple, labels)
+
+
+def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:
+    """`Sports` and `sports.` are probably one class typed twice, and only a config can say otherwise."""
+    first: dict[str, str] = {}
+    for label in labels:
+        other = first.setdefault(unicodedata.normalize("NFKC", label).casefold().strip(" ."), label)
+        if other != label:
+            raise FileError(
+                path, f"the labels {other!r} and {label!r} look alike. Spell them the same, or give --config."
+            )
 
 
 def _text_field(path: Path, tasks: Sequence[Json], target: str, values: Sequence[tuple[Json, Json]]) -> str:

@@ -107,9 +107,15 @@ def _answer(result: Sequence[Json], text: str, layout: Layout, notes: set[str]) 
     return classes
 
 
+def _offset(written: Any) -> int:
+    """Tools that pass through a table write 3 as 3.0 or "3". Anything else lies outside every text."""
+    whole = re.fullmatch(r"([0-9]{1,12})(\.0*)?", str(written))
+    return int(whole[1]) if whole else -1
+
+
 def _span(value: Json, label: str, text: str) -> Span:
-    start, end, stored = value.get("start"), value.get("end"), value.get("text")
-    if not (isinstance(start, int) and isinstance(end, int) and 0 <= start < end <= len(text)):
+    start, end, stored = _offset(value.get("start")), _offset(value.get("end")), value.get("text")
+    if not 0 <= start < end <= len(text):
         raise _Unusable("a span lies outside its text (annotation left out)")
     marked = text[start:end]
     if isinstance(stored, str) and _SPACING.sub("", stored) != _SPACING.sub("", marked):

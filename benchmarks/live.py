@@ -20,7 +20,7 @@ from tests.live.harness import ACCOUNT, Project, Service, wait_for
 from winnow.backend.client import LabelStudioError
 from winnow.backend.launcher import free_port, running_label_studio
 from winnow.backend.learners import load_learner
-from winnow.core import Resources, silent
+from winnow.core import Example, Resources, silent
 from winnow.formats.config import write_config
 from winnow.formats.results import write_result
 from winnow.models import hub
@@ -29,7 +29,7 @@ from winnow.rounds import Learner
 from winnow.settings import Settings
 
 ANNOTATIONS = 700
-SECONDS_A_TASK = 0.5  # besides the two requests; about ten times a person's pace
+SECONDS_A_TASK = 0.25  # besides the two requests; over ten times a person's pace
 
 
 class PeakMemory(threading.Thread):
@@ -82,11 +82,15 @@ def measure(folder: Path) -> dict[str, Any]:
             service.stop()
     history, encoded_at = project.status["history"], played.pop("encoded_at")
     warm = [entry["seconds"] for entry in history if entry["started"] > encoded_at]
-    random_scores = []
-    for seed in SEEDS:
-        baseline = Learner(layout.problem, Settings(suggestions="never"), Resources(project.folder.features))
-        baseline.fit([pool[index] for index in np.random.default_rng(seed).permutation(len(pool))[:ANNOTATIONS]])
-        random_scores.append(baseline.evaluate(test))
+
+    def retrained(labelled: list[Example], seed: int) -> float:
+        learner = Learner(layout.problem, Settings(suggestions="never", seed=seed), Resources(project.folder.features))
+        learner.fit(labelled)
+        return learner.evaluate(test)
+
+    by_task, reserved = dict(zip(project.texts, pool, strict=True)), project.folder.manifest().evaluation
+    chosen = [by_task[task] for task in map(int, project.folder.manifest().learned) if task not in reserved]
+    drawn = [[pool[i] for i in np.random.default_rng(seed).permutation(len(pool))[:ANNOTATIONS]] for seed in SEEDS]
     return played | {
         "pool": len(pool),
         "annotations": ANNOTATIONS,
@@ -98,7 +102,8 @@ def measure(folder: Path) -> dict[str, Any]:
         "round_seconds_max": max(warm),
         "peak_memory_gb": memory.bytes / 1e9,
         "test_f1": load_learner(project.folder, silent).evaluate(test),
-        "random_test_f1": random_scores,
+        "retrained_test_f1": [retrained(chosen, seed) for seed in SEEDS],
+        "random_test_f1": [retrained(labelled, seed) for seed, labelled in enumerate(drawn)],
     }
 
 

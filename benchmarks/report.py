@@ -68,6 +68,7 @@ def live() -> Rows:
             f"{r['test_f1']:.1f}",
             "",
         ),
+        ("The same labels, trained on again with three seeds", spread(r["retrained_test_f1"]), ""),
         (f"Test F1 of {r['annotations']} random labels, all trained on", spread(r["random_test_f1"]), ""),
     ]
 

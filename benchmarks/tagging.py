@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.common import DATA, SEEDS, Experiment, load, main, replay_of
 from winnow.core import Example, Span
 from winnow.formats.resources import read_pairs
+from winnow.models.encoder import SENTENCE_ENCODER
 from winnow.models.similarity import ClusterNetFilter
 from winnow.simulation.curves import Run
 from winnow.simulation.replay import Replay, schedule
@@ -131,12 +132,12 @@ def near_copies(copy: Callable[[Sequence[Example], np.random.Generator], list[Ex
 
 def paper_tagger(model: str) -> Experiment:
     base = replay("ner", model=model)
-    return against_random(replace(base, batch=len(base.pool) // 20), 0.25, 0.25, seeds=[0])
+    return against_random(replace(base, batch=len(base.pool) // 20), 0.15, 0.15, seeds=[0])
 
 
 def transfer() -> Experiment:
     """The fine-tuned encoder on the default tagger's first tenth of the tokens, and on a random tenth."""
-    base, tuned = replay("ner"), replay("ner", model="fine-tuned")
+    base, tuned = replay("ner"), replay("ner", model="fine-tuned", encoder=SENTENCE_ENCODER)
     by_id = {example.id: example for example in base.pool}
     budget = sum(count_tokens(example.text) for example in base.pool) // 10
 

@@ -12,7 +12,7 @@ from winnow.models.similarity import ClusterNetFilter, SiameseFilter
 from winnow.rounds import Learner
 from winnow.selection.clustering import similarity
 from winnow.settings import Filter, Settings
-from winnow.text import count_tokens
+from winnow.text import count_tokens, token_offsets
 
 LABELLED, POOL = TAGGED[:150], unlabelled(TAGGED[150:400])
 TEXT = {example.id: example.text for example in TAGGED}
@@ -59,7 +59,7 @@ def test_the_most_uncertain_task_comes_first(trained, tagger, strategy):
     scores = tagger.uncertainty(texts, strategy, seed=1)
     first = chosen(trained(strategy=strategy, cost="tasks"))[0]
     if strategy in ("entropy", "least-confidence"):
-        scores = scores * [count_tokens(text) for text in texts]
+        scores = scores * [len(token_offsets(text, "words")) for text in texts]
     assert scores[texts.index(TEXT[first])] == scores.max()
     confidences = np.array([prediction.confidence for prediction in tagger.predict(texts)])
     assert confidences[texts.index(TEXT[first])] < np.quantile(confidences, 0.2)

@@ -34,7 +34,7 @@ from winnow.selection.lookalikes import distinct_first
 from winnow.selection.pools import distinct_texts, fitting, weave, window
 from winnow.selection.terms import pool_terms
 from winnow.settings import Settings
-from winnow.text import count_tokens
+from winnow.text import count_tokens, token_offsets
 
 
 @dataclass(frozen=True)
@@ -262,7 +262,9 @@ class Learner:
         if self.problem.kind is Kind.SPANS:
             tokens = np.array([count_tokens(text) for text in texts])
             costs = tokens + settings.task_overhead if settings.cost == "tokens" else np.ones(len(texts))
-            worth = uncertainty.per_cost(scores, self.strategy, tokens, costs)
+            # The tagger averages over its own tokens, among which punctuation counts.
+            tagged = np.array([len(token_offsets(text, settings.split)) for text in texts])
+            worth = uncertainty.per_cost(scores, self.strategy, tagged, costs)
         if settings.threshold is None:
             return [sample[index] for index in np.argsort(-worth, kind="stable")], size * settings.shortlist
         passing = uncertainty.passes(scores, self.strategy, settings.threshold)

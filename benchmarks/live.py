@@ -29,7 +29,7 @@ from winnow.rounds import Learner
 from winnow.settings import Settings
 
 ANNOTATIONS = 700
-SECONDS_A_TASK = 0.25  # besides the two requests; over ten times a person's pace
+SECONDS_A_TASK = 0.5  # besides the two requests; about ten times a person's pace
 
 
 class PeakMemory(threading.Thread):
@@ -88,8 +88,6 @@ def measure(folder: Path) -> dict[str, Any]:
         learner.fit(labelled)
         return learner.evaluate(test)
 
-    by_task, reserved = dict(zip(project.texts, pool, strict=True)), project.folder.manifest().evaluation
-    chosen = [by_task[task] for task in map(int, project.folder.manifest().learned) if task not in reserved]
     drawn = [[pool[i] for i in np.random.default_rng(seed).permutation(len(pool))[:ANNOTATIONS]] for seed in SEEDS]
     return played | {
         "pool": len(pool),
@@ -102,7 +100,6 @@ def measure(folder: Path) -> dict[str, Any]:
         "round_seconds_max": max(warm),
         "peak_memory_gb": memory.bytes / 1e9,
         "test_f1": load_learner(project.folder, silent).evaluate(test),
-        "retrained_test_f1": [retrained(chosen, seed) for seed in SEEDS],
         "random_test_f1": [retrained(labelled, seed) for seed, labelled in enumerate(drawn)],
     }
 

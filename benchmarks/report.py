@@ -15,7 +15,6 @@ from winnow.simulation.report import mean_and_spread, plot
 
 PAGE = ROOT / "docs" / "benchmarks.md"
 TAGGING = {"ner": "CoNLL-2003 NER", "pos": "CoNLL-2003 POS", "chunks": "CoNLL-2000 chunks", "semtr": "SEMTR"}
-SMALLER_STEPS = {"pos-steps": "POS, 1% a round", "chunks-steps": "Chunks, 1% a round"}
 COLD = {"imdb": "IMDB", "ag_news": "AG News"}
 INTENTS = {"banking77": "Banking77", "trec": "TREC"}
 
@@ -68,7 +67,6 @@ def live() -> Rows:
             f"{r['test_f1']:.1f}",
             "",
         ),
-        ("The same labels, trained on again with three seeds", spread(r["retrained_test_f1"]), ""),
         (f"Test F1 of {r['annotations']} random labels, all trained on", spread(r["random_test_f1"]), ""),
     ]
 
@@ -77,7 +75,7 @@ def savings() -> Rows:
     rows: Rows = [
         ("", "Full F1", "Sentences", "by seed", "Tokens", "Random's sentences", "Random's tokens", "Token ratio")
     ]
-    for name, title in (TAGGING | SMALLER_STEPS).items():
+    for name, title in TAGGING.items():
         found = study(name)
         (sentences, tokens, ours), (*random, theirs) = needs(found, "default"), needs(found, "random")
         ratio = ("" if found.needed("random") else "under ") + f"{ours / theirs:.2f}"

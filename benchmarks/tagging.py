@@ -57,14 +57,6 @@ def savings(task: str) -> Experiment:
     return against_random(replay(task), *TASKS[task][2:])
 
 
-def smaller_steps(task: str) -> Experiment:
-    """The default with 1% of the pool a round. Random order is the same at any step."""
-    base = replay(task)
-    finer = replace(base, batch=len(base.pool) // 100)
-    runs = [partial(run, finer, "default", seed, 0.08) for seed in SEEDS]
-    return study(base, runs + [partial(run, base, "random", seed, TASKS[task][3]) for seed in SEEDS])
-
-
 def compared_runs() -> list[Callable[[], Run]]:
     base = replay("ner")
     with_sick = replace(base, resources=replace(base.resources, pairs=read_pairs(DATA / "sick" / "train.tsv.gz")))
@@ -172,8 +164,6 @@ def cluster_use() -> Experiment:
 
 
 EXPERIMENTS = {task: partial(savings, task) for task in TASKS} | {
-    "pos-steps": partial(smaller_steps, "pos"),
-    "chunks-steps": partial(smaller_steps, "chunks"),
     "ner-methods": lambda: study(replay("ner"), compared_runs()),
     "ner-methods-dev": compared_on_dev,
     "renumbered": partial(near_copies, renumbered),

@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -26,6 +27,14 @@ def test_a_locked_database_is_tried_again_but_an_import_is_not_repeated(mock):
     with pytest.raises(LabelStudioError, match="500"):
         client.post("/import", [])
     assert asked == ["/read"] * 3 + ["/import"]
+
+
+def test_a_task_that_was_pushed_off_a_full_looking_page_is_still_read(mock):
+    client, answers, _ = mock
+    answers += [
+        Response(json.dumps({"total": len(ids), "tasks": [{"id": n} for n in ids]})) for ids in ([1, 2], [3], [])
+    ]
+    assert [task["id"] for page in client.tasks(1, "id") for task in page] == [1, 2, 3]
 
 
 def test_the_token_does_not_follow_a_redirect(mock):

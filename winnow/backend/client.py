@@ -81,9 +81,11 @@ class LabelStudio:
         while True:
             filters = {"conjunction": "and", "items": [*where, condition("id", "greater", "Number", last)]}
             page = self.get("/api/tasks/", query=json.dumps({"filters": filters, "ordering": ["tasks:id"]}), **params)
-            yield page["tasks"]
-            if len(page["tasks"]) >= page["total"] or not page["tasks"]:
+            # A page is cut to a count taken just before it, so a task that starts to match in between
+            # pushes the last one off. Only an empty page is the end.
+            if not page["tasks"]:
                 return
+            yield page["tasks"]
             last = page["tasks"][-1]["id"]
 
     def _call(self, method: str, path: str, **options: Any) -> Any:

@@ -6,12 +6,12 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
-from winnow import __version__, storage
+from winnow import storage
 from winnow.core import Background, Example, Kind, Problem, Resources, Snapshot, WinnowError
 from winnow.metrics import METRIC_NAMES
 from winnow.rounds import Learner
@@ -22,6 +22,13 @@ from winnow.text import count_tokens, digest
 # Up to each share of the pool, the step as a share of it. Curves flatten, so later steps are longer.
 _STEPS = ((0.24, 0.02), (0.4, 0.04), (1.0, 0.1))
 _LEAST_STEP = 5
+
+
+@cache
+def source_digest() -> str:
+    """Part of every checkpoint's name, so that a changed Winnow never resumes another's run."""
+    sources = sorted(Path(storage.__file__).parent.rglob("*.py"))
+    return digest("".join(path.read_text("utf-8") for path in sources)).hex()
 
 
 def method_settings(method: str, settings: Settings) -> Settings:
@@ -155,7 +162,7 @@ class Replay:
     @cached_property
     def _identity(self) -> str:
         pairs, vectors = self.resources.pairs, self.resources.vectors
-        data = (__version__, self.problem, list(self.pool), list(self.test), pairs, vectors and vectors[1].sum())
+        data = (source_digest(), self.problem, list(self.pool), list(self.test), pairs, vectors and vectors[1].sum())
         return digest(repr(data)).hex()
 
     def _checkpoint(self, key: object, suffix: str) -> Path:

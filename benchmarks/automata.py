@@ -18,7 +18,7 @@ from winnow.text import words
 
 BASIS_SIZES = (10, 30, 100)
 TOKEN_BUDGETS = (7000, 30_000)
-TEST_TEXTS = 2000
+TEST_TEXTS = 1000
 
 
 def tokenised(text: str) -> list[str]:

@@ -91,7 +91,9 @@ def side_by_side(name: str) -> Experiment:
         return content
 
     jobs = [partial(winnow_run, base, method, seed) for method in ("default", "random") for seed in SEEDS]
-    jobs += [partial(theirs, strategy, seed) for strategy in SMALL_TEXT for seed in SEEDS]
+    theirs_wanted = [(strategy, seed) for strategy in SMALL_TEXT for seed in SEEDS]
+    slow = ("banking77", "GreedyCoreset", 2)  # minutes a run, so it gets two seeds
+    jobs += [partial(theirs, *wanted) for wanted in theirs_wanted if (name, *wanted) != slow]
     return Experiment(jobs, result)
 
 

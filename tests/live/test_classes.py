@@ -1,5 +1,7 @@
 """Classification projects and their phrases, in a real Label Studio."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
@@ -14,7 +16,8 @@ from winnow.formats.results import write_result
 from winnow.simulation.judge import BlindJudge
 
 GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED}
-JUDGE = BlindJudge(CLASSES, CLASSIFIED)
+# A person needs no five examples of a phrase, so this judge sees each text five times.
+JUDGE = BlindJudge(CLASSES, [replace(e, text=f"{e.text} ({copy})") for e in CLASSIFIED for copy in range(5)])
 
 
 def phrase_tasks(project):

@@ -162,7 +162,8 @@ class Classifier:
         texts = [text for text in terms.texts if text not in left_out][:_GUESSED_TEXTS]
         features = self._features(texts)
         scores = votes = phrases.votes(terms, terms.weights(texts), ticked, self._classes)
-        if len(truth) and len(texts) and not votes.any(axis=0).all():  # or a class without phrases is never guessed
+        # A class without phrases would never be guessed, so labelled texts help from the start if they cover all.
+        if len(texts) and truth.any(axis=0).all() and not votes.any(axis=0).all():
             scores = _standardised(self._scores(features)) + _standardised(votes)
         class_weight = _GUESSES_WEIGHT / (1 + len(truth) / _HALVING_LABELS) / len(self._classes)
         for step, share in enumerate(_CONFIDENT_SHARES if votes.any() else ()):

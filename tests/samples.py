@@ -1,7 +1,9 @@
 """The demo's model-labelled texts, in the shapes that tests need."""
 
+import random
 from dataclasses import replace
 
+from winnow.core import Example, Translation
 from winnow.demo.projects import ENTITIES, TOPICS, sample_texts
 from winnow.formats.config import write_config
 from winnow.formats.results import write_result
@@ -39,3 +41,21 @@ def conll(examples):
 
 CLASSIFIED = [replace(example, answer=(topic,)) for topic, example in sample_texts()]
 CLASSES = TOPICS.problem
+
+_NOUNS = {"cat": "gato", "dog": "perro", "bird": "ave", "horse": "potro", "fish": "pez", "wolf": "lobo"}
+_ADJECTIVES = {"red": "rojo", "old": "viejo", "tall": "alto", "slow": "lento", "new": "nuevo"}
+_VERBS = {"sees": "mira", "bites": "muerde", "follows": "sigue", "hears": "oye"}
+
+
+def toy_pairs(count):
+    """Distinct sentences of a language in which the adjective follows its noun."""
+    rng, pairs = random.Random(0), {}
+
+    def phrase():
+        noun, adjective = rng.choice([*_NOUNS.items()]), rng.choice([*_ADJECTIVES.items(), None])
+        return (f"{adjective[0]} {noun[0]}", f"{noun[1]} {adjective[1]}") if adjective else noun
+
+    while len(pairs) < count:
+        source, target = map(" ".join, zip(phrase(), rng.choice([*_VERBS.items()]), phrase(), strict=True))
+        pairs[source] = target
+    return [Example(n, source, (Translation(target),)) for n, (source, target) in enumerate(pairs.items(), 10)]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Progress: TypeAlias = Callable[[str], None]
+TextPair: TypeAlias = tuple[str, str]  # a text and its translation
 ScoredPair: TypeAlias = tuple[str, str, float]  # two texts, and their similarity from 0 to 1
 
 
@@ -26,6 +27,7 @@ class WinnowError(Exception):
 class Kind(StrEnum):
     SPANS = "spans"
     CLASSES = "classes"
+    TRANSLATION = "translation"
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,21 @@ class Span:
     confidence: float | None = field(default=None, compare=False)
 
 
-# Spans in reading order, or class names in alphabetical order. Empty means "nothing applies".
-Answer: TypeAlias = tuple[Span, ...] | tuple[str, ...]
+@dataclass(frozen=True)
+class Translation:
+    text: str
+
+
+# Spans in reading order, class names in alphabetical order, or one translation. Empty means "nothing applies".
+Answer: TypeAlias = tuple[Span, ...] | tuple[str, ...] | tuple[Translation]
 
 
 def labels_of(answer: Answer) -> list[str]:
-    return [part.label if isinstance(part, Span) else part for part in answer]
+    return [part.label if isinstance(part, Span) else part for part in answer if not isinstance(part, Translation)]
+
+
+def translation_of(answer: Answer) -> str:
+    return "".join(part.text for part in answer if isinstance(part, Translation))
 
 
 @dataclass(frozen=True)
@@ -115,6 +126,7 @@ class Resources:
     progress: Progress = silent
     pairs: Sequence[ScoredPair] | None = None
     vectors: tuple[Sequence[str], Array] | None = None  # words, and a row for each
+    parallel: Sequence[TextPair] = ()
 
 
 class Reader(Protocol):
@@ -128,7 +140,7 @@ class Model(Reader, Protocol):
     def prepare(self, texts: Sequence[str]) -> None: ...
 
     def fit(self, examples: Sequence[Example], seed: int, background: Background | None = None) -> None:
-        """Learn from scratch, so that a deleted annotation is forgotten."""
+        """`examples` are all that there are: one that was learned before and is missing must be forgotten."""
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]: ...
 

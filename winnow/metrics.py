@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from winnow.core import Answer, Kind
+from winnow.core import Answer, Kind, translation_of
+from winnow.text import is_unspaced
 
-METRIC_NAMES = {Kind.SPANS: "span F1", Kind.CLASSES: "macro F1"}
+METRIC_NAMES = {Kind.SPANS: "span F1", Kind.CLASSES: "macro F1", Kind.TRANSLATION: "BLEU"}
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,34 @@ def tally(expected: Sequence[Answer], predicted: Sequence[Answer]) -> Tally:
 
 
 def score(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) -> float:
-    """Spans: micro F1 on exact matches, as in CoNLL. Classes: the mean of each class's F1."""
+    """Spans: micro F1 on exact matches, as in CoNLL. Classes: the mean of each class's F1. Translations: BLEU."""
+    if kind is Kind.TRANSLATION:
+        return bleu([*map(translation_of, expected)], [*map(translation_of, predicted)])
     if kind is Kind.SPANS:
         return tally(expected, predicted).f1
     correct = Counter(c for truth, guess in zip(expected, predicted, strict=True) for c in set(truth) & set(guess))
     mentions = Counter(label for answer in (*expected, *predicted) for label in answer)
     return sum(200 * correct[label] / count for label, count in mentions.items()) / max(len(mentions), 1)
+
+
+def bleu(references: Sequence[str], drafts: Sequence[str]) -> float:
+    """sacreBLEU's default, but on characters where the references are written without spaces."""
+    from sacrebleu import BLEU  # slow to import
+
+    start = "".join(references[:50])
+    metric = BLEU(tokenize="char" if 3 * sum(map(is_unspaced, start)) > len(start) else "13a", force=True)
+    return metric.corpus_score(list(drafts), [list(references)]).score if references else 0.0
+
+
+def chrf(references: Sequence[str], drafts: Sequence[str]) -> float:
+    from sacrebleu import CHRF
+
+    return CHRF().corpus_score(list(drafts), [list(references)]).score if references else 0.0
+
+
+def scores(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) -> dict[str, float]:
+    """The `score`, and for translations `chrf` too."""
+    found = {"score": score(kind, expected, predicted)}
+    if kind is Kind.TRANSLATION:
+        found["chrf"] = chrf([*map(translation_of, expected)], [*map(translation_of, predicted)])
+    return found

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -31,10 +32,14 @@ from winnow.selection import uncertainty
 from winnow.selection.clustering import interleave
 from winnow.selection.diverse import Spread, cluster_centres, diverse_order, largest_volume
 from winnow.selection.lookalikes import distinct_first
+from winnow.selection.novelty import new_words_first
 from winnow.selection.pools import distinct_texts, fitting, weave, window
 from winnow.selection.terms import pool_terms
-from winnow.settings import Settings
+from winnow.settings import LSTM, Settings
 from winnow.text import count_tokens, token_offsets
+
+if TYPE_CHECKING:
+    from winnow.models.translator import Translator
 
 
 @dataclass(frozen=True)
@@ -45,13 +50,15 @@ class _Defaults:
     filter: str
     spread: Spread  # orders the pool while there is no model
     scored_tokens: int  # the most that one round scores
+    scored_texts: int = 20_000
 
 
 _DEFAULTS = {
     Kind.SPANS: _Defaults("entropy", "siamese", cluster_centres, 400_000),
     Kind.CLASSES: _Defaults("margin", "cosine", largest_volume, 10_000_000),
+    Kind.TRANSLATION: _Defaults("least-confidence", "siamese", cluster_centres, 10_000_000, 500),
 }
-_SCORED_TEXTS = 20_000
+_QUICKER_LSTM = 5  # times as many texts as a pretrained translator scores
 # While a label has no example, every third place explores. A label may simply not occur in the
 # data, so this ends after so many annotations for each label.
 _EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
@@ -128,12 +135,13 @@ class Learner:
         if self.strategy == "random":
             order = np.random.default_rng(self.settings.seed).permutation(len(candidates))
             chosen = [(candidates[index], "random") for index in order[:size]]
-        elif not self.trained:
+        elif not self.trained and self.strategy != "new-words":
             chosen = self._diverse(candidates, size, seed)
         else:
             sample = self._sample(candidates, size)
             scored = len(sample)
-            chosen = [(example, "uncertain") for example in self._uncertain(sample, size, seed)]
+            reason = "new words" if self.strategy == "new-words" else "uncertain"
+            chosen = [(example, reason) for example in self._uncertain(labelled, sample, size, seed)]
             if self.missing_labels(labelled) and len(labelled) < _EXPLORE_LABELS * len(self.problem.labels):
                 exploring = self._diverse(candidates, size, seed)
                 chosen = _first_of_each(weave(chosen, exploring[: len(chosen) // (_EXPLORE_EVERY - 1)], _EXPLORE_EVERY))
@@ -141,14 +149,20 @@ class Learner:
 
     def suggest(self, texts: Sequence[str]) -> list[Prediction]:
         """What annotators are shown: nothing, while suggestions would cost more than they save."""
-        if not self.suggests:
+        if not self.suggests or not texts:
             return [Prediction((), 0.0)] * len(texts)
         return [Prediction(_confident(p.answer), p.confidence) for p in self.model.predict(texts)]
 
+    def answers(self, texts: Sequence[str]) -> list[Answer]:
+        """The model's own, whether or not they would be suggested."""
+        return [p.answer for p in self.model.predict(texts)] if self.trained and texts else [()] * len(texts)
+
     def evaluate(self, examples: Sequence[Example]) -> float:
-        predicted = [p.answer for p in self.model.predict([e.text for e in examples])] if self.trained else None
+        return self.scores(examples)["score"]
+
+    def scores(self, examples: Sequence[Example]) -> dict[str, float]:
         expected = [example.answer or () for example in examples]
-        return metrics.score(self.problem.kind, expected, predicted or [()] * len(examples))
+        return metrics.scores(self.problem.kind, expected, self.answers([example.text for example in examples]))
 
     def missing_labels(self, labelled: Sequence[Example]) -> list[str]:
         seen = {label for e in [*labelled, *self._background.phrases] for label in labels_of(e.answer or ())}
@@ -184,6 +198,8 @@ class Learner:
 
     def _teachable(self, labelled: Sequence[Example]) -> bool:
         """Whether there is anything to tell apart."""
+        if self.problem.kind is Kind.TRANSLATION:
+            return cast("Translator", self.model).can_learn(labelled)
         answers = {example.answer for example in labelled if example.text.strip()}
         if self.problem.kind is Kind.SPANS:
             return any(answers)
@@ -199,6 +215,8 @@ class Learner:
         A right suggestion saves about the work that a wrong one costs. A model that has passed is
         checked again only while it rests on few labels.
         """
+        if self.problem.kind is Kind.TRANSLATION:  # too slow to train three more times
+            return self.settings.suggestions == "always" or cast("Translator", self.model).is_useful
         if self.settings.suggestions == "always" or (self.suggests and len(labelled) > _CHECKED_LABELS):
             return True
         if self._background.phrases and len(labelled) < _FEWEST_CHECKED:
@@ -221,24 +239,32 @@ class Learner:
         order = diverse_order([example.text for example in candidates], size, seed, self._defaults.spread)
         return [(candidates[index], "diverse") for index in order]
 
-    def _window(self, candidates: Sequence[Example], ahead: int = 0) -> list[Example]:
+    def _window(self, candidates: Sequence[Example], size: int = 0, ahead: int = 0) -> list[Example]:
         """The part of the pool that a round scores. It moves on each round, so that every task gets its turn."""
-        limits = (math.inf, math.inf) if self._whole_pool else (_SCORED_TEXTS, self._defaults.scored_tokens)
-        return window(candidates, self.rounds + ahead, *limits)
+        texts = self._defaults.scored_texts
+        if self.strategy == "new-words":  # it only counts words
+            texts = _Defaults.scored_texts
+        elif self.settings.translator == LSTM:
+            texts *= _QUICKER_LSTM
+        # Translating a whole pool would take hours.
+        if self._whole_pool and self.settings.sample is None and self.problem.kind is not Kind.TRANSLATION:
+            return window(candidates, 0, math.inf, math.inf)
+        texts = max(self.settings.sample or texts, 2 * size)
+        return window(candidates, self.rounds + ahead, texts, self._defaults.scored_tokens)
 
     def _sample(self, candidates: Sequence[Example], size: int) -> list[Example]:
         """What this round scores: the encoded part of its window, and as much more as the budget allows."""
-        part = self._window(candidates)
+        part = self._window(candidates, size)
         waiting = self.model.unprepared([example.text for example in part])
         affordable = max(fitting(waiting, self._encoding_budget), min(size, 50) - (len(part) - len(waiting)))
         later = set(waiting[affordable:])
         return [example for example in part if example.text not in later]
 
-    def _uncertain(self, sample: Sequence[Example], size: int, seed: int) -> list[Example]:
+    def _uncertain(self, labelled: Sequence[Example], sample: Sequence[Example], size: int, seed: int) -> list[Example]:
         if not sample:
             return []
-        ranked, wanted = self._ranked(sample, size, seed)
-        if self.filter == "none":
+        ranked, wanted = self._ranked(labelled, sample, size, seed)
+        if self.filter == "none" or not self.trained:
             return ranked[:size]
         self.resources.progress("Grouping look-alikes")
         passing = ranked if self.settings.threshold is None else ranked[:wanted]
@@ -254,14 +280,22 @@ class Learner:
             kept = [kept[place] for place in interleave(groups, self.settings.per_cluster)]
         return [ranked[index] for index in [*kept, *np.delete(np.arange(len(ranked)), kept)][:size]]
 
-    def _ranked(self, sample: Sequence[Example], size: int, seed: int) -> tuple[list[Example], int]:
+    def _ranked(
+        self, labelled: Sequence[Example], sample: Sequence[Example], size: int, seed: int
+    ) -> tuple[list[Example], int]:
         """The sample by uncertainty for its cost, and how many of its first belong on the shortlist."""
         settings, texts = self.settings, [example.text for example in sample]
+        tokens = np.array([count_tokens(text) for text in texts])
+        costs = tokens + settings.task_overhead if settings.cost == "tokens" else np.ones(len(texts))
+        if self.strategy == "new-words":
+            known = [*(example.text for example in labelled), *(source for source, _ in self.resources.parallel)]
+            order = new_words_first(texts, known, costs, size * settings.shortlist)
+            return [sample[index] for index in order], len(order)
         scores = self.model.uncertainty(texts, self.strategy, seed)
         worth: Array = scores
-        if self.problem.kind is Kind.SPANS:
-            tokens = np.array([count_tokens(text) for text in texts])
-            costs = tokens + settings.task_overhead if settings.cost == "tokens" else np.ones(len(texts))
+        if self.problem.kind is Kind.TRANSLATION:
+            worth = uncertainty.per_cost(scores, self.strategy, tokens, costs)
+        elif self.problem.kind is Kind.SPANS:
             # The tagger averages over its own tokens, among which punctuation counts.
             tagged = np.array([len(token_offsets(text, settings.split)) for text in texts])
             worth = uncertainty.per_cost(scores, self.strategy, tagged, costs)

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import difflib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic_core import PydanticCustomError
 
 from winnow.core import Kind, WinnowError
 from winnow.text import Split
 
 ModelName = Literal["default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"]
-Strategy = Literal["auto", "margin", "entropy", "bald", "least-confidence", "random"]
+Strategy = Literal[
+    "auto", "margin", "entropy", "bald", "least-confidence", "coverage", "distraction", "new-words", "random"
+]
 Filter = Literal["auto", "siamese", "integrated", "cosine", "isolated", "sentence", "none"]
-_MODELS = {Kind.SPANS: ("default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"), Kind.CLASSES: ("default",)}
+LSTM = "lstm"  # the translator that needs no download
+
+_TRANSLATION_ONLY = ("coverage", "distraction", "new-words")
+_NOT_FOR_TRANSLATION = ("margin", "entropy", "bald")
 
 
 class Settings(BaseModel):
@@ -29,10 +36,17 @@ class Settings(BaseModel):
     vectors: str | None = None
     split: Split = "words"
 
+    languages: str | None = None
+    translator: str | None = None
+    prefix: str | None = Field(default=None, max_length=200)
+    parallel: str | None = None
+    beam: int = Field(default=4, ge=1, le=16)
+
     strategy: Strategy = "auto"
     threshold: float | None = Field(default=None, ge=0)
     cost: Literal["tokens", "tasks"] = "tokens"
     task_overhead: int = Field(default=10, ge=0)
+    sample: int | None = Field(default=None, ge=10, le=100_000)
 
     filter: Filter = "auto"
     shortlist: int = Field(default=5, ge=1, le=100)
@@ -49,12 +63,42 @@ class Settings(BaseModel):
     annotators: int | None = Field(default=None, ge=1, le=100)
     seed: int = Field(default=0, ge=0, lt=2**31)
 
+    @field_validator("languages")
+    @classmethod
+    def _language_pair(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        codes = re.fullmatch(
+            r"([a-z]{2,7})(_[a-z]{2,4})? ?(?:-|->|>|:|/) ?([a-z]{2,7})(_[a-z]{2,4})?", given.strip(), re.I
+        )
+        if codes is None:
+            raise PydanticCustomError("languages", "Write the source's and the target's code, such as en-de")
+        return f"{codes[1].lower()}{codes[2] or ''}-{codes[3].lower()}{codes[4] or ''}"
+
+    @field_validator("translator")
+    @classmethod
+    def _translator_name(cls, given: str | None) -> str | None:
+        return LSTM if _spelled(given) == LSTM else given
+
+    @property
+    def translates(self) -> bool:
+        return bool(self.languages or self.translator)
+
     def check(self, kind: Kind) -> None:
         """Refuse what is made for another kind of project."""
         if self.phrases and kind is not Kind.CLASSES:
             raise WinnowError("Phrases are for classification. With several controls, name the Choices: control=NAME.")
-        if self.model not in _MODELS[kind]:
-            raise WinnowError(f"model={self.model} cannot label {kind}. Choose from: {', '.join(_MODELS[kind])}.")
+        if self.model != "default" and kind is not Kind.SPANS:
+            raise WinnowError(f"model={self.model} cannot label {kind}. Choose from: default.")
+        unfit = _NOT_FOR_TRANSLATION if kind is Kind.TRANSLATION else _TRANSLATION_ONLY
+        if self.strategy in unfit:
+            others = ", ".join(name for name in get_args(Strategy) if name not in unfit)
+            raise WinnowError(f"strategy={self.strategy} is not for {kind}. Choose from: {others}.")
+        if kind is Kind.TRANSLATION and not self.translates:
+            raise WinnowError(
+                'To translate, set languages, such as {"languages": "en-de"} or --set languages=en-de. Or set '
+                "translator to a Hugging Face model, or to lstm to learn from nothing."
+            )
 
     def changed(self, **changes: Any) -> Settings:
         return parse_settings(self.model_dump(exclude_unset=True) | changes)

@@ -17,7 +17,7 @@ from winnow.backend.environment import Environment
 from winnow.backend.publishing import RETRIEVED
 from winnow.backend.state import ProjectFolder, with_local_files
 from winnow.core import WinnowError
-from winnow.formats.config import parse_config
+from winnow.formats.config import served_layout
 from winnow.settings import parse_settings
 
 logger = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask
         body = _body()
         folder, settings = folder_of(body.get("project")), parse_settings(body.get("extra_params"))
         with_local_files(settings, environment.state)
-        settings.check(parse_config(str(body.get("schema") or ""), settings.control).problem.kind)
+        settings.check(served_layout(str(body.get("schema") or ""), settings).problem.kind)
         # Listing a project's backends calls this route, and refreshes list them: only news may cause one.
         if folder.register(settings) or folder.manifest().backend is None:
             notice(folder.id)

@@ -10,7 +10,7 @@ from winnow.backend.environment import Environment
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.state import ProjectFolder
 from winnow.core import Progress
-from winnow.formats.config import parse_config
+from winnow.formats.config import served_layout
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def ask_phrases(environment: Environment, number: int, budget: int, progress: Pr
     project = client.project(number)
     with folder.between_rounds():
         manifest, settings = folder.manifest_of(project["created_at"]), folder.settings()
-        layout = parse_config(project["label_config"], settings.control)
+        layout = served_layout(project["label_config"], settings)
         settings.changed(phrases=budget).check(layout.problem.kind)
         labels = ProjectLabels(client, folder, manifest, layout, progress)
         labels.phrase_project.find(project)

@@ -12,7 +12,7 @@ from winnow.backend.mirror import Mirror
 from winnow.backend.publishing import HELD, Publisher, is_own_version
 from winnow.backend.state import Manifest, ProjectFolder, Queue
 from winnow.core import WinnowError
-from winnow.formats.config import Layout, parse_config
+from winnow.formats.config import Layout, served_layout
 from winnow.settings import Settings
 
 _TITLE = "Winnow"
@@ -26,7 +26,7 @@ _LOCAL_ADDRESSES = (
 def connect(environment: Environment, project: int, backend_url: str, settings: Settings) -> Layout:
     """What Settings > Model > Connect Model does. Repeating it updates the address and the settings."""
     client = LabelStudio(environment.url, environment.token)
-    layout = parse_config(client.project(project)["label_config"], settings.control)
+    layout = served_layout(client.project(project)["label_config"], settings)
     url = backend_url.rstrip("/")
     entry = {"project": project, "url": url, "auth_method": "NONE"}
     entry["extra_params"] = settings.model_dump_json(exclude_unset=True)

@@ -9,7 +9,7 @@ from winnow.backend.state import ProjectFolder, with_local_files
 from winnow.core import Kind, Problem, Progress, Resources, Snapshot
 from winnow.formats.resources import load_resources
 from winnow.rounds import Learner
-from winnow.settings import Settings, parse_settings
+from winnow.settings import LSTM, Settings, parse_settings
 
 # Tokens that are encoded in one go: a few seconds' work, so that no round waits for the whole pool.
 _ENCODING_SLICE = 6000
@@ -22,7 +22,8 @@ def new_learner(folder: ProjectFolder, problem: Problem, settings: Settings, pro
 
 def untrained_learner(folder: ProjectFolder, problem: Problem) -> Learner:
     """One that needs no file and no download: the last resort for keeping a queue filled."""
-    return Learner(problem, Settings(), Resources(folder.features))
+    settings = Settings(translator=LSTM) if problem.kind is Kind.TRANSLATION else Settings()
+    return Learner(problem, settings, Resources(folder.features))
 
 
 def save_learner(folder: ProjectFolder, learner: Learner, settings: Settings) -> None:

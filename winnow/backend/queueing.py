@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from winnow.backend import learners
@@ -11,16 +12,18 @@ from winnow.backend.client import LabelStudioError
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.publishing import SAMPLING, Publisher
 from winnow.backend.state import Manifest, ProjectFolder
-from winnow.core import Example, Pick, Progress, Round, WinnowError
+from winnow.core import Example, Kind, Pick, Progress, Round, WinnowError
 from winnow.formats.config import Layout
 from winnow.formats.results import read_tasks, write_result
 from winnow.rounds import Learner
-from winnow.selection.pools import distinct_texts, weave
+from winnow.selection.pools import distinct_texts, fitting, weave
 from winnow.settings import Settings
 from winnow.text import digest
 
 logger = logging.getLogger(__name__)
 _EVALUATION_EVERY = 10
+# Every queued text is translated whole, so the queue of a translation project is shorter.
+_DRAFTED_TOKENS, _FEWEST_DRAFTS = 1500, 10
 
 
 class QueueKeeper:
@@ -53,6 +56,10 @@ class QueueKeeper:
         reserved = set(self._manifest.evaluation)
         candidates = [example for example in pool if example.id not in reserved]
         chosen = learner.choose(self._labels.training(), candidates, size)
+        if self._layout.problem.kind is Kind.TRANSLATION:
+            text_of = {example.id: example.text for example in candidates}
+            affordable = fitting([text_of[pick.id] for pick in chosen.picks], _DRAFTED_TOKENS)
+            chosen = replace(chosen, picks=chosen.picks[: max(affordable, _FEWEST_DRAFTS)])
         self._exhausted_at = extent if len(pool) <= size and len(chosen.picks) == len(candidates) else None
         return chosen
 
@@ -87,9 +94,8 @@ class QueueKeeper:
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
         untouched = read_tasks(self._mirror.by_id(wanted), self._layout).pool
         free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
-        picks = _arrange(
-            self._manifest, chosen, front, back, free, len(self._labels.annotated.labelled), self._settings.queue_size
-        )
+        labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
+        picks = _arrange(self._manifest, chosen, front, back, free, labelled, size, self._exhausted_at is not None)
         tasks = self._mirror.by_id(pick.id for pick in picks if pick.reason != "evaluation")
         texts = {task["id"]: self._layout.text_of(task["data"]) for task in tasks}
         results = {
@@ -134,6 +140,7 @@ def _arrange(
     free: Collection[int],
     labelled: int,
     size: int,
+    is_last: bool,
 ) -> list[Pick]:
     """`front`, then the picks with an evaluation task in every tenth place, then `back`.
 
@@ -143,6 +150,8 @@ def _arrange(
     wanted = set(free) - set(front)
     fresh = [pick for pick in chosen.picks if pick.id in wanted]
     evaluation = [Pick(task, "evaluation") for task in manifest.evaluation if task in wanted]
+    if fresh and len(chosen.picks) < size:  # a short queue must not end in a run of evaluation tasks
+        size = max(len(fresh) * _EVALUATION_EVERY // (_EVALUATION_EVERY - 1) + 1, size * is_last)
     first = (-1 - labelled - len(front)) % _EVALUATION_EVERY
     middle = weave(fresh, evaluation, _EVALUATION_EVERY, first)[:size]
     reasons = manifest.queue.reasons | {str(pick.id): pick.reason for pick in middle}

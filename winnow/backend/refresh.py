@@ -17,7 +17,7 @@ from winnow.backend.publishing import Publisher
 from winnow.backend.queueing import QueueKeeper
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.backend.status import StatusFile
-from winnow.formats.config import parse_config
+from winnow.formats.config import served_layout
 from winnow.metrics import METRIC_NAMES
 from winnow.rounds import Learner
 from winnow.selection.phrases import wave_size
@@ -86,7 +86,7 @@ class _Refresh:
         self._environment, self._client = environment, client
         self._request = folder.training_request()  # read before the labels, so that a later one gets its own round
         self._settings = folder.settings()
-        self._layout = parse_config(project["label_config"], self._settings.control)
+        self._layout = served_layout(project["label_config"], self._settings)
         self._recipe = digest(f"{self._layout} {self._settings.model_dump_json(exclude_unset=True)}").hex()
         self._labels = ProjectLabels(client, folder, manifest, self._layout, status.progress)
         self._mirror = self._labels.mirror
@@ -147,7 +147,7 @@ class _Refresh:
         training, evaluation = self._labels.training(), self._labels.evaluation()
         learner.fit(training, self._labels.background())
         chosen = self._queue.choose(learner)
-        score = learner.evaluate(evaluation) if evaluation and learner.trained else None
+        scores = learner.scores(evaluation) if evaluation and learner.trained else {"score": None}
         learners.save_learner(self._folder, learner, self._settings)
         previous = self._queue.publish(learner, chosen)
         manifest.history.append(
@@ -160,7 +160,7 @@ class _Refresh:
                 "suggestions": learner.suggests,
                 "scored": chosen.scored,
                 "evaluated": len(evaluation),
-                "score": score,
+                **scores,
             }
         )
         manifest.recipe, manifest.request, manifest.learned = self._recipe, self._request, answers

@@ -10,7 +10,7 @@ from typing import Any
 from winnow.backend.learners import load_learner
 from winnow.backend.state import ProjectFolder
 from winnow.core import silent
-from winnow.formats.config import parse_config
+from winnow.formats.config import served_layout
 from winnow.formats.results import write_result
 from winnow.rounds import Learner
 
@@ -27,7 +27,7 @@ def retrieve(folder: ProjectFolder, tasks: Sequence[Mapping[str, Any]], config: 
     learner = _learner(folder, folder.model_path.stat().st_mtime_ns)
     if learner is None or not learner.trained or not config:
         return entries
-    layout = parse_config(config, learner.settings.control)
+    layout = served_layout(config, learner.settings)
     if layout.problem != learner.problem:
         return entries
     evaluation = set(folder.manifest().evaluation)

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from winnow import storage
 from winnow.core import WinnowError
-from winnow.settings import Settings, parse_settings
+from winnow.settings import LSTM, Settings, parse_settings
 
 _ROUND_WAIT = 600
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -160,14 +160,14 @@ def registered_projects(state: Path) -> list[int]:
 def with_local_files(settings: Settings, state: Path) -> Settings:
     """Anyone who can edit a project can write its settings, so they name only what the operator put in files/."""
     files, changes = state / "files", {}
-    for key in ("pairs", "vectors", "encoder"):
-        name = getattr(settings, key)
-        if name is None:
+    for key in ("pairs", "vectors", "parallel", "encoder", "translator"):
+        name, is_model = getattr(settings, key), key in ("encoder", "translator")
+        if name is None or (key, name) == ("translator", LSTM):
             continue
         if _FILE_NAME.fullmatch(name) and (files / name).exists():
             changes[key] = str(files / name)
-        elif key != "encoder" or not _HUB_NAME.fullmatch(name) or Path(name).exists():
-            hub = "a model on the Hugging Face hub, or " if key == "encoder" else ""
+        elif not is_model or not _HUB_NAME.fullmatch(name) or Path(name).exists():
+            hub = "a model on the Hugging Face hub, or " if is_model else ""
             raise WinnowError(
                 f"The setting {key} cannot be a path. Give {hub}the bare name of something in the folder "
                 "files/ of Winnow's state folder."

@@ -119,8 +119,8 @@ def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
     if not facts["round"] or facts["state"] == "disconnected":
         return
     counts = ", ".join(f"{label} {count:,}" for label, count in facts["label_counts"].items())
-    last = facts["history"][-1]
-    yield f"Labelled: {facts['labelled']:,} of {facts['tasks']:,} tasks, in the control {facts['control']!r} ({counts})"
+    counts, last = counts and f" ({counts})", facts["history"][-1]
+    yield f"Labelled: {facts['labelled']:,} of {facts['tasks']:,} tasks, in the control {facts['control']!r}{counts}"
     if asked := facts["phrases"]:
         yield "Phrases: {answered} of {asked} answered in project {project}, {ticked} of them with a class".format(
             **asked
@@ -131,8 +131,9 @@ def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
     model = f"trained on {sources}" if last["trained"] else "no model yet, so the order is diverse"
     yield f"Round {facts['round']}: {model}. The next starts after {facts['labels_until_round']} more labels."
     if last["score"] is not None:
+        chrf = f", chrF {last['chrf']:.1f}" if "chrf" in last else ""
         caution = " (too few to rely on)" if last["evaluated"] < 30 else ""
-        yield f"Quality: {facts['metric']} {last['score']:.1f} on {last['evaluated']} random tasks{caution}"
+        yield f"Quality: {facts['metric']} {last['score']:.1f}{chrf} on {last['evaluated']} random tasks{caution}"
     if facts["prelabelling"]:
         yield "Suggestions: " + ("shown" if facts["suggestions"] else "withheld")
     else:

@@ -10,7 +10,7 @@ import click
 
 from winnow.cli.common import FILE, ProgressLine, report_unlearned, settings_option
 from winnow.core import Kind, WinnowError
-from winnow.formats.config import Layout, parse_config
+from winnow.formats.config import Layout, served_layout
 from winnow.formats.datasets import Dataset, read_dataset
 from winnow.formats.files import read_text
 from winnow.formats.resources import load_resources
@@ -107,7 +107,9 @@ def simulate(
             raise WinnowError(f"{path} has no labels to replay. Give a CoNLL file, a labelled table, or an export.")
     if pool.layout.problem.kind is Kind.CLASSES and len({example.answer for example in pool.tasks.labelled}) < 2:
         raise WinnowError(f"Every text in {train} has the same class. Give examples of at least two.")
-    if not set(pool.layout.labels) & set(held_out.layout.labels):
+    if pool.layout.problem.kind is not held_out.layout.problem.kind:
+        raise WinnowError(f"{train} holds {pool.layout.problem.kind}, but {test} {held_out.layout.problem.kind}.")
+    if pool.layout.labels and not set(pool.layout.labels) & set(held_out.layout.labels):
         raise WinnowError(f"{train} and {test} have no label in common. Check --column, and that they belong together.")
     replay = Replay(
         pool.layout.problem,
@@ -130,11 +132,11 @@ def simulate(
 def _layout(config: str | None, settings: Settings) -> Layout | None:
     if config is None:
         return None
-    return parse_config(config if config.lstrip().startswith("<") else read_text(Path(config)), settings.control)
+    return served_layout(config if config.lstrip().startswith("<") else read_text(Path(config)), settings)
 
 
 def _read(path: Path, layout: Layout | None, settings: Settings, column: int | None, progress: ProgressLine) -> Dataset:
-    dataset = read_dataset(path, layout, settings.control, column)
+    dataset = read_dataset(path, layout, settings.control, column, settings.translates)
     for line in report_unlearned(dataset.tasks.notes):
         progress.say(f"{path}: {line}")
     return dataset

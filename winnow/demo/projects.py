@@ -75,8 +75,9 @@ def samples(settings: Settings) -> list[DemoProject]:
 
 
 def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoProject:
-    dataset = read_dataset(path, control=settings.control)
+    dataset = read_dataset(path, control=settings.control, translates=settings.translates)
     layout, labelled = dataset.layout, dataset.tasks.labelled
+    settings.check(layout.problem.kind)
     if not (layout.labels or labels):
         raise WinnowError(f"{path} has no labels. Name some, such as --labels PER,ORG,LOC.")
     if not dataset.tasks.pool:  # everything is labelled, so hide most of it
@@ -84,7 +85,7 @@ def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoPr
         labelled = _with_head_start(shuffled, min(_HEAD_START, len(labelled) // 4))
     layout = replace(
         ENTITIES,
-        type="labels" if layout.type == "labels" else "choices",
+        type="choices" if layout.type == "taxonomy" else layout.type,
         labels=layout.labels or labels,
         multiple=layout.multiple,
     )

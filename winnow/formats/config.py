@@ -12,10 +12,10 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 from defusedxml import DefusedXmlException, ElementTree
 
 from winnow.core import Kind, Problem, WinnowError
-from winnow.settings import suggest
+from winnow.settings import Settings, suggest
 
 PATH_SEPARATOR = " > "  # between the levels of a taxonomy, in the name of a leaf
-_KINDS = {"labels": Kind.SPANS, "choices": Kind.CLASSES, "taxonomy": Kind.CLASSES}
+_KINDS = {"labels": Kind.SPANS, "choices": Kind.CLASSES, "taxonomy": Kind.CLASSES, "textarea": Kind.TRANSLATION}
 _VARIABLE = re.compile(r"\$([\w.\[\]-]+)")
 _DEEPEST = 50
 
@@ -25,7 +25,7 @@ class Layout:
     """The one control that Winnow serves, and the text that it labels."""
 
     control: str
-    type: str  # as results spell it: labels, choices or taxonomy
+    type: str  # as results spell it: labels, choices, taxonomy or textarea
     target: str  # the Text tag's name
     field: str  # where the text is in a task's data
     labels: tuple[str, ...]  # as results spell them, so an alias where there is one
@@ -54,8 +54,17 @@ class Layout:
         return str(value) if isinstance(value, str | int | float) else ""
 
 
-def parse_config(xml: str, control: str | None = None) -> Layout:
-    """The control of that name, or else the evident one: spans before classes, then the first."""
+def served_layout(xml: str, settings: Settings) -> Layout:
+    return parse_config(xml, settings.control, settings.translates)
+
+
+def precedence(result_type: str, translates: bool) -> int:
+    """Spans before classes. A text area is most often for comments, unless the settings are a translator's."""
+    return {"labels": 1, "choices": 2, "taxonomy": 2, "textarea": 0 if translates else 3}.get(result_type, 4)
+
+
+def parse_config(xml: str, control: str | None = None, translates: bool = False) -> Layout:
+    """The control of that name, or else the evident one: by `precedence`, then the first."""
     try:
         root = ElementTree.fromstring(xml.strip(), forbid_dtd=True)
     except (ParseError, DefusedXmlException, UnicodeError) as error:
@@ -67,17 +76,28 @@ def parse_config(xml: str, control: str | None = None) -> Layout:
             raise WinnowError(f"The labeling config has no control {control!r}. {suggest(control, controls)}")
         return _layout(controls[control], named)
     refusals = []
-    for element in sorted(controls.values(), key=lambda e: (e.tag.lower() != "labels", e.tag.lower() not in _KINDS)):
+    for element in sorted(controls.values(), key=lambda element: precedence(element.tag.lower(), translates)):
+        if refusals and element.tag.lower() == "textarea" and not translates:
+            break  # a comment box beside something that cannot be served
         try:
             return _layout(element, named)
         except WinnowError as refusal:
             refusals.append(refusal)
-    raise refusals[0] if refusals else WinnowError("The labeling config needs a Text tag with Labels or Choices.")
+    raise (
+        refusals[0]
+        if refusals
+        else WinnowError("The labeling config needs a Text tag with Labels, Choices or a TextArea.")
+    )
 
 
 def write_config(layout: Layout) -> str:
     """A stock config for data that came without one."""
     view = Element("View")
+    if layout.type == "textarea":
+        SubElement(view, "Text", name=layout.target, value=f"${layout.field}")
+        options = {"editable": "true", "maxSubmissions": "1", "rows": "3", "showSubmitButton": "true"}
+        SubElement(view, "TextArea", name=layout.control, toName=layout.target, attrib=options)
+        return tostring(view, encoding="unicode")
     tag, option = ("Labels", "Label") if layout.type == "labels" else ("Choices", "Choice")
     choice = {"choice": "multiple"} if layout.multiple else {}
     control = SubElement(view, tag, name=layout.control, toName=layout.target, attrib=choice)
@@ -93,7 +113,9 @@ def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
     text = named.get(target)
     where = f"The {control.tag} control {name!r}"
     if kind not in _KINDS:
-        raise WinnowError(f"{where} is not supported. Winnow serves Labels, Choices and Taxonomy on a Text tag.")
+        raise WinnowError(
+            f"{where} is not supported. Winnow serves Labels, Choices, Taxonomy and TextArea on a Text tag."
+        )
     if text is None:
         raise WinnowError(f"{where} must point to one Text tag, but its toName is {target!r}.")
     if text.tag.lower() != "text":
@@ -111,6 +133,8 @@ def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
         raise WinnowError(
             f"The Text tag {target!r} adds words around its data. Make its value just {variable.group()}."
         )
+    if kind == "textarea":
+        return Layout(name, kind, target, variable.group(1), (), tags=frozenset(named))
     if _attribute(control, "value").startswith("$") or _attribute(control, "apiUrl"):
         raise WinnowError(f"{where} takes its labels from elsewhere, which is not supported. List them in the config.")
     options = dict(_options(control, kind == "taxonomy"))

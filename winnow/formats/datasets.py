@@ -29,7 +29,11 @@ class Dataset:
 
 
 def read_dataset(
-    path: Path, layout: Layout | None = None, control: str | None = None, column: int | None = None
+    path: Path,
+    layout: Layout | None = None,
+    control: str | None = None,
+    column: int | None = None,
+    translates: bool = False,
 ) -> Dataset:
     text = read_text(path)
     lines, suffix = split_lines(text), extension(path)
@@ -46,8 +50,8 @@ def read_dataset(
         records = [{"id": number, "text": line} for number, line in enumerate(lines, 1) if line.strip()]
     if not records:
         raise FileError(path, "the file holds no tasks.")
-    tasks = exports.as_tasks(path, records, layout, control)
-    layout = layout or exports.infer_layout(path, tasks, control)
+    tasks = exports.as_tasks(path, records, layout, control, translates)
+    layout = layout or exports.infer_layout(path, tasks, control, translates)
     if not any(layout.text_of(task["data"]).strip() for task in tasks):
         raise FileError(path, f"no task has a text in the field {layout.field!r}. Check the config and the file.")
     return Dataset(layout, read_tasks(tasks, layout))
@@ -61,7 +65,9 @@ def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | Non
     header = tables.find_header(text, {*exports.TEXT_COLUMNS, "annotation_id", *more_columns})
     if header is not None and (suffix not in tables.EXTENSIONS or conll.looks_like_conll(split_lines(text[:100_000]))):
         # Prose and CoNLL may hold the word "text" too, so here a header must also name the labels.
-        header = header if header == tables.find_header(text, exports.LABEL_COLUMNS) else None
+        header = (
+            header if header == tables.find_header(text, (*exports.LABEL_COLUMNS, *exports.TARGET_COLUMNS)) else None
+        )
     return None if header is None else [row for _, row in tables.read_table(path, text, header)]
 
 

@@ -10,14 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from winnow.formats.config import Layout
+from winnow.formats.config import Layout, precedence
 from winnow.formats.files import FileError, split_lines
 from winnow.formats.results import Json, named_labels
 from winnow.settings import suggest
 
-TEXT_COLUMNS = ("text", "sentence", "content", "document", "review", "$undefined$")
+TEXT_COLUMNS = ("text", "sentence", "content", "document", "review", "source", "$undefined$")
 LABEL_COLUMNS = ("label", "labels", "class", "category", "sentiment", "topic", "intent")
-_TYPES = ("labels", "choices", "taxonomy")
+TARGET_COLUMNS = ("target", "translation")
+_TYPES = ("labels", "choices", "taxonomy", "textarea")
 _BOOK_KEEPING = frozenset({"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"})
 
 
@@ -38,27 +39,34 @@ def read_records(path: Path, text: str) -> list[Json]:
     return [{"text": record} if isinstance(record, str) else record for record in records]
 
 
-def as_tasks(path: Path, records: Sequence[Json], layout: Layout | None, control: str | None) -> list[Json]:
+def as_tasks(
+    path: Path, records: Sequence[Json], layout: Layout | None, control: str | None, translates: bool
+) -> list[Json]:
     """Full tasks stay as they are. A flat record (JSON-MIN, CSV, a table) is one task, or one more annotation of it."""
     if all(isinstance(record.get("data"), Mapping) for record in records):
         return _numbered([_checked(path, record) for record in records])
     column = _answer_column(path, records, layout.control if layout else control)
+    # Beside a text, a target is as often a class. Beside a source it is a translation.
+    parallel = (column or "").lower() in TARGET_COLUMNS and "source" in map(str.lower, records[0])
+    parallel &= not any(name in TEXT_COLUMNS and name != "source" for name in map(str.lower, records[0]))
+    written = layout.type == "textarea" if layout else translates or parallel or (column or "").lower() == "translation"
     tasks: dict[Any, dict[str, Any]] = {}
     for position, record in enumerate(records):
         data = {key: value for key, value in record.items() if key != column and key not in _BOOK_KEEPING}
         if layout and layout.field not in data:  # a table's headers have been made lower case
-            data[layout.field] = data.get(layout.field.lower(), data.get("text"))
+            data[layout.field] = data.get(layout.field.lower(), data.get("text", data.get("source")))
         identity = str(record.get("id")) if record.get("annotation_id") else position
         task = tasks.setdefault(identity, {"id": record.get("id"), "data": data, "annotations": []})
         answer = record.get(column or "")
         if answer not in (None, "") or record.get("annotation_id"):
-            result = _flat_result(answer, layout.control if layout else column or "")
+            name = layout.control if layout else column or ""
+            result = _flat_translation(answer, name) if written else _flat_result(answer, name)
             task["annotations"].append({"result": result, "updated_at": record.get("updated_at")})
     return _numbered(list(tasks.values()))
 
 
-def infer_layout(path: Path, tasks: Sequence[Json], control: str | None) -> Layout:
-    """The control that most annotations use, spans before classes. With no annotations, a layout without labels."""
+def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, translates: bool) -> Layout:
+    """The control that most annotations use, by `precedence`. With no annotations, a layout without labels."""
     regions = [
         (task, region)
         for task in tasks
@@ -71,7 +79,8 @@ def infer_layout(path: Path, tasks: Sequence[Json], control: str | None) -> Layo
     fitting = [key for key, _ in used.most_common() if control is None or key[0].lower() == control.lower()]
     if used and not fitting:
         raise FileError(path, f"no annotation uses {control!r}. {suggest(str(control), {key[0] for key in used})}")
-    name, result_type, target = min(fitting, key=lambda key: key[1] != "labels", default=("label", "labels", "text"))
+    stock = ("translation", "textarea", "text") if translates else ("label", "labels", "text")
+    name, result_type, target = min(fitting, key=lambda key: precedence(key[1], translates), default=stock)
     values = [(task, r["value"]) for task, r in regions if (str(r.get("from_name")), r["type"]) == (name, result_type)]
     if any("startOffset" in value for _, value in values):
         raise FileError(path, "spans in HyperText or Paragraphs are not supported. Winnow needs a Text tag.")
@@ -137,7 +146,7 @@ def _numbered(tasks: Sequence[dict[str, Any]]) -> list[Json]:
 
 def _answer_column(path: Path, records: Sequence[Json], control: str | None) -> str | None:
     columns = list(dict.fromkeys(key for record in records for key in record if key not in _BOOK_KEEPING))
-    for name in (control or "", *LABEL_COLUMNS):
+    for name in (control or "", *LABEL_COLUMNS, *TARGET_COLUMNS):
         if named := [column for column in columns if name and column.lower() == name.lower()]:
             return named[0]
     others = [column for column in columns if column.lower() not in TEXT_COLUMNS]
@@ -149,6 +158,15 @@ def _answer_column(path: Path, records: Sequence[Json], control: str | None) -> 
     if len(others) != 1:
         raise FileError(path, f"cannot tell which of {', '.join(others)} holds the labels. Give --set control=NAME.")
     return others[0]
+
+
+def _flat_translation(answer: Any, control: str) -> list[Json]:
+    """A cell holds a translation or, where the text area had several entries, the result's value."""
+    if isinstance(answer, str) and answer.startswith('{"text":'):
+        with suppress(ValueError, RecursionError):
+            answer = json.loads(answer)
+    value = answer if isinstance(answer, Mapping) else {"text": answer}
+    return [{"from_name": control, "to_name": "text", "type": "textarea", "value": value}]
 
 
 def _flat_result(answer: Any, control: str) -> list[Json]:

@@ -1,4 +1,4 @@
-"""The files that settings name: similarity pairs and word vectors."""
+"""The files that settings name: similarity pairs, word vectors and parallel texts."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from winnow.core import Array, Progress, Resources, ScoredPair
+from winnow.core import Array, Kind, Progress, Resources, ScoredPair, TextPair, translation_of
 from winnow.formats import tables
+from winnow.formats.datasets import read_dataset
 from winnow.formats.files import FileError, read_text, split_lines
 from winnow.settings import Settings
 
@@ -21,7 +22,17 @@ _MOST_VECTORS = 100_000  # such files list the commonest words first
 
 def load_resources(settings: Settings, cache: Path, progress: Progress) -> Resources:
     pairs = read_pairs(Path(settings.pairs)) if settings.pairs else None
-    return Resources(cache, progress, pairs, read_vectors(Path(settings.vectors)) if settings.vectors else None)
+    vectors = read_vectors(Path(settings.vectors)) if settings.vectors else None
+    parallel = read_parallel(Path(settings.parallel), progress) if settings.parallel else []
+    return Resources(cache, progress, pairs, vectors, parallel)
+
+
+def read_parallel(path: Path, progress: Progress) -> list[TextPair]:
+    dataset = read_dataset(path, translates=True)
+    if dataset.layout.problem.kind is not Kind.TRANSLATION or not dataset.tasks.labelled:
+        raise FileError(path, "parallel texts need rows under the columns source and target.", 1)
+    progress(f"Read {len(dataset.tasks.labelled):,} parallel texts")
+    return [(example.text, translation_of(example.answer or ())) for example in dataset.tasks.labelled]
 
 
 def read_pairs(path: Path) -> list[ScoredPair]:

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from winnow.core import Answer, Example, Span
+from winnow.core import Answer, Example, Span, Translation, translation_of
 from winnow.formats.config import PATH_SEPARATOR, Layout
+from winnow.segments import aligned
 
 Json: TypeAlias = Mapping[str, Any]
 
@@ -58,6 +59,8 @@ def read_tasks(tasks: Iterable[Json], layout: Layout) -> Annotated:
 
 def write_result(answer: Answer, text: str, layout: Layout) -> list[dict[str, Any]]:
     region = {"from_name": layout.control, "to_name": layout.target, "type": layout.type}
+    if draft := translation_of(answer):
+        return [region | {"value": {"text": [draft]}}]
     if classes := [part for part in answer if isinstance(part, str)]:
         chosen = [label.split(PATH_SEPARATOR) for label in classes] if layout.type == "taxonomy" else classes
         return [region | {"value": {layout.type: chosen}}]
@@ -91,6 +94,8 @@ def _answer(result: Sequence[Json], text: str, layout: Layout, notes: set[str]) 
     values = [region.get("value") for region in regions if region.get("from_name") == layout.control]
     if not all(isinstance(value, Mapping) for value in values):
         raise _Unusable("a result without a value (annotation left out)")
+    if layout.type == "textarea":
+        return _translation([entry for value in values for entry in named_labels(value or {}, "text")], text, notes)
     labelled = [(value, named_labels(value, layout.type)) for value in values if value is not None]
     if any(label not in layout.labels for _, labels in labelled for label in labels):
         notes.add("a label that the config does not offer (label left out)")
@@ -105,6 +110,18 @@ def _answer(result: Sequence[Json], text: str, layout: Layout, notes: set[str]) 
     if len(classes) > 1 and not layout.multiple:
         raise _Unusable("several classes where one is allowed (annotation left out)")
     return classes
+
+
+def _translation(entries: Sequence[str], source: str, notes: set[str]) -> Answer:
+    """A text area keeps the draft above whatever is typed after it, so the last entry is the annotator's."""
+    written = [entry.strip() for entry in entries if entry.strip()]
+    if not written:
+        raise _Unusable("an empty translation (annotation left out)")
+    if len(set(written)) > 1:
+        notes.add("several translations in one annotation (the last is learned)")
+    if None in aligned(source, written[-1]):
+        notes.add("a very long sentence that cannot be paired with its translation (sentence left out)")
+    return (Translation(written[-1]),)
 
 
 def _offset(written: Any) -> int:

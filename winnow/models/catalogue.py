@@ -7,17 +7,23 @@ from winnow.models.classifier import Classifier
 from winnow.models.cosine import CosineFilter, IsolatedReader
 from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, SentenceEncoder, WordEncoder
 from winnow.models.finetuned import FineTuned
+from winnow.models.lstm_engine import LstmEngine
 from winnow.models.networks import Architecture, FrozenEncoder
 from winnow.models.pairs import pooled
+from winnow.models.pretrained_engine import PretrainedEngine
 from winnow.models.recurrent import Recurrent
 from winnow.models.similarity import ClusterNetFilter, SiameseFilter
 from winnow.models.tagger import Tagger
-from winnow.settings import Settings
+from winnow.models.translator import Translator
+from winnow.settings import LSTM, Settings
 
 _CLUSTER_NET_UNITS = 20  # the paper's number for tagging
 
 
 def build_model(problem: Problem, settings: Settings, resources: Resources) -> Model:
+    if problem.kind is Kind.TRANSLATION:
+        engine = LstmEngine() if settings.translator == LSTM else PretrainedEngine(settings, resources.progress)
+        return Translator(engine, resources.parallel, settings.beam, settings.suggestions == "auto", resources.progress)
     if problem.kind is Kind.CLASSES:
         encoder = SentenceEncoder(settings.encoder or SENTENCE_ENCODER, resources.cache, resources.progress)
         return Classifier(problem, encoder, always_embed=settings.encoder is not None, progress=resources.progress)

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +16,13 @@ from tqdm import tqdm
 
 from winnow.core import Progress, WinnowError
 
-# Weights come as safetensors only: the older format is a pickle, which can run code.
+MARIAN = "Helsinki-NLP/opus-mt-"  # then the language pair
+
 _FILES = ["config.json", "model*.safetensors*", "token*.json", "special_tokens_map.json", "vocab.*", "merges.txt"]
+_FILES += ["generation_config.json", "*.spm", "spiece.model", "sentencepiece*.model", "target_vocab.json"]
+# The older format is a pickle. Torch reads it without running code, yet it is fetched from Marian's publisher
+# alone, most of whose models have nothing else.
+_OLDER_WEIGHTS = "pytorch_model.bin"
 _download_lock = threading.Lock()
 
 
@@ -39,7 +47,7 @@ def _downloaded(name: str) -> Path | None:
 
 
 def _is_whole(folder: Path) -> bool:
-    parts = (["config.json"], ["*.safetensors"], ["tokenizer.json", "vocab.*"])
+    parts = (["config.json"], ["*.safetensors", _OLDER_WEIGHTS], ["tokenizer.json", "vocab.*", "*.model"])
     return all(any(any(folder.glob(pattern)) for pattern in part) for part in parts)
 
 
@@ -52,14 +60,16 @@ def _download(name: str, progress: Progress) -> Path:
     progress(f"Downloading {name}")
     try:
         folder = Path(snapshot_download(name, allow_patterns=_FILES, tqdm_class=Reporter))
+        if name.startswith(MARIAN) and not _is_whole(folder):
+            snapshot_download(name, allow_patterns=[_OLDER_WEIGHTS], tqdm_class=Reporter)
     except Exception as error:  # the hub's client passes on whatever its HTTP library raises
         raise WinnowError(
             f"Cannot download the model {name} ({type(error).__name__}). Check its name, and that this machine can "
             "reach huggingface.co (HTTPS_PROXY and HF_ENDPOINT are honoured). To work offline, copy in a filled "
-            "HF_HOME folder, or tag with model=cnn-bilstm, which needs no download."
+            "HF_HOME folder, or use model=cnn-bilstm or translator=lstm, which need no download."
         ) from error
     if not _is_whole(folder):
-        raise WinnowError(f"The model {name} has no safetensors weights or no tokenizer. Choose another encoder.")
+        raise WinnowError(f"The model {name} has no safetensors weights or no tokenizer. Choose another.")
     return folder
 
 
@@ -67,17 +77,41 @@ def load_encoder(name: str, progress: Progress, depth: float = 1.0) -> tuple[Any
     """A tokenizer, and the lowest `depth` share of an encoder's layers."""
     folder = fetch(name, progress)
     progress(f"Loading {name}")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
+    with _loading(name):
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         config.num_hidden_layers = max(1, round(config.num_hidden_layers * depth))
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         network = transformers.AutoModel.from_pretrained(
             folder, config=config, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
         )
-    except (OSError, ValueError) as error:
-        raise WinnowError(f"Cannot load the model {name}: {error}") from error
     if config.is_encoder_decoder or tokenizer.cls_token_id is None or tokenizer.sep_token_id is None:
         raise WinnowError(f"{name} is not a BERT-style text encoder. Choose another, or leave `encoder` unset.")
     return tokenizer, network.to(device()).eval()
+
+
+def load_tokenizer(folder: Path) -> Any:
+    with _loading(str(folder)), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")  # Marian's never uses it to encode
+        return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+
+
+def load_translator(folder: str) -> Any:
+    with _loading(folder):
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        if not config.is_encoder_decoder:
+            raise WinnowError(f"The translator is a {config.model_type} model. Name a sequence-to-sequence one.")
+        # Only the eager attention gives its weights, which two strategies read.
+        network = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            folder, trust_remote_code=False, dtype=torch.float32, attn_implementation="eager"
+        )
+    return network.to(device()).eval()
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise WinnowError(f"Cannot load the model {name}: {error}") from error

@@ -7,7 +7,8 @@ import numpy as np
 from winnow.core import Array
 
 # These average over a text's tokens; the others judge its answer as a whole.
-_AVERAGED = frozenset({"entropy", "least-confidence"})
+_AVERAGED = frozenset({"entropy", "least-confidence", "coverage"})
+_LEAST_COVERAGE = 1e-4  # one word that nothing attends to must not outweigh all else
 
 
 def margin(best: Array, second: Array) -> Array:
@@ -43,8 +44,25 @@ def least_confidence(best: Array, lengths: Array) -> Array:
     return -best / lengths
 
 
+def coverage(attention: Array) -> float:
+    """Eq. 7, on attention of shape (target, source) without padding. Zero when every source token is covered."""
+    return float(np.log(attention.sum(axis=0).clip(_LEAST_COVERAGE, 1)).mean())
+
+
+def distraction(attention: Array) -> float:
+    """Eq. 8 and 9: minus the mean kurtosis of each target token's attention.
+
+    Uniform attention has no kurtosis. It gets 1, the least that there is, as the most distracted of all.
+    """
+    deviations = attention.astype(np.float64) - 1 / attention.shape[1]
+    variance, fourth = (deviations**2).mean(axis=1), (deviations**4).mean(axis=1)
+    return -float(np.divide(fourth, variance**2, out=np.ones_like(fourth), where=variance > 1e-12).mean())
+
+
 def per_cost(uncertainty: Array, strategy: str, tokens: Array, costs: Array) -> Array:
     """A text's total uncertainty, divided by what labelling it costs."""
+    if strategy == "distraction":  # it is negative, and no amount of anything
+        return uncertainty
     return uncertainty * (tokens if strategy in _AVERAGED else 1) / costs
 
 

@@ -18,6 +18,7 @@ class Point:
     examples: float
     tokens: float
     score: float
+    chrf: float | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Study:
         return crossing(self.curves(method).mean(axis=0), self.target)
 
     def to_json(self) -> dict[str, Any]:
-        runs = [{"method": r.method, "seed": r.seed, "curve": [asdict(p) for p in r.curve]} for r in self.runs]
+        runs = [{"method": r.method, "seed": r.seed, "curve": [*map(_as_json, r.curve)]} for r in self.runs]
         pool = {"examples": self.examples, "tokens": self.tokens}
         return {"metric": self.metric, "full": self.full, "pool": pool, "runs": runs}
 
@@ -63,6 +64,10 @@ class Study:
     def from_json(cls, content: dict[str, Any]) -> Study:
         runs = [Run(run["method"], run["seed"], [Point(**p) for p in run["curve"]]) for run in content["runs"]]
         return cls(content["metric"], content["full"], content["pool"]["examples"], content["pool"]["tokens"], runs)
+
+
+def _as_json(point: Point) -> dict[str, float]:
+    return {name: value for name, value in asdict(point).items() if value is not None}
 
 
 def crossing(curve: Array, target: float) -> Point | None:

@@ -33,8 +33,10 @@ def source_digest() -> str:
 
 def method_settings(method: str, settings: Settings) -> Settings:
     """`default`, `random`, `phrases` or STRATEGY+FILTER."""
-    if method in ("default", "random", "phrases"):
+    if method in ("default", "phrases"):
         return settings
+    if method == "random":
+        return settings.changed(strategy="random")
     strategy, plus, grouping = method.partition("+")
     if not plus:
         raise WinnowError(f"There is no method {method!r}. Use default, random, phrases, or one such as margin+none.")
@@ -63,6 +65,7 @@ class Replay:
     checkpoints: Path
     batch: int | None = None
     phrase_budget: int = 400
+    start: int = 0  # random examples that every method of a seed begins with, as in the paper
 
     def study(self, methods: Sequence[str], seeds: Sequence[int], until: float) -> Study:
         if "phrases" in methods and self.problem.kind is not Kind.CLASSES:
@@ -72,6 +75,8 @@ class Replay:
 
     def summary(self, runs: Sequence[Run], seeds: Sequence[int]) -> Study:
         """The runs beside the score with every label, averaged over `seeds`."""
+        if self.problem.kind is Kind.TRANSLATION:  # it takes longer than all the runs together
+            seeds = seeds[:1]
         full = float(np.mean([self.score(self.pool, seed, "all labels") for seed in seeds]))
         tokens = sum(count_tokens(example.text) for example in self.pool)
         return Study(METRIC_NAMES[self.problem.kind], full, len(self.pool), tokens, runs)
@@ -93,11 +98,16 @@ class Replay:
         if method == "phrases":
             return self._run_phrases(seed)
         sizes = schedule(len(self.pool), until, self.batch)
-        if method == "random":
-            order = [self.pool[index] for index in np.random.default_rng(seed).permutation(len(self.pool))]
+        sizes = [self.start] * bool(self.start) + [size for size in sizes if size > self.start]
+        # A translator goes on from round to round, so random order must go through the same rounds.
+        if method == "random" and self.problem.kind is not Kind.TRANSLATION:
+            order = self._shuffled(seed)
             curve = [_point(order[:size], self.score(order[:size], seed)) for size in sizes]
             return Run(method, seed, curve, [example.id for example in order[: sizes[-1]]])
         return self._run_rounds(method, seed, sizes)
+
+    def _shuffled(self, seed: int) -> list[Example]:
+        return [self.pool[index] for index in np.random.default_rng(seed).permutation(len(self.pool))]
 
     def _run_phrases(self, seed: int) -> Run:
         """The judge gets a random half of the labelled data, and the other half is the pool."""
@@ -108,7 +118,7 @@ class Replay:
         if saved is None:
             from winnow.simulation.judge import BlindJudge, ask_phrases  # loads the models
 
-            order = [self.pool[index] for index in np.random.default_rng(seed).permutation(len(self.pool))]
+            order = self._shuffled(seed)
             judge, texts = BlindJudge(self.problem, order[::2]), [example.text for example in order[1::2]]
             curve, _ = ask_phrases(
                 self.learner(self.settings, seed, "phrases"), texts, self.test, judge, self.phrase_budget
@@ -117,14 +127,20 @@ class Replay:
             storage.write_json(path, saved)
         return Run("phrases", seed, [Point(*point) for point in saved["curve"]])
 
+    def final_learner(self, run: Run) -> Learner:
+        """The model that a run of rounds ended with."""
+        learner = self.learner(method_settings(run.method, self.settings), run.seed, run.method)
+        learner.restore(storage.read_snapshots(self._round_path(learner, [int(p.examples) for p in run.curve])) or {})
+        return learner
+
+    def _round_path(self, learner: Learner, sizes: Sequence[int]) -> Path:
+        method = [] if sizes == [self.start] else [learner.strategy, learner.filter]
+        common = learner.settings.model_dump(exclude={"strategy", "filter"}, exclude_defaults=True)
+        return self._checkpoint([common, method, sizes, self.start], ".safetensors")
+
     def _run_rounds(self, method: str, seed: int, sizes: Sequence[int]) -> Run:
         learner = self.learner(method_settings(method, self.settings), seed, method)
-        key = [
-            learner.settings.model_dump(exclude={"strategy", "filter"}, exclude_defaults=True),
-            learner.strategy,
-            learner.filter,
-        ]
-        paths = [self._checkpoint([key, sizes[: count + 1]], ".safetensors") for count in range(len(sizes))]
+        paths = [self._round_path(learner, sizes[: count + 1]) for count in range(len(sizes))]
         by_id = {example.id: example for example in self.pool}
         labelled: list[Example] = []
         curve: list[Point] = []
@@ -133,16 +149,21 @@ class Replay:
             curve = [Point(*point) for point in saved["run"].facts["curve"]]
             if len(curve) < len(sizes):
                 learner.restore(saved)
+        elif not self.start:
+            learner.fit([], self.background)  # a pretrained translator has its doubts before any label
+            learner.rounds = 0
         for size, path in zip(sizes[len(curve) :], paths[len(curve) :], strict=True):
             labelled += [by_id[number] for number in self._ask(learner, labelled, size - len(labelled))]
             learner.fit(labelled, self.background)
-            curve.append(_point(labelled, learner.evaluate(self.test)))
+            curve.append(_point(labelled, **learner.scores(self.test)))
             self.resources.progress(f"{method}, seed {seed}: {curve[-1].score:.1f} at {size:,} of {sizes[-1]:,} labels")
             progress = {"chosen": [e.id for e in labelled], "curve": [astuple(point) for point in curve]}
             storage.write_snapshots(path, learner.snapshots() | {"run": Snapshot({}, progress)})
         return Run(method, seed, curve, [example.id for example in labelled])
 
     def _ask(self, learner: Learner, labelled: Sequence[Example], count: int) -> list[int]:
+        if self.start and not labelled:
+            return [example.id for example in self._shuffled(learner.settings.seed)[:count]]
         done = {example.id for example in labelled}
         unlabelled = [replace(example, answer=None) for example in self.pool if example.id not in done]
         picked = [pick.id for pick in learner.choose(labelled, unlabelled, count).picks]
@@ -163,11 +184,11 @@ class Replay:
     def _identity(self) -> str:
         pairs, vectors = self.resources.pairs, self.resources.vectors
         data = (source_digest(), self.problem, list(self.pool), list(self.test), pairs, vectors and vectors[1].sum())
-        return digest(repr(data)).hex()
+        return digest(repr((data, self.resources.parallel))).hex()
 
     def _checkpoint(self, key: object, suffix: str) -> Path:
         return self.checkpoints / self._identity / (digest(json.dumps(key)).hex() + suffix)
 
 
-def _point(labelled: Sequence[Example], score: float) -> Point:
-    return Point(len(labelled), sum(count_tokens(example.text) for example in labelled), score)
+def _point(labelled: Sequence[Example], score: float, chrf: float | None = None) -> Point:
+    return Point(len(labelled), sum(count_tokens(example.text) for example in labelled), score, chrf)

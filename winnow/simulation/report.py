@@ -17,18 +17,25 @@ def mean_and_spread(scores: Array) -> str:
 
 def table(study: Study) -> str:
     """One row for each method at each number of labels."""
-    rows = [("method", "labels", "of pool", "tokens", study.metric)]
+    rows: list[tuple[str, ...]] = [("method", "labels", "of pool", "tokens", study.metric)]
     for method in study.methods:
         for seeds in study.curves(method).swapaxes(0, 1):
             examples, tokens, _ = seeds.mean(axis=0)
             share = f"{examples / study.examples:.0%}"
             rows.append((method, f"{examples:,.0f}", share, f"{tokens:,.0f}", mean_and_spread(seeds[:, 2])))
     rows.append(("all labels", f"{study.examples:,}", "100%", f"{study.tokens:,}", f"{study.full:.1f}"))
+    if study.runs[0].curve[0].chrf is not None:
+        chrf = [mean_and_spread(seeds) for method in study.methods for seeds in _chrf(study, method).T]
+        rows = [(*row, cell) for row, cell in zip(rows, ["chrF", *chrf, ""], strict=True)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join([name.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))])
         for name, *cells in rows
     )
+
+
+def _chrf(study: Study, method: str) -> Array:
+    return np.array([[point.chrf for point in run.curve] for run in study.runs if run.method == method])
 
 
 def verdict(study: Study) -> str:

@@ -6,8 +6,8 @@ LABEL_STUDIO_VERSION = 1.23.2
 demo: install
 	.venv/bin/winnow demo $(FILE)
 
-test: install
-	.venv/bin/pytest
+test: install .venv-label-studio-ml/.installed
+	.venv/bin/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/.installed
 	.venv/bin/ruff check .
@@ -21,16 +21,26 @@ install: .venv/.installed .venv-label-studio/.installed
 # to the CPU index that PyTorch's installation page gives.
 TORCH = $(shell grep '^torch==' requirements-dev.txt)
 PIP = .venv/bin/python -m pip install --quiet
+# uv is several times quicker, but does not read pip's configuration, so pip takes over where it fails.
+install_into = .venv/bin/uv pip install --quiet --python $(1) $(2) || $(1)/bin/python -m pip install --quiet $(2)
 
-.venv/.installed: pyproject.toml requirements-dev.txt
+.venv/bin/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Winnow needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(if $(TORCH_INDEX),$(PIP) --no-deps --index-url $(TORCH_INDEX) $(TORCH))
-	$(PIP) --requirement requirements-dev.txt --editable .
+	$(PIP) $(shell grep '^uv==' requirements-dev.txt)
+
+.venv/.installed: pyproject.toml requirements-dev.txt | .venv/bin/uv
+	$(PIP) --no-deps $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX)) $(TORCH)
+	$(call install_into,.venv,--requirement requirements-dev.txt --editable .)
 	touch $@
 
 # Apart from Winnow, because its pins would clash.
-.venv-label-studio/.installed:
+.venv-label-studio/.installed: | .venv/bin/uv
 	$(PYTHON) -m venv .venv-label-studio
-	.venv-label-studio/bin/python -m pip install --quiet label-studio==$(LABEL_STUDIO_VERSION)
+	$(call install_into,.venv-label-studio,label-studio==$(LABEL_STUDIO_VERSION))
+	touch $@
+
+# For one test. It needs Flask 1, so it lies in a folder that is put before Winnow's environment on the path.
+.venv-label-studio-ml/.installed: | .venv/bin/uv
+	$(call install_into,.venv,--target $(@D) label-studio-ml==1.0.9)
 	touch $@

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from tests.samples import SPANS, STRATEGIES, TAGGED, unlabelled
-from winnow import rounds
 from winnow.core import Example, Snapshot, Span
 from winnow.models.pairs import pairs_from_pool
 from winnow.models.similarity import ClusterNetFilter, SiameseFilter
@@ -155,9 +154,9 @@ def test_a_large_pool_is_encoded_a_slice_at_a_time(trained, resources, tmp_path)
     assert learner.choose(LABELLED, POOL[:100], 10).scored == 100
 
 
-def test_every_task_of_a_large_pool_gets_its_turn(trained, monkeypatch):
-    monkeypatch.setattr(rounds, "_SCORED_TEXTS", 100)
+def test_every_task_of_a_large_pool_gets_its_turn(trained):
     learner = trained(filter="none")
+    learner._defaults = replace(learner._defaults, scored_tokens=sum(len(e.text.split()) for e in POOL) // 3 + 1)
     turns = [chosen(learner, size=250) for learner.rounds in range(3)]
     assert max(map(len, turns)) < 125
     assert sorted(task for turn in turns for task in turn) == [example.id for example in POOL]

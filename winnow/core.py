@@ -66,6 +66,19 @@ def translation_of(answer: Answer) -> str:
     return "".join(part.text for part in answer if isinstance(part, Translation))
 
 
+def to_plain(answer: Answer) -> list[Any]:
+    """For JSON, and for comparing: without confidences."""
+    return [
+        [part.start, part.end, part.label] if isinstance(part, Span) else part if isinstance(part, str) else [part.text]
+        for part in answer
+    ]
+
+
+def from_plain(parts: Sequence[Any]) -> Answer:
+    made: list[Any] = [p if isinstance(p, str) else Span(*p) if len(p) == 3 else Translation(*p) for p in parts]
+    return tuple(made)
+
+
 @dataclass(frozen=True)
 class Example:
     id: int
@@ -92,7 +105,8 @@ class Pick:
     """A place in the queue."""
 
     id: int
-    reason: str  # uncertain, diverse, random or evaluation
+    reason: str  # uncertain, new words, diverse, random or evaluation
+    alike: tuple[int, ...] = field(default=(), compare=False)  # what the filter held back in its favour
 
 
 @dataclass(frozen=True)

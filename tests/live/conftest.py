@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from playwright.sync_api import sync_playwright
 from redis import Redis, RedisError
 
@@ -25,11 +26,10 @@ def empty_database():
     """Migrating a new database takes a minute, so it is done once for each installation."""
     program = required(find_label_studio(), "Label Studio")
     template = Path(__file__).parents[2] / ".pytest_cache" / f"label-studio-{program.stat().st_mtime_ns}.sqlite3"
-    if not template.exists():
-        with tempfile.TemporaryDirectory() as folder:
+    with FileLock(template.with_suffix(".lock")), tempfile.TemporaryDirectory() as folder:
+        if not template.exists():
             with running_label_studio(Path(folder), ACCOUNT, free_port()):
                 pass
-            template.parent.mkdir(exist_ok=True)
             shutil.move(Path(folder, "label_studio.sqlite3"), template)
     return template
 

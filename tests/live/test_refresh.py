@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -12,8 +13,8 @@ from winnow.backend import connection
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.publishing import HELD, Publisher
 from winnow.backend.refresh import refresh
-from winnow.core import WinnowError
-from winnow.rounds import Learner
+from winnow.core import Kind, WinnowError
+from winnow.rounds import _DEFAULTS, Learner
 from winnow.settings import Settings
 
 QUICK = {"suggestions": "always", "filter": "cosine"}  # no cross-validation, and no filter to train
@@ -247,7 +248,7 @@ def test_the_queue_comes_back_after_delete_predictions(new_project):
 
 
 def test_a_round_that_scores_few_tasks_does_not_republish_for_ever(new_project, monkeypatch):
-    monkeypatch.setattr("winnow.rounds._SCORED_TEXTS", 10)
+    monkeypatch.setitem(_DEFAULTS, Kind.SPANS, replace(_DEFAULTS[Kind.SPANS], scored_tokens=150))
     project = new_project(80, annotated=20).start(**QUICK)
     assert len(project.queue()) < 20
     assert project.refresh().refresh().status["version"] == "winnow-1"

@@ -1,7 +1,8 @@
 import pytest
 
 from winnow.core import Span, WinnowError
-from winnow.formats.config import Layout, parse_config, write_config
+from winnow.formats.config import parse_config, write_config
+from winnow.formats.layout import Layout
 from winnow.formats.results import read_tasks, write_result
 
 TEXT = '<Text name="body" value="$doc.body"/>'
@@ -32,10 +33,8 @@ def test_a_setting_names_the_control():
         ('<!DOCTYPE View [<!ENTITY a "b">]><View>&a;</View>', "valid XML"),
         (f'<View>{LABELS}<HyperText name="body" value="$t"/></View>', "HyperText"),
         (f'<View>{LABELS}<Paragraphs name="body" value="$t"/></View>', "Paragraphs"),
-        (f'<View>{LABELS}<Text name="body" value="$t" valueType="url"/></View>', "valueType=url"),
-        (f'<View>{LABELS}<Text name="body" value="Read: $t"/></View>', "adds words"),
         (f'<View><Labels name="n" toName="body"/>{TEXT}</View>', "no labels"),
-        (f'<View><Labels name="n" toName="body" value="$options"/>{TEXT}</View>', "from elsewhere"),
+        (f'<View><Labels name="n" toName="body" apiUrl="/labels"/>{TEXT}</View>', "from apiUrl"),
         ('<View><Image name="i" value="$i"/><RectangleLabels name="r" toName="i"/></View>', "RectangleLabels"),
     ],
 )

@@ -136,7 +136,7 @@ class Snapshot:
 class Resources:
     """What a learner needs from the world outside its settings."""
 
-    cache: Path
+    cache: Path | None  # without one, texts are encoded each time
     progress: Progress = silent
     pairs: Sequence[ScoredPair] | None = None
     vectors: tuple[Sequence[str], Array] | None = None  # words, and a row for each
@@ -148,6 +148,10 @@ class Reader(Protocol):
 
 
 class Model(Reader, Protocol):
+    @property
+    def pretrained(self) -> str | None:
+        """The name or the folder of the pretrained model that it needs beside its snapshot."""
+
     def unprepared(self, texts: Sequence[str]) -> list[str]:
         """The texts that still need the slow, cached part of the work."""
 

@@ -6,10 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from winnow.core import Answer, Kind, translation_of
 from winnow.text import is_unspaced
 
 METRIC_NAMES = {Kind.SPANS: "span F1", Kind.CLASSES: "macro F1", Kind.TRANSLATION: "BLEU"}
+FEWEST_TO_TELL = 30  # tasks that a score needs to mean anything
+_RESAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -62,3 +66,14 @@ def scores(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) 
     if kind is Kind.TRANSLATION:
         found["chrf"] = chrf([*map(translation_of, expected)], [*map(translation_of, predicted)])
     return found
+
+
+def interval(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) -> list[float] | None:
+    """The score's 95% interval, by resampling the texts. None if they are too few."""
+    if len(expected) < FEWEST_TO_TELL:
+        return None
+    # BLEU is slow, and its spread needs fewer resamples to show.
+    count = _RESAMPLES // 4 if kind is Kind.TRANSLATION else _RESAMPLES
+    draws = np.random.default_rng(0).integers(len(expected), size=(count, len(expected))).tolist()
+    resampled = [score(kind, [expected[i] for i in draw], [predicted[i] for i in draw]) for draw in draws]
+    return np.percentile(resampled, [2.5, 97.5]).tolist()

@@ -31,7 +31,8 @@ from winnow.core import (
 from winnow.selection import uncertainty
 from winnow.selection.clustering import interleave
 from winnow.selection.diverse import Spread, cluster_centres, diverse_order, largest_volume
-from winnow.selection.lookalikes import distinct_first
+from winnow.selection.language import is_foreign
+from winnow.selection.lookalikes import with_copies
 from winnow.selection.novelty import new_words_first
 from winnow.selection.pools import distinct_texts, fitting, weave, window
 from winnow.selection.terms import pool_terms
@@ -92,24 +93,25 @@ class Learner:
         self.rounds = 0
         self.trained = False
         self.suggests = False
+        self.multilingual = False  # once set it stays, so that a mixed pool does not flip between encoders
         self._filter_round: int | None = None
         self._background = Background()
 
     # Built on first use, because they import torch and the first queue does not need it.
     @cached_property
     def model(self) -> Model:
-        return self._new_model()
+        return self.new_model()
 
     @cached_property
     def _grouper(self) -> Grouper:
         from winnow.models.catalogue import build_filter
 
-        return build_filter(self.filter, self.model, self.settings, self.resources)
+        return build_filter(self.filter, self.model, self.settings, self.resources, self.multilingual)
 
-    def _new_model(self) -> Model:
+    def new_model(self) -> Model:
         from winnow.models.catalogue import build_model
 
-        return build_model(self.problem, self.settings, self.resources)
+        return build_model(self.problem, self.settings, self.resources, self.multilingual)
 
     def run_round(self, labelled: Sequence[Example], pool: Sequence[Example], size: int) -> Round:
         """Learn from `labelled`, then choose `size` examples of `pool`."""
@@ -119,13 +121,22 @@ class Learner:
     def fit(self, labelled: Sequence[Example], background: Background | None = None) -> None:
         self.rounds += 1
         self._background = background or Background()
+        self._notice_language([*(example.text for example in labelled), *self._background.texts])
         self.trained = self._teachable(labelled)
         if self.trained:
             if self._background.phrases:  # their answers can spread only to texts that are encoded
-                self._encode_slice(self._background.texts)
+                self._encode_slice(self._background.texts, self._encoding_budget)
             # One seed for every round: the same start keeps the states close to those the filter learned on.
             self.model.fit(labelled, self.settings.seed, self._background)
         self.suggests = self.trained and self.settings.suggestions != "never" and self._worth_suggesting(labelled)
+
+    def _notice_language(self, texts: Sequence[str]) -> None:
+        if self.multilingual or self.settings.encoder or self.problem.kind is Kind.TRANSLATION:
+            return
+        if is_foreign(texts):
+            self.multilingual, self._filter_round = True, None
+            for built in ("model", "_grouper"):
+                vars(self).pop(built, None)
 
     def choose(self, labelled: Sequence[Example], pool: Sequence[Example], size: int) -> Round:
         """Order with the model as it stands."""
@@ -134,18 +145,17 @@ class Learner:
         scored = 0
         if self.strategy == "random":
             order = np.random.default_rng(self.settings.seed).permutation(len(candidates))
-            chosen = [(candidates[index], "random") for index in order[:size]]
+            chosen = [Pick(candidates[index].id, "random") for index in order[:size]]
         elif not self.trained and self.strategy != "new-words":
             chosen = self._diverse(candidates, size, seed)
         else:
             sample = self._sample(candidates, size)
             scored = len(sample)
-            reason = "new words" if self.strategy == "new-words" else "uncertain"
-            chosen = [(example, reason) for example in self._uncertain(labelled, sample, size, seed)]
+            chosen = self._uncertain(labelled, sample, size, seed)
             if self.missing_labels(labelled) and len(labelled) < _EXPLORE_LABELS * len(self.problem.labels):
                 exploring = self._diverse(candidates, size, seed)
                 chosen = _first_of_each(weave(chosen, exploring[: len(chosen) // (_EXPLORE_EVERY - 1)], _EXPLORE_EVERY))
-        return Round(tuple(Pick(example.id, reason) for example, reason in chosen[:size]), scored)
+        return Round(tuple(chosen[:size]), scored)
 
     def suggest(self, texts: Sequence[str]) -> list[Prediction]:
         """What annotators are shown: nothing, while suggestions would cost more than they save."""
@@ -170,17 +180,20 @@ class Learner:
 
     def encode_more(self, pool: Sequence[Example]) -> bool:
         """Encode one more slice of what the next round will score. Returns whether any is left."""
-        return self._encode_slice([example.text for example in self._window(distinct_texts(pool), ahead=1)])
+        texts = [example.text for example in self._window(distinct_texts(pool), ahead=1)]
+        # Going through a large pool takes long itself, so its slices are larger.
+        return self._encode_slice(texts, self._encoding_budget * max(1, len(pool) / _Defaults.scored_texts))
 
-    def _encode_slice(self, texts: Sequence[str]) -> bool:
+    def _encode_slice(self, texts: Sequence[str], budget: float) -> bool:
         waiting = self.model.unprepared(texts)
-        count = fitting(waiting, self._encoding_budget)
+        count = fitting(waiting, budget)
         self.model.prepare(waiting[:count])
-        return count < len(waiting)
+        # A cache that is too small for them all drops as much as it takes.
+        return count < len(waiting) and len(self.model.unprepared(texts)) <= len(waiting) - count / 2
 
     def snapshots(self) -> dict[str, Snapshot]:
         facts = {"rounds": self.rounds, "suggests": self.suggests, "filter_round": self._filter_round}
-        parts = {"learner": Snapshot({}, facts)}
+        parts = {"learner": Snapshot({}, facts | {"multilingual": self.multilingual})}
         if self.trained:
             parts["model"] = self.model.snapshot()
         if self._filter_round is not None:
@@ -190,7 +203,7 @@ class Learner:
     def restore(self, parts: dict[str, Snapshot]) -> None:
         facts = parts["learner"].facts
         self.rounds, self.suggests, self._filter_round = facts["rounds"], facts["suggests"], facts["filter_round"]
-        self.trained = "model" in parts
+        self.trained, self.multilingual = "model" in parts, facts.get("multilingual", False)
         if self.trained:
             self.model.restore(parts["model"])
         if "filter" in parts:
@@ -227,17 +240,17 @@ class Learner:
             held = labelled[fold::_FOLDS]
             rest = [example for number, example in enumerate(labelled) if number % _FOLDS != fold]
             if held and self._teachable(rest):
-                model = self._new_model()
+                model = self.new_model()
                 model.fit(rest, self.settings.seed, self._background)
                 expected += [example.answer or () for example in held]
                 suggested += [_confident(p.answer) for p in model.predict([example.text for example in held])]
         counts = metrics.tally(expected, suggested)
         return counts.correct >= 3 and 2 * counts.correct >= counts.predicted
 
-    def _diverse(self, candidates: Sequence[Example], size: int, seed: int) -> list[tuple[Example, str]]:
+    def _diverse(self, candidates: Sequence[Example], size: int, seed: int) -> list[Pick]:
         self.resources.progress("Choosing diverse tasks")
         order = diverse_order([example.text for example in candidates], size, seed, self._defaults.spread)
-        return [(candidates[index], "diverse") for index in order]
+        return [Pick(candidates[index].id, "diverse") for index in order]
 
     def _window(self, candidates: Sequence[Example], size: int = 0, ahead: int = 0) -> list[Example]:
         """The part of the pool that a round scores. It moves on each round, so that every task gets its turn."""
@@ -257,28 +270,40 @@ class Learner:
         part = self._window(candidates, size)
         waiting = self.model.unprepared([example.text for example in part])
         affordable = max(fitting(waiting, self._encoding_budget), min(size, 50) - (len(part) - len(waiting)))
+        if affordable < len(waiting):  # whether or not there is ever a quiet moment, each gets its turn
+            waiting = [waiting[index] for index in np.random.default_rng(self.rounds).permutation(len(waiting))]
         later = set(waiting[affordable:])
         return [example for example in part if example.text not in later]
 
-    def _uncertain(self, labelled: Sequence[Example], sample: Sequence[Example], size: int, seed: int) -> list[Example]:
+    def _uncertain(self, labelled: Sequence[Example], sample: Sequence[Example], size: int, seed: int) -> list[Pick]:
         if not sample:
             return []
         ranked, wanted = self._ranked(labelled, sample, size, seed)
+        reason = "new words" if self.strategy == "new-words" else "uncertain"
         if self.filter == "none" or not self.trained:
-            return ranked[:size]
+            return [Pick(example.id, reason) for example in ranked[:size]]
         self.resources.progress("Grouping look-alikes")
         passing = ranked if self.settings.threshold is None else ranked[:wanted]
-        kept, _ = distinct_first([example.text for example in passing], wanted)
-        texts = [ranked[index].text for index in kept]
+        alike = with_copies([example.text for example in passing], wanted)
+        kept = list(alike)
         picks = min(size, math.ceil(len(kept) / self.settings.shortlist))
         clusters = self.settings.clusters or math.ceil(picks / self.settings.per_cluster)
         if 1 < clusters < len(kept):
+            texts = [ranked[index].text for index in kept]
             if self._filter_round is None or self.rounds - self._filter_round >= self.settings.filter_period:
                 self._grouper.fit(texts, seed)
                 self._filter_round = self.rounds
             groups = self._grouper.group(texts, clusters, seed)
+            leaders: dict[int, int] = {}
+            for index, group in zip(kept, groups.tolist(), strict=True):
+                alike[leaders.setdefault(group, index)].append(index)
             kept = [kept[place] for place in interleave(groups, self.settings.per_cluster)]
-        return [ranked[index] for index in [*kept, *np.delete(np.arange(len(ranked)), kept)][:size]]
+        chosen = [*kept, *np.delete(np.arange(len(ranked)), kept)][:size]
+        queued = set(chosen)
+        return [
+            Pick(ranked[index].id, reason, tuple(ranked[i].id for i in alike.get(index, ()) if i not in queued))
+            for index in chosen
+        ]
 
     def _ranked(
         self, labelled: Sequence[Example], sample: Sequence[Example], size: int, seed: int
@@ -305,10 +330,10 @@ class Learner:
         return [sample[index] for index in np.lexsort((-worth, ~passing))], int(passing.sum())
 
 
-def _first_of_each(chosen: Sequence[tuple[Example, str]]) -> list[tuple[Example, str]]:
-    first: dict[int, tuple[Example, str]] = {}
-    for example, reason in chosen:
-        first.setdefault(example.id, (example, reason))
+def _first_of_each(chosen: Sequence[Pick]) -> list[Pick]:
+    first: dict[int, Pick] = {}
+    for pick in chosen:
+        first.setdefault(pick.id, pick)
     return list(first.values())
 
 

@@ -110,6 +110,8 @@ def parse_settings(given: Any) -> Settings:
     for key, value in values.items():
         if key not in Settings.model_fields:
             raise WinnowError(f"There is no setting {key!r}. {suggest(key, Settings.model_fields)}")
+        if key == "suggestions":
+            value = {"true": "always", "false": "never"}.get(_spelled(value), value)
         if choices := _choices(key):
             values[key] = _spelled(value).replace("_", "-")
             if values[key] not in choices:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ import safetensors.numpy
 from winnow.core import Snapshot, WinnowError
 
 FORMAT_VERSION = 1
+_DRAFT_SECONDS = 600
 
 
 class DamagedFile(WinnowError):
@@ -42,6 +44,14 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """A process that is killed while writing leaves its draft behind."""
+    for draft in folder.glob(".*." + "[0-9a-f]" * 32):
+        with suppress(FileNotFoundError):
+            if time.time() > draft.stat().st_mtime + _DRAFT_SECONDS:
+                draft.unlink()
+
+
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_atomically(path, json.dumps({"format": FORMAT_VERSION, **content}).encode())
 
@@ -54,6 +64,22 @@ def read_json(path: Path) -> dict[str, Any] | None:
         return None
     except ValueError as error:
         raise DamagedFile(path) from error
+
+
+def read_disposable(path: Path) -> dict[str, Any]:
+    """For a file whose loss costs nothing that matters. Empty if it is missing or damaged."""
+    try:
+        return read_json(path) or {}
+    except DamagedFile:
+        return {}
+
+
+def is_whole_json(path: Path) -> bool:
+    try:
+        read_json(path)
+    except DamagedFile:
+        return False
+    return True
 
 
 def write_snapshots(path: Path, parts: Mapping[str, Snapshot]) -> None:
@@ -80,6 +106,15 @@ def read_snapshots(path: Path) -> dict[str, Snapshot] | None:
         part: Snapshot({name.split("/", 1)[1]: a for name, a in arrays.items() if name.startswith(f"{part}/")}, facts)
         for part, facts in header["parts"].items()
     }
+
+
+def read_facts(path: Path) -> dict[str, Any] | None:
+    """Each snapshot's facts, without reading its arrays. None if the file is missing or cut off."""
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            return _unwrapped(json.loads(file.metadata()["winnow"]), path)["parts"]
+    except (FileNotFoundError, DamagedFile, safetensors.SafetensorError, ValueError, TypeError, KeyError):
+        return None
 
 
 @contextmanager

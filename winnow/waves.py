@@ -9,8 +9,9 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from winnow.core import Array, Background, Example, Resources, WinnowError
-from winnow.models.encoder import SENTENCE_ENCODER, SentenceEncoder
+from winnow.models.encoder import SentenceEncoder, sentence_encoder_name
 from winnow.selection import phrases
+from winnow.selection.language import is_foreign
 from winnow.selection.terms import PoolTerms, pool_terms
 
 _LEAST_PROMISE = 0.02  # so that, where nothing guides it, the choice is plain max-volume
@@ -33,7 +34,7 @@ def next_phrases(
         )
     answered = [phrase for phrase in background.phrases if phrase.answer is not None and phrase.text in terms.number]
     texts = [*(phrase.text for phrase in answered), *(terms.names[number] for number in candidates)]
-    embeddings, affinity = meanings(texts, list(classes.values()), resources)
+    embeddings, affinity = meanings(texts, list(classes.values()), resources, is_foreign(terms.texts))
     ticks = phrases.indicators(answered, list(classes))
     promise = _by_meaning(np.hstack([embeddings, affinity / 10]), ticks, affinity)[len(answered) :]
     guesses = _guessed_classes(terms, answered, labelled, list(classes))
@@ -44,9 +45,11 @@ def next_phrases(
     return phrases.choose_phrases(terms, candidates, promise + _LEAST_PROMISE, asked, count)
 
 
-def meanings(texts: Sequence[str], names: Sequence[str], resources: Resources) -> tuple[Array, Array]:
+def meanings(
+    texts: Sequence[str], names: Sequence[str], resources: Resources, multilingual: bool = False
+) -> tuple[Array, Array]:
     """Each phrase's embedding, and its affinity to each class's name."""
-    encoder = SentenceEncoder(SENTENCE_ENCODER, resources.cache, resources.progress)
+    encoder = SentenceEncoder(sentence_encoder_name(multilingual), resources.cache, resources.progress)
     embeddings = encoder.embed(texts)
     return embeddings, phrases.name_affinity(embeddings, encoder.embed([name.replace("_", " ") for name in names]))
 

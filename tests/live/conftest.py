@@ -2,17 +2,16 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from playwright.sync_api import sync_playwright
-from redis import Redis, RedisError
 
-from tests.live.harness import ACCOUNT, Project, Service, wait_for
-from winnow.backend.launcher import find_label_studio, free_port, running_label_studio, stop
+from tests.live.harness import ACCOUNT, Project, RedisServer, Service
+from tests.live.proxy import Proxy
+from winnow.backend.launcher import find_label_studio, free_port, running_label_studio
 
 
 def required(found, what):
@@ -43,15 +42,23 @@ def label_studio(empty_database, tmp_path_factory):
 
 
 @pytest.fixture
-def redis_url(tmp_path):
-    program, port = required(shutil.which("redis-server"), "redis-server"), free_port()
-    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", str(tmp_path)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    try:
-        wait_for(Redis("127.0.0.1", port).ping, ignoring=RedisError)
-        yield f"redis://127.0.0.1:{port}/0"
-    finally:
-        stop(process)
+def redis(tmp_path):
+    server = RedisServer(required(shutil.which("redis-server"), "redis-server"), tmp_path)
+    yield server.start()
+    server.stop()
+
+
+@pytest.fixture
+def redis_url(redis):
+    return redis.url
+
+
+@pytest.fixture
+def proxy():
+    started = []
+    yield lambda *arguments: started.append(Proxy(*arguments)) or started[-1]
+    for server in started:
+        server.stop()
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import sys
 import time
 
 import requests
+from redis import Redis, RedisError
 
 from tests.samples import CONFIG, GOLD, TAGGED
 from winnow.backend.environment import Environment
@@ -15,6 +16,7 @@ from winnow.backend.state import ProjectFolder
 from winnow.backend.status import project_status
 from winnow.settings import Settings
 
+QUICK = {"suggestions": "always", "filter": "cosine"}  # no cross-validation, and no filter to train
 ACCOUNT = Account("lead@example.com", "only-for-tests", "0123456789abcdef0123456789abcdef01234567")
 
 
@@ -86,6 +88,12 @@ class Project:
             self.submit(tasks[-1])
         return tasks
 
+    def add_foreign_rows(self, count=3):
+        """Somebody else's predictions, under a version that nearly looks like Winnow's."""
+        rows = [{"task": task, "result": [], "score": 0.5, "model_version": "winnow-mine"} for task in self.texts]
+        self.client.post(self.path + "import/predictions", rows[-count:])
+        return self.rows("winnow-mine")
+
     def rows(self, version=None):
         rows = self.client.get("/api/predictions/", project=self.id)
         return sorted((r for r in rows if version in (None, r["model_version"])), key=lambda r: r["score"] or 0)
@@ -118,6 +126,21 @@ def submit_in(page):
     return answer.value.json()
 
 
+class RedisServer:
+    def __init__(self, program, folder):
+        port = free_port()
+        self._command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", str(folder)]
+        self.url, self.client = f"redis://127.0.0.1:{port}/0", Redis("127.0.0.1", port)
+
+    def start(self):
+        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        wait_for(self.client.ping, ignoring=RedisError)
+        return self
+
+    def stop(self):
+        stop(self._process)
+
+
 class Service:
     def __init__(self, client, state):
         self.port, self._log, self._processes = free_port(), state / "winnow.log", []
@@ -135,10 +158,13 @@ class Service:
     def log(self):
         return self._log.read_text() if self._log.exists() else ""
 
-    def start(self, *arguments):
+    def start(self, *arguments, **variables):
+        return self.spawn([sys.executable, "-m", "winnow", *map(str, arguments)], **variables)
+
+    def spawn(self, command, **variables):
         with self._log.open("a") as log:
-            command = [sys.executable, "-m", "winnow", *map(str, arguments)]
-            self._processes.append(subprocess.Popen(command, env=os.environ | self.variables, stdout=log, stderr=log))
+            environment = os.environ | self.variables | variables
+            self._processes.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
         return self._processes[-1]
 
     def serve(self):

@@ -3,21 +3,19 @@
 import json
 import os
 import shutil
-import sys
 from dataclasses import replace
 
 import pytest
 
+from tests.live.harness import QUICK
 from tests.samples import GOLD, TAGGED
 from winnow.backend import connection
 from winnow.backend.client import LabelStudio, LabelStudioError
-from winnow.backend.publishing import HELD, Publisher
+from winnow.backend.publishing import HELD
 from winnow.backend.refresh import refresh
 from winnow.core import Kind, WinnowError
 from winnow.rounds import _DEFAULTS, Learner
 from winnow.settings import Settings
-
-QUICK = {"suggestions": "always", "filter": "cosine"}  # no cross-validation, and no filter to train
 
 
 @pytest.fixture
@@ -28,12 +26,6 @@ def fitted(monkeypatch):
         Learner, "fit", lambda self, labelled, *rest: rounds.append(labelled) or fit(self, labelled, *rest)
     )
     return rounds
-
-
-def add_foreign_rows(project, count=3):
-    rows = [{"task": task, "result": [], "score": 0.5, "model_version": "winnow-mine"} for task in project.texts]
-    project.client.post(project.path + "import/predictions", rows[-count:])
-    return project.rows("winnow-mine")
 
 
 def test_from_cold_start_to_a_pre_annotated_first_pick(new_project, fitted):
@@ -58,7 +50,7 @@ def test_from_cold_start_to_a_pre_annotated_first_pick(new_project, fitted):
 
 def test_retraining_keeps_rows_bounded_scores_sortable_and_other_predictions_intact(new_project):
     project = new_project(120, annotated=30)
-    theirs = add_foreign_rows(project)
+    theirs = project.add_foreign_rows()
     project.start(queue_size=30, **QUICK)
     orders = []
     for _ in range(4):
@@ -134,19 +126,6 @@ def test_a_failed_round_is_reported_and_the_queue_lives_on(new_project, monkeypa
     assert project.retrain().status["state"] == "learning"
 
 
-@pytest.mark.parametrize("step", ["activate", "clean_up", "_delete_version"])
-def test_an_open_task_submits_after_publishing_was_cut_short(new_project, monkeypatch, step):
-    project = new_project(40).start().retrain()
-    task = project.next()
-    with monkeypatch.context() as patch:
-        patch.setattr(Publisher, step, lambda *_, **__: sys.exit())
-        with pytest.raises(SystemExit):
-            project.retrain()
-    project.retrain().retrain()
-    project.submit(task)
-    assert len({row["model_version"] for row in project.rows()} - {HELD}) == 2
-
-
 def test_an_open_task_submits_after_the_state_folder_was_lost(new_project):
     project = new_project(40).start()
     task = project.next()
@@ -193,7 +172,7 @@ def test_a_deleted_project_is_let_go(new_project):
 
 def test_disconnecting_restores_the_project_and_spares_an_open_task(new_project):
     project = new_project(30, sampling="Uniform sampling")
-    theirs = add_foreign_rows(project)
+    theirs = project.add_foreign_rows()
     project.client.patch(project.path, {"model_version": "winnow-mine"})
     task = project.start().next()
     assert connection.disconnect(project.environment, project.id) == 1

@@ -1,43 +1,37 @@
-"""The routes that Label Studio calls. Except for /predict, none waits for a model, Redis or Label Studio."""
+"""The routes. Except for /predict, none waits for a model, Redis or Label Studio."""
 
 from __future__ import annotations
 
 import hmac
 import logging
 import re
-import threading
 from collections.abc import Callable
 from typing import Any
 
-from flask import Flask, Response, jsonify, request
-from werkzeug.exceptions import HTTPException, ServiceUnavailable
+from flask import Flask, Response, jsonify, redirect, request
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from winnow import __version__
-from winnow.backend.environment import Environment
-from winnow.backend.publishing import RETRIEVED
-from winnow.backend.state import ProjectFolder, with_local_files
+from winnow.backend import page, prometheus
+from winnow.backend.environment import PROJECT_HEADER, Environment
+from winnow.backend.protocol import Backend, Busy
+from winnow.backend.status import all_statuses
 from winnow.core import WinnowError
-from winnow.formats.config import served_layout
-from winnow.settings import parse_settings
 
 logger = logging.getLogger(__name__)
 
-MAX_REQUEST_BYTES = 128 * 2**20
-PREDICT_SLOTS = 4  # the server has more threads than this, so /health and webhooks always find one
+MAX_REQUEST_BYTES = 128 * 2**20  # "Retrieve predictions" sends the whole selection at once
+_MAX_SETUP_BYTES = 4 * 2**20
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+    "Cache-Control": "no-store",
+}
 
 
 def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask:
     """`notice` is told the number of a project in which something may have changed."""
-    app = Flask(__name__)
+    app, backend = Flask(__name__), Backend(environment, notice)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    slots, predicting = threading.BoundedSemaphore(PREDICT_SLOTS), threading.Lock()
-
-    def folder_of(project: Any) -> ProjectFolder:
-        """A project is an object in webhooks, and "id.creation-time" elsewhere."""
-        number = str(project.get("id") if isinstance(project, dict) else project).partition(".")[0]
-        if not re.fullmatch(r"[0-9]{1,18}", number):
-            raise WinnowError("The request names no project.")
-        return ProjectFolder(environment.state, int(number))
 
     @app.before_request
     def authenticate() -> Response | None:
@@ -49,55 +43,40 @@ def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask
 
     @app.get("/")
     @app.get("/health")
-    def health() -> Response:
+    def health() -> Any:
+        if request.path == "/" and request.headers.get("Accept", "").startswith("text/html,application/xhtml"):
+            return redirect("status")  # a browser
         return jsonify(status="UP", model_class="Winnow", version=__version__)
+
+    @app.get("/status")
+    def status() -> Response:
+        html = page.render(all_statuses(environment.state), environment.browser_url)
+        return Response(html.encode("utf-8", "replace"), headers=_PAGE_HEADERS, mimetype="text/html")
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        return Response(prometheus.render(all_statuses(environment.state)), content_type=prometheus.CONTENT_TYPE)
 
     @app.post("/setup")
     def setup() -> Response:
-        body = _body()
-        folder, settings = folder_of(body.get("project")), parse_settings(body.get("extra_params"))
-        with_local_files(settings, environment.state)
-        settings.check(served_layout(str(body.get("schema") or ""), settings).problem.kind)
-        # Listing a project's backends calls this route, and refreshes list them: only news may cause one.
-        if folder.register(settings) or folder.manifest().backend is None:
-            notice(folder.id)
-        return jsonify(model_version=_retrieved_version(folder))
+        if (request.content_length or 0) > _MAX_SETUP_BYTES:
+            raise RequestEntityTooLarge("The labeling config and the extra parameters may have 4 MB together.")
+        return jsonify(model_version=backend.setup(_body()))
 
     @app.post("/predict")
     def predict() -> Response:
-        body = _body()
-        folder, tasks = folder_of(body.get("project")), body.get("tasks")
-        if not isinstance(tasks, list) or not all(
-            isinstance(t, dict) and isinstance(t.get("data"), dict) for t in tasks
-        ):
-            raise WinnowError('The request needs "tasks": a list of objects that have "data".')
-        if not any(entry["trained"] for entry in folder.manifest().history[-1:]) or not folder.model_path.exists():
-            return jsonify(results=[[] for _ in tasks])
-        if not slots.acquire(blocking=False):
-            raise ServiceUnavailable("Winnow is busy with other requests for predictions. Try again shortly.")
-        try:
-            with predicting:
-                from winnow.backend.retrieval import retrieve  # loads the models
-
-                return jsonify(results=retrieve(folder, tasks, body.get("label_config"), _retrieved_version(folder)))
-        finally:
-            slots.release()
+        return jsonify(results=backend.predict(_body()))
 
     @app.post("/webhook")
-    def webhook() -> tuple[Response, int]:
-        """Only a hint that something changed: labels are read from Label Studio, never from this body."""
+    def webhook() -> Response:
         body = _body()
-        folder = folder_of(body.get("project")).source()
-        if folder.registered:
-            if body.get("action") == "START_TRAINING":
-                folder.request_training()
-            notice(folder.id)
-        return jsonify(status="accepted"), 200
+        backend.event(body.get("action"), body.get("project") or request.headers.get(PROJECT_HEADER))
+        return jsonify(status="accepted")
 
     @app.errorhandler(WinnowError)
     def refuse(error: WinnowError) -> Response:
         logger.warning("Refused %s: %s", request.path, error)
-        return _refusal(400, str(error))
+        return _refusal(503 if isinstance(error, Busy) else 400, str(error))
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> Response:
@@ -114,11 +93,6 @@ def _body() -> dict[str, Any]:
     if not isinstance(body, dict):
         raise WinnowError("The request's body must be a JSON object, sent as application/json.")
     return body
-
-
-def _retrieved_version(folder: ProjectFolder) -> str:
-    history = folder.manifest().history
-    return f"{RETRIEVED}{history[-1]['round'] if history else 0}"
 
 
 def _is_authorised(environment: Environment) -> bool:

@@ -27,7 +27,7 @@ def ask_phrases(environment: Environment, number: int, budget: int, progress: Pr
         manifest, settings = folder.manifest_of(project["created_at"]), folder.settings()
         layout = served_layout(project["label_config"], settings)
         settings.changed(phrases=budget).check(layout.problem.kind)
-        labels = ProjectLabels(client, folder, manifest, layout, progress)
+        labels = ProjectLabels(environment, client, folder, manifest, layout, progress)
         labels.phrase_project.find(project)
         labels.sync()
         added = labels.phrase_project.add(project, labels.training(), labels.background(), budget, progress)

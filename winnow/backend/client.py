@@ -67,8 +67,13 @@ class LabelStudio:
                 f"{self.url} has no project {project}. A project's number is in its address: /projects/NUMBER/.", 404
             ) from None
 
-    def count_tasks(self, project: int) -> int:
-        return self.get("/api/tasks/", project=project, page_size=1, include="id", review="true")["total"]
+    def count_tasks(self, project: int, where: Sequence[dict[str, Any]] = ()) -> int:
+        query = json.dumps({"filters": {"conjunction": "and", "items": list(where)}})
+        return self.get("/api/tasks/", project=project, page_size=1, include="id", review="true", query=query)["total"]
+
+    def download(self, path: str, most_bytes: int) -> bytes:
+        """A file that Label Studio serves, cut off after `most_bytes` or a little more."""
+        return self._call("GET", path, stream=True, most_bytes=most_bytes)
 
     def tasks(
         self, project: int, include: str, where: Sequence[dict[str, Any]] = (), annotations: bool = False
@@ -116,10 +121,14 @@ class LabelStudio:
             request.headers.update({"Authorization": authorization} if authorization else {})
             return request
 
+        options = dict(options)
+        most_bytes = options.pop("most_bytes", None)
         try:
             response = self._session.request(
                 method, self.url + path, auth=sign, timeout=_TIMEOUT, allow_redirects=False, **options
             )
+            if most_bytes and response.status_code < 300:
+                return read_bounded(response, most_bytes)
         except requests.RequestException as error:
             raise LabelStudioError(
                 f"Cannot reach Label Studio at {self.url} ({type(error).__name__}). Check that it runs, and "
@@ -149,6 +158,16 @@ class LabelStudio:
             detail = response.reason
         detail = detail.replace(self.token, "***")[:600]
         return f"Label Studio answered {response.status_code} to {method} {path}: {detail}"
+
+
+def read_bounded(response: requests.Response, most_bytes: int) -> bytes:
+    data = bytearray()
+    with response:
+        for block in response.iter_content(2**16):
+            data += block
+            if len(data) > most_bytes:
+                break
+    return bytes(data)
 
 
 def condition(column: str, operator: str, kind: str, value: Any) -> dict[str, Any]:

@@ -6,18 +6,20 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from winnow.backend import tab
 from winnow.backend.client import LabelStudio, LabelStudioError
-from winnow.backend.environment import Environment
+from winnow.backend.environment import PROJECT_HEADER, Environment
 from winnow.backend.mirror import Mirror
 from winnow.backend.publishing import HELD, Publisher, is_own_version
 from winnow.backend.state import Manifest, ProjectFolder, Queue
 from winnow.core import WinnowError
-from winnow.formats.config import Layout, served_layout
+from winnow.formats.config import served_layout
+from winnow.formats.layout import Layout
 from winnow.settings import Settings
 
 _TITLE = "Winnow"
 _SAVING_SECONDS = 60
-_LOCAL_ADDRESSES = (
+LOCAL_ADDRESSES = (
     "For a backend on a local or private address, start Label Studio with ML_BLOCK_LOCAL_IP=false and "
     "SSRF_PROTECTION_ENABLED=false."
 )
@@ -34,7 +36,7 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
         user, password = environment.login
         entry |= {"auth_method": "BASIC_AUTH", "basic_auth_user": user, "basic_auth_pass": password}
     backends = client.get("/api/ml/", project=project)
-    known = next((backend for backend in backends if _is_winnow(backend) or backend["url"].rstrip("/") == url), None)
+    known = next((backend for backend in backends if is_winnow(backend) or backend["url"].rstrip("/") == url), None)
     try:
         if known is None:
             client.post("/api/ml/", entry | {"title": _TITLE})
@@ -42,13 +44,13 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
             if not settings.model_fields_set:
                 entry["extra_params"] = known["extra_params"]
             client.patch(f"/api/ml/{known['id']}", entry)
-            for hook in _webhooks(client, project, known["url"]):
+            for hook in webhooks(client, project, known["url"]):
                 client.patch(f"/api/webhooks/{hook['id']}/", {"url": f"{url}/webhook"})
     except LabelStudioError as error:
         raise WinnowError(f"Label Studio could not connect to {url}. {_advice(error)}\n{error}") from None
     if not _repair_webhook(client, environment, project, url):
         raise WinnowError(
-            f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {_LOCAL_ADDRESSES}"
+            f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {LOCAL_ADDRESSES}"
         )
     return layout
 
@@ -57,7 +59,7 @@ def still_connected(client: LabelStudio, environment: Environment, folder: Proje
     """Find Winnow's entry in the project and sign its webhook. False once the entry has been removed."""
     project, known = folder.id, manifest.backend
     backends = client.get("/api/ml/", project=project)
-    entry = next((b for b in backends if _is_winnow(b) or (known and b["id"] == known["id"])), None)
+    entry = next((b for b in backends if is_winnow(b) or (known and b["id"] == known["id"])), None)
     if entry is None:
         # Label Studio calls /setup before it saves a new entry, so one never seen may still be coming.
         manifest.backend = None
@@ -73,7 +75,7 @@ def watch_phrases(client: LabelStudio, environment: Environment, manifest: Manif
     if manifest.backend and manifest.phrase_project:
         project, url = manifest.phrase_project, manifest.backend["url"].rstrip("/")
         with suppress(LabelStudioError):
-            if not _webhooks(client, project, url):
+            if not webhooks(client, project, url):
                 client.post("/api/webhooks/", {"project": project, "url": f"{url}/webhook"})
             _repair_webhook(client, environment, project, url)
 
@@ -92,13 +94,14 @@ def disconnect(environment: Environment, project: int) -> int:
     client.project(project)
     with folder.between_rounds():
         manifest = folder.manifest()
-        entries = [backend for backend in client.get("/api/ml/", project=project) if _is_winnow(backend)]
+        entries = [backend for backend in client.get("/api/ml/", project=project) if is_winnow(backend)]
         for entry in [*entries, *filter(None, [manifest.backend])]:
             client.delete(f"/api/ml/{entry['id']}")
             for watched in filter(None, [project, manifest.phrase_project]):
-                for hook in _webhooks(client, watched, entry["url"]):
+                for hook in webhooks(client, watched, entry["url"]):
                     client.delete(f"/api/webhooks/{hook['id']}/")
         folder.unregister()
+        tab.remove_tab(client, project)
         return _withdraw(client, folder, manifest)
 
 
@@ -125,7 +128,7 @@ def _withdraw(client: LabelStudio, folder: ProjectFolder, manifest: Manifest) ->
         screens, locked = 0, _own_open_task(client, folder.id)
     restore_settings(client, folder.id, manifest)
     if in_use:
-        mirror.sync()
+        mirror.sync_whole()
         publisher.withdraw(in_use, screens, locked)
     if HELD in versions and (not in_use or not screens):
         publisher.release(except_for=locked)
@@ -147,32 +150,37 @@ def _own_open_task(client: LabelStudio, project: int) -> list[int]:
     return [task["id"]] if "lock" in task.get("queue", "lock").lower() else []
 
 
-def _is_winnow(backend: dict[str, Any]) -> bool:
+def is_winnow(backend: dict[str, Any]) -> bool:
     """Label Studio stores the version that /setup answers with."""
     return is_own_version(backend["model_version"])
 
 
-def _webhooks(client: LabelStudio, project: int, url: str) -> list[dict[str, Any]]:
+def webhooks(client: LabelStudio, project: int, url: str) -> list[dict[str, Any]]:
     return [
         hook for hook in client.get("/api/webhooks/", project=project) if hook["url"] == url.rstrip("/") + "/webhook"
     ]
 
 
 def _repair_webhook(client: LabelStudio, environment: Environment, project: int, url: str) -> bool:
-    """Label Studio sends no credentials with events unless the webhook has a header. False if it has no webhook."""
-    hooks = _webhooks(client, project, url)
-    authorization = environment.webhook_authorization
+    """False if the project has no webhook for Winnow.
+
+    Label Studio sends no credentials with events unless the webhook has a header. And it writes an
+    event's body inside the annotator's Submit, so a header names the project in its place.
+    """
+    hooks, wanted = webhooks(client, project, url), {PROJECT_HEADER: str(project)}
+    wanted |= {"Authorization": environment.webhook_authorization} if environment.webhook_authorization else {}
+    with_body = ProjectFolder(environment.state, project).source().mark("in-sdk").exists()
     for hook in hooks:
-        if authorization and hook["headers"].get("Authorization") != authorization:
-            headers = hook["headers"] | {"Authorization": authorization}
-            client.patch(f"/api/webhooks/{hook['id']}/", {"headers": headers, "actions": hook["actions"]})
+        repaired = {"headers": hook["headers"] | wanted, "send_payload": with_body, "actions": hook["actions"]}
+        if hook | repaired != hook:
+            client.patch(f"/api/webhooks/{hook['id']}/", repaired)
     return bool(hooks)
 
 
 def _advice(error: LabelStudioError) -> str:
     message = str(error).lower()
     if error.status == 403 or "reserved" in message:
-        return _LOCAL_ADDRESSES
+        return LOCAL_ADDRESSES
     if "authentication" in message:
         return "Set BASIC_AUTH_USER and BASIC_AUTH_PASS as they are for `winnow serve`."
     if "health check" in message:

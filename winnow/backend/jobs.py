@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import logging
+import signal
+import sys
 import threading
 import time
-from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
-from typing import Protocol
+from typing import Any, Protocol
 
 from redis import Redis, RedisError
 from rq import Queue, SimpleWorker
 from rq.serializers import JSONSerializer
 
 from winnow.backend.environment import Environment
-from winnow.backend.state import registered_projects
+from winnow.backend.state import ProjectFolder, registered_projects
+from winnow.backend.status import report_service
 from winnow.core import WinnowError
 
 logger = logging.getLogger(__name__)
@@ -23,12 +27,19 @@ _QUEUE = "winnow"
 _JOB_SECONDS = 6 * 3600  # fine-tuning on a CPU is slow
 _FLAG_SECONDS = 60  # a worker that dies before clearing a flag delays its project by at most this
 _GAP_SECONDS = 2.0  # between refreshes that events cause: each asks Label Studio a few questions
+_CHECK_SECONDS = 3.0
+_WORKER_START_SECONDS = 30.0
+NO_WORKER = "No worker is running. Start `winnow worker` with the same environment, or unset REDIS_URL."
+_HEARTBEAT, _HEARTBEAT_SECONDS = "winnow:worker", 12
 _POLL_SECONDS = 30.0  # Label Studio never repeats a webhook that was lost
 
 
 class Jobs(Protocol):
     def enqueue(self, project: int) -> None:
         """Have the project refreshed soon. A request merges with one that has not started."""
+
+    def problem(self) -> str | None:
+        """Why no job can run, and the remedy."""
 
 
 def run_refresh(environment: Environment, project: int, jobs: Jobs) -> None:
@@ -53,6 +64,9 @@ class ThreadJobs:
                 self._pending.add(project)
                 self._queue.put(project)
 
+    def problem(self) -> str | None:
+        return None
+
     def _work(self) -> None:
         while True:
             project = self._queue.get()
@@ -71,10 +85,24 @@ class RedisJobs:
         except ValueError:
             raise WinnowError("Write REDIS_URL as redis://HOST:PORT/0, or unset it to run without Redis.") from None
         self.queue = Queue(_QUEUE, connection=self.redis, serializer=JSONSerializer)
+        self._worker_seen = time.monotonic()
 
     def enqueue(self, project: int) -> None:
         if self.redis.set(_flag(project), 1, nx=True, ex=_FLAG_SECONDS):
             self.queue.enqueue(rq_refresh, project, job_timeout=_JOB_SECONDS, ttl=600, result_ttl=0, failure_ttl=3600)
+
+    def problem(self) -> str | None:
+        try:
+            if self.has_worker():
+                self._worker_seen = time.monotonic()
+        except RedisError as error:
+            self._worker_seen = time.monotonic()
+            return redis_problem(error)
+        # A worker takes a moment to start, and to show again in a Redis that was emptied.
+        return NO_WORKER if time.monotonic() > self._worker_seen + _WORKER_START_SECONDS else None
+
+    def has_worker(self) -> bool:
+        return bool(self.redis.exists(_HEARTBEAT))
 
 
 def _flag(project: int) -> str:
@@ -88,27 +116,62 @@ def rq_refresh(project: int) -> None:
     run_refresh(environment, project, jobs)
 
 
+class _Worker(SimpleWorker):
+    """The worker that does not fork: it keeps the encoder loaded, and forking after torch can hang."""
+
+    max_connection_wait_time = 5.0
+    told_to_stop = False
+
+    def request_stop(self, signum: Any, frame: Any) -> None:
+        self.told_to_stop = True
+        super().request_stop(signum, frame)
+
+
 def work(environment: Environment) -> None:
-    """Run an RQ worker until it is stopped."""
+    """Run an RQ worker until it is stopped. It outlives a Redis that stops or is flushed."""
     if not environment.redis_url:
         raise WinnowError("Set REDIS_URL. Without Redis no worker is needed: `winnow serve` runs the rounds itself.")
     jobs = RedisJobs(environment.redis_url)
     try:
         for project in registered_projects(environment.state):
             jobs.enqueue(project)
-        # The worker that does not fork: it keeps the encoder loaded, and forking after torch can hang.
-        worker = SimpleWorker([jobs.queue], connection=jobs.redis, serializer=JSONSerializer)
-        logger.info("Waiting for rounds")
-        worker.work(logging_level="WARNING")
     except RedisError as error:
-        raise WinnowError(f"Cannot use Redis ({error}). Check that it runs, and REDIS_URL.") from None
+        raise WinnowError(redis_problem(error)) from None
+    threading.Thread(target=_beat, args=(jobs.redis, environment.state), name="winnow-heartbeat", daemon=True).start()
+    logger.info("Waiting for rounds")
+    while True:
+        worker = None
+        try:
+            worker = _Worker([jobs.queue], connection=jobs.redis, serializer=JSONSerializer)
+            worker.work(logging_level="WARNING")
+        except RedisError as error:
+            logger.error("%s Winnow will keep trying.", redis_problem(error))
+        if worker is not None and worker.told_to_stop:
+            return
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # RQ's handlers belong to the worker that has ended
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        time.sleep(2)
+
+
+def redis_problem(error: RedisError) -> str:
+    return f"Cannot use Redis ({error}). Check that it runs, and REDIS_URL."
+
+
+def _beat(redis: Redis, state: Path) -> None:
+    """RQ keeps a killed worker on its list for minutes. The file shows that the state folder is shared."""
+    while True:
+        with suppress(RedisError, OSError):
+            redis.set(_HEARTBEAT, 1, ex=_HEARTBEAT_SECONDS)
+            state.mkdir(parents=True, exist_ok=True)
+            (state / "worker-alive").touch()
+        time.sleep(_HEARTBEAT_SECONDS / 4)
 
 
 class Scheduler:
     """Turns events and the passing of time into jobs, on its own thread: a webhook never waits for Redis."""
 
-    def __init__(self, jobs: Jobs, projects: Callable[[], list[int]]) -> None:
-        self._jobs, self._projects = jobs, projects
+    def __init__(self, jobs: Jobs, state: Path) -> None:
+        self._jobs, self._state = jobs, state
         self._changed: set[int] = set()
         self._last: dict[int, float] = {}
 
@@ -119,14 +182,40 @@ class Scheduler:
         self._changed.add(project)
 
     def _run(self) -> None:
+        problem: str | None = None
+        checked = 0.0
         while True:
             try:
-                for project in self._projects():
-                    wait = _GAP_SECONDS if project in self._changed else _POLL_SECONDS
-                    if project not in self._last or time.monotonic() > self._last[project] + wait:
-                        self._changed.discard(project)
-                        self._last[project] = time.monotonic()
-                        self._jobs.enqueue(project)
+                if time.monotonic() > checked + _CHECK_SECONDS:
+                    checked, earlier, problem = time.monotonic(), problem, self._jobs.problem()
+                    if problem and problem != earlier:
+                        logger.warning("%s", problem)
+                    if earlier and not problem:
+                        self._last.clear()
+                    report_service(self._state, problem)
+                for project in registered_projects(self._state):
+                    self._enqueue_if_due(project)
             except (RedisError, OSError) as error:
                 logger.error("Cannot queue a refresh, and will try again: %s", error)
+                time.sleep(1)
             time.sleep(0.25)
+
+    def _enqueue_if_due(self, project: int) -> None:
+        mark = ProjectFolder(self._state, project).mark("changed")  # by another process
+        wait = _GAP_SECONDS if project in self._changed or mark.exists() else _POLL_SECONDS
+        if project not in self._last or time.monotonic() > self._last[project] + wait:
+            self._changed.discard(project)
+            mark.unlink(missing_ok=True)
+            self._last[project] = time.monotonic()
+            self._jobs.enqueue(project)
+
+
+def new_scheduler(environment: Environment) -> Scheduler:
+    try:
+        environment.state.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise WinnowError(f"Cannot create {environment.state} ({error.strerror}). Set WINNOW_STATE_DIR.") from None
+    if environment.redis_url:
+        return Scheduler(RedisJobs(environment.redis_url), environment.state)
+    sys.setswitchinterval(0.0005)  # a Submit waits for its webhook, which must not wait for the round's thread
+    return Scheduler(ThreadJobs(environment), environment.state)

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from winnow.core import WinnowError
 
 LOOPBACK = "127.0.0.1"
 _START_SECONDS = 600
-_QUIET_AND_LOCAL = {
+QUIET_AND_LOCAL = {
     "COLLECT_ANALYTICS": "false",
     "LATEST_VERSION_CHECK": "false",
     "FEATURE_FLAGS_OFFLINE": "true",
@@ -54,16 +54,18 @@ def free_port(preferred: int = 0) -> int:
 
 
 @contextmanager
-def running_label_studio(folder: Path, account: Account, port: int) -> Iterator[LabelStudio]:
-    """Its data stays in `folder`, and its output goes to a log there."""
-    program = find_label_studio()
+def running_label_studio(
+    folder: Path, account: Account, port: int, program: Path | None = None, database: Mapping[str, str] | None = None
+) -> Iterator[LabelStudio]:
+    """Its data stays in `folder`, and its output goes to a log there. `database` holds variables that name another."""
+    program = program or find_label_studio()
     if program is None:
         raise WinnowError("Label Studio is not installed. Run `make demo` in Winnow's folder, or put it on the PATH.")
     folder.mkdir(parents=True, exist_ok=True)
     client = LabelStudio(f"http://{LOOPBACK}:{port}", account.token, pauses=())
     # Label Studio reads REDIS_URL and DJANGO_DB too, and must not find somebody's real ones.
     foreign = ("LABEL_STUDIO_", "HEARTEX_", "REDIS_", "DJANGO_", "POSTGRE_")
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | _QUIET_AND_LOCAL
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | QUIET_AND_LOCAL
     variables |= {f"XDG_{kind}_HOME": str(folder / kind.lower()) for kind in ("CONFIG", "CACHE", "DATA")}
     variables |= {
         "LABEL_STUDIO_BASE_DATA_DIR": str(folder),
@@ -71,6 +73,7 @@ def running_label_studio(folder: Path, account: Account, port: int) -> Iterator[
         "LABEL_STUDIO_USERNAME": account.email,
         "LABEL_STUDIO_PASSWORD": account.password,
         "LABEL_STUDIO_USER_TOKEN": account.token,
+        **(database or {}),
     }
     command = [program, "start", "--no-browser", "--enable-legacy-api-token", "--internal-host", LOOPBACK, "-p", port]
     log = folder / "label-studio.log"

@@ -44,3 +44,8 @@ def load_learner(folder: ProjectFolder, progress: Progress) -> Learner | None:
     learner = new_learner(folder, problem, settings, progress)
     learner.restore(parts)
     return learner
+
+
+def was_multilingual(folder: ProjectFolder) -> bool:
+    """A project keeps that encoder through changes of its settings and its pool."""
+    return (storage.read_facts(folder.model_path) or {}).get("learner", {}).get("multilingual", False)

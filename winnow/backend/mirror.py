@@ -12,18 +12,23 @@ from typing import Any
 
 from winnow.backend.client import LabelStudio, condition
 from winnow.backend.state import ProjectFolder
-from winnow.core import Progress, silent
+from winnow.core import Progress, WinnowError, silent
 from winnow.storage import FORMAT_VERSION, open_cache
 
 # A change is stamped before it is committed, so each sync reads a little of the past again.
 _OVERLAP = timedelta(seconds=6)
 _TASK = "id,data,is_labeled,total_annotations,cancelled_annotations"
+_FIRST_TASKS = 6000  # enough for a first queue
+_MORE_TASKS = 20_000
+_COMPARED_IDS = 2000
+_COUNTERS = ("total_annotations", "cancelled_annotations")
 # `include` also filters the fields of each annotation.
 _ANNOTATED_TASK = "id,data,is_labeled,annotations,result,was_cancelled,ground_truth,updated_at,completed_by"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS tasks (id INTEGER PRIMARY KEY, finished, annotated, ever_annotated, body);
     CREATE INDEX IF NOT EXISTS by_annotated ON tasks (annotated);
     CREATE TABLE IF NOT EXISTS synced (since);
+    CREATE TABLE IF NOT EXISTS unread (after);
 """
 
 
@@ -39,16 +44,37 @@ class Mirror:
         self._path, self._project = folder.path / f"tasks.v{FORMAT_VERSION}.sqlite", folder.id
         self._client, self._progress = client, progress
 
-    def sync(self) -> None:
+    def sync(self, hurry: bool = False) -> bool:
+        """Returns whether anything changed. In a `hurry`, most of a large import is left to `read_more`."""
         total = self._client.count_tasks(self._project)
         started = self._client.clock - _OVERLAP
         with self._open() as database:
             since = database.execute("SELECT since FROM synced").fetchone()
-            self._read(database, [condition("updated_at", "greater", "Datetime", since[0])] if since else [], total)
-            if since and self._count(database) != total:
-                self._reconcile(database)
+            changed = [condition("updated_at", "greater", "Datetime", since[0])] if since else []
+            self._read(database, changed, total, _FIRST_TASKS if hurry else None)
+            if since and self._unread_after(database) is None and self._count(database) != total:
+                self._reconcile(database, 0, None)
+            any_change = database.total_changes > 0
             database.execute("DELETE FROM synced")
             database.execute("INSERT INTO synced VALUES (?)", [started.strftime("%Y-%m-%dT%H:%M:%S.%fZ")])
+        return any_change
+
+    def sync_whole(self) -> None:
+        while not self.complete:
+            self.read_more()
+        self.sync()
+
+    @property
+    def complete(self) -> bool:
+        with self._open() as database:
+            return self._unread_after(database) is None
+
+    def read_more(self) -> None:
+        total = self._client.count_tasks(self._project)
+        with self._open() as database:
+            after = self._unread_after(database)
+            database.execute("DELETE FROM unread")
+            self._read(database, [condition("id", "greater", "Number", after or 0)], total, _MORE_TASKS)
 
     def tasks(self, annotated: bool) -> list[dict[str, Any]]:
         with self._open() as database:
@@ -74,34 +100,57 @@ class Mirror:
         with self._open() as database:
             return list(database.execute("SELECT count(*), coalesce(max(id), 0) FROM tasks").fetchone())
 
-    def _read(self, database: sqlite3.Connection, where: Sequence[dict[str, Any]], total: int) -> None:
-        """Tasks first, which is quick, and then annotations for the tasks that have some."""
+    def _read(
+        self, database: sqlite3.Connection, where: Sequence[dict[str, Any]], total: int, most: int | None = None
+    ) -> None:
+        """About `most` tasks first, which is quick, and then the annotations of all tasks that have some."""
         counters, read = set(), 0
         for page in self._client.tasks(self._project, _TASK, where):
-            counters |= {name for task in page for name in ("total_annotations", "cancelled_annotations") if task[name]}
-            self._store(database, [t for t in page if not t["total_annotations"] and not t["cancelled_annotations"]])
+            counters |= {name for task in page for name in _COUNTERS if task[name]}
+            self._store(database, [task for task in page if not any(task[name] for name in _COUNTERS)])
             read += len(page)
             if len(page) > 100:
-                self._progress(f"Reading tasks: {read:,} of {total:,}")
+                self._progress(f"Reading tasks: {self._count(database):,} of {total:,}")
+            if most and read >= most and total - self._count(database) > most / 4:
+                database.execute("INSERT INTO unread VALUES (?)", [page[-1]["id"]])
+                counters = set(_COUNTERS)
+                break
         for counter in counters:
             some = [*where, condition(counter, "greater", "Number", 0)]
             for page in self._client.tasks(self._project, _ANNOTATED_TASK, some, annotations=True):
                 self._store(database, page)
 
-    def _reconcile(self, database: sqlite3.Connection) -> None:
-        """A deleted task leaves no trace, and a slow import commits long after its stamps."""
-        existing = {task["id"] for page in self._client.tasks(self._project, "id") for task in page}
-        known = {task for (task,) in database.execute("SELECT id FROM tasks")}
-        database.executemany("DELETE FROM tasks WHERE id = ?", [(task,) for task in known - existing])
-        if unknown := existing - known:
-            self._read(database, [condition("id", "greater", "Number", min(unknown) - 1)], len(existing))
+    def _reconcile(self, database: sqlite3.Connection, after: int, before: int | None) -> None:
+        """A deleted task leaves no trace, and a slow import commits long after its stamps. Halving finds them."""
+        within = [condition("id", "greater", "Number", after)]
+        within += [condition("id", "less", "Number", before)] if before else []
+        rows = database.execute("SELECT id FROM tasks WHERE id > ? AND id < ? ORDER BY id", [after, before or 2**62])
+        known = [task for (task,) in rows]
+        total = self._client.count_tasks(self._project, within)
+        if total == len(known):
+            return
+        if len(known) > _COMPARED_IDS and total:
+            middle = known[len(known) // 2]
+            self._reconcile(database, after, middle)
+            self._reconcile(database, middle - 1, before)
+            return
+        existing = {task["id"] for page in self._client.tasks(self._project, "id", within) for task in page}
+        database.executemany("DELETE FROM tasks WHERE id = ?", [(task,) for task in set(known) - existing])
+        if unknown := existing - set(known):
+            missed = [condition("id", "greater", "Number", min(unknown) - 1), *within[1:]]
+            self._read(database, missed, self._count(database) + len(unknown))
+
+    @staticmethod
+    def _unread_after(database: sqlite3.Connection) -> int | None:
+        return database.execute("SELECT min(after) FROM unread").fetchone()[0]
 
     @staticmethod
     def _store(database: sqlite3.Connection, tasks: Sequence[dict[str, Any]]) -> None:
         database.executemany(
             """INSERT INTO tasks VALUES (:id, :finished, :annotated, :annotated, :body) ON CONFLICT (id) DO UPDATE
             SET finished = :finished, annotated = :annotated, body = :body,
-                ever_annotated = ever_annotated OR :annotated""",
+                ever_annotated = ever_annotated OR :annotated
+            WHERE body != :body""",
             [
                 {
                     "id": t["id"],
@@ -119,6 +168,8 @@ class Mirror:
 
     def _lookup(self, columns: str, ids: Iterable[int]) -> list[tuple]:
         with self._open() as database:
+            if database.execute("SELECT since FROM synced").fetchone() is None:  # or every task would seem deleted
+                raise WinnowError(f"The cache {self._path} was emptied during a round. The next try rebuilds it.")
             rows = (
                 database.execute(f"SELECT id, {columns} FROM tasks WHERE id = ?", [task]).fetchone() for task in ids
             )

@@ -12,7 +12,7 @@ from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.mirror import Mirror
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.core import Background, Example, Kind, Progress, Resources
-from winnow.formats.config import Layout
+from winnow.formats.layout import Layout
 from winnow.formats.results import read_tasks
 from winnow.selection.phrases import contexts
 from winnow.selection.terms import pool_terms

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from winnow.backend.client import LabelStudio, condition
+from winnow.backend.client import LabelStudio, LabelStudioError, condition
 from winnow.backend.mirror import Mirror
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.core import Pick
@@ -32,6 +32,10 @@ def is_own_version(version: str | None) -> bool:
     return bool(_OWN_VERSION.fullmatch(version or ""))
 
 
+def _held(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {"id": row["id"], "task": row["task"], "since": time.time()}
+
+
 class Publisher:
     def __init__(
         self, client: LabelStudio, folder: ProjectFolder, manifest: Manifest, mirror: Mirror, annotators: int | None
@@ -40,6 +44,7 @@ class Publisher:
         self._manifest, self._queue = manifest, manifest.queue
         self._annotators = annotators
         self._project = f"/api/projects/{folder.id}/"
+        self.sampling_refused = False
 
     @cached_property
     def screens(self) -> int:
@@ -80,7 +85,9 @@ class Publisher:
         """Make this the order that annotators get. Returns False, and swaps nothing, if rows were refused."""
         numbers = [_QUEUE_VERSION.fullmatch(name) for name in [*self.versions(), *self._queue.orders]]
         version = f"winnow-{1 + max((int(number[1]) for number in numbers if number), default=0)}"
-        if not self._queue.orders:  # Label Studio's own order is by id, and its locks last a day
+        if (
+            not self._queue.orders or self.sampling_refused
+        ):  # Label Studio's own order is by id, and its locks last a day
             self._queue.early = self._mirror.first_untouched(self.screens)
         self._queue.orders[version] = [pick.id for pick in picks]
         self._folder.save(self._manifest)
@@ -97,11 +104,22 @@ class Publisher:
         return True
 
     def activate(self, version: str) -> None:
-        self._client.patch(self._project, {"model_version": version, "sampling": SAMPLING})
+        """Sets `sampling_refused`: a later Label Studio may keep that mode to its Enterprise edition."""
+        try:
+            project = self._client.patch(self._project, {"model_version": version, "sampling": SAMPLING})
+        except LabelStudioError as error:
+            if error.status not in (400, 403):
+                raise
+            project = self._client.patch(self._project, {"model_version": version})
+        self.sampling_refused = project.get("sampling") != SAMPLING
 
     def clean_up(self, keep: Collection[str | None]) -> None:
         """Delete the queue's other versions, and the held rows that nobody can still need."""
-        old = [name for name in self.versions() if _QUEUE_VERSION.fullmatch(name) and name not in keep]
+        versions = self.versions()
+        if versions.get(HELD, 0) > len(self._queue.held):  # held by a job that was killed before it could note them
+            known = {row["id"] for row in self._queue.held}
+            self._queue.held += [_held(row) for row in self._rows(HELD) if row["id"] not in known]
+        old = [name for name in versions if _QUEUE_VERSION.fullmatch(name) and name not in keep]
         self.withdraw(old, self.screens)
         self._queue.orders = {name: order for name, order in self._queue.orders.items() if name in keep}
         states = self._mirror.states(row["task"] for row in self._queue.held)
@@ -157,7 +175,7 @@ class Publisher:
         for row in self._client.get("/api/predictions/", task=task):
             if row["model_version"] == version:
                 self._client.patch(f"/api/predictions/{row['id']}/", {"model_version": HELD})
-                self._queue.held.append({"id": row["id"], "task": task, "since": time.time()})
+                self._queue.held.append(_held(row))
 
     def _order_in_label_studio(self, version: str) -> list[int]:
         """For a version that the state folder does not know."""

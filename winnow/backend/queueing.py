@@ -10,10 +10,10 @@ from typing import Any
 from winnow.backend import learners
 from winnow.backend.client import LabelStudioError
 from winnow.backend.labels import ProjectLabels
+from winnow.backend.offers import Offers
 from winnow.backend.publishing import SAMPLING, Publisher
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.core import Example, Kind, Pick, Progress, Round, WinnowError
-from winnow.formats.config import Layout
 from winnow.formats.results import read_tasks, write_result
 from winnow.rounds import Learner
 from winnow.selection.pools import distinct_texts, fitting, weave
@@ -32,27 +32,39 @@ class QueueKeeper:
         folder: ProjectFolder,
         manifest: Manifest,
         project: dict[str, Any],
-        layout: Layout,
         settings: Settings,
         labels: ProjectLabels,
         publisher: Publisher,
         progress: Progress,
     ) -> None:
         self._folder, self._manifest, self._project = folder, manifest, project
-        self._layout, self._settings, self._progress = layout, settings, progress
+        self._layout, self._settings, self._progress = labels.layout, settings, progress
         self._labels, self._mirror, self._publisher = labels, labels.mirror, publisher
         self._exhausted_at: list[int] | None = None
+        self.offers = Offers.read(folder)
+        publisher.sampling_refused = self.offers.sampling_refused and project["sampling"] != SAMPLING
 
     def retake(self) -> None:
         """Label Studio drops the project's version when a backend is reconnected."""
         version = self._manifest.queue.version
-        if version and (self._project["model_version"], self._project["sampling"]) != (version, SAMPLING):
+        # Asking again for a mode that is refused would fire a webhook, and so another refresh, for ever.
+        sampled = self._project["sampling"] == SAMPLING or self._publisher.sampling_refused
+        if version and not (self._project["model_version"] == version and sampled):
             self._publisher.activate(version)
+
+    def count_annotations(self) -> None:
+        self.offers.count(self._labels.annotated.labelled, bool(self._publisher.waiting()))
+        self.offers.sampling_refused = self._publisher.sampling_refused
+        self.offers.save(self._folder)
+
+    def is_outdated(self) -> bool:
+        return self.offers.is_outdated(self._labels.texts(self._publisher.waiting()))
 
     def choose(self, learner: Learner) -> Round:
         extent, pool, size = self._mirror.extent(), self._labels.pool(), self._settings.queue_size
-        self._manifest.evaluation = list(self._mirror.states(self._manifest.evaluation))  # less any deleted task
-        _reserve_evaluation(self._manifest, pool, len(self._labels.annotated.labelled), self._settings)
+        if self._mirror.complete and not self._labels.url_texts.pending:  # or the draw would favour the first tasks
+            self._manifest.evaluation = list(self._mirror.states(self._manifest.evaluation))  # less any deleted task
+            _reserve_evaluation(self._manifest, pool, len(self._labels.annotated.labelled), self._settings)
         reserved = set(self._manifest.evaluation)
         candidates = [example for example in pool if example.id not in reserved]
         chosen = learner.choose(self._labels.training(), candidates, size)
@@ -89,6 +101,7 @@ class QueueKeeper:
         """Returns the version that was live before."""
         self._progress("Publishing the queue")
         self._labels.sync()  # people have gone on labelling meanwhile
+        self.count_annotations()
         queue, previous = self._manifest.queue, self._manifest.queue.version
         front, back = self._publisher.around()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
@@ -96,24 +109,28 @@ class QueueKeeper:
         free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
         labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
         picks = _arrange(self._manifest, chosen, front, back, free, labelled, size, self._exhausted_at is not None)
-        tasks = self._mirror.by_id(pick.id for pick in picks if pick.reason != "evaluation")
-        texts = {task["id"]: self._layout.text_of(task["data"]) for task in tasks}
-        results = {
-            task: write_result(prediction.answer, text, self._layout)
-            for (task, text), prediction in zip(texts.items(), learner.suggest(list(texts.values())), strict=True)
-        }
+        data = {task["id"]: task["data"] for task in self._mirror.by_id(pick.id for pick in picks)}
+        texts = {pick.id: self._layout.text_of(data[pick.id]) for pick in picks if pick.reason != "evaluation"}
+        answers = {task: p.answer for task, p in zip(texts, learner.suggest(list(texts.values())), strict=True)}
+        results = {task: write_result(answers[task], text, self._layout, data[task]) for task, text in texts.items()}
+        shown = answers if self._project.get("show_collab_predictions", True) else {}
         if picks and not self._publisher.publish(picks, results):
             if not self._publisher.publish(picks, {}):
                 raise WinnowError("Label Studio dropped rows of the queue. Winnow will try again.")
             logger.warning(
                 "Project %d: Label Studio refused the suggestions, so only the order applies", self._folder.id
             )
+            shown = {}
+        self.offers.publish(picks, texts, shown, self._mirror.extent()[1])
+        self.offers.save(self._folder)
         queue.exhausted_at = self._exhausted_at
         queue.refill_at = min(len(picks), self._settings.queue_size) // 2
         self._folder.save(self._manifest)
         return previous
 
     def clean_up(self, previous: str | None) -> None:
+        if not self._mirror.complete:  # a task that is not read yet would seem deleted, and lose its row
+            return
         # The project's own version counts too: after a crash it may differ from the manifest's.
         self._publisher.clean_up(keep={self._manifest.queue.version, previous or self._project["model_version"]})
 
@@ -156,4 +173,5 @@ def _arrange(
     middle = weave(fresh, evaluation, _EVALUATION_EVERY, first)[:size]
     reasons = manifest.queue.reasons | {str(pick.id): pick.reason for pick in middle}
     order = dict.fromkeys([*front, *(pick.id for pick in middle), *back])
-    return [Pick(task, reasons[str(task)]) for task in order]
+    alike = {pick.id: pick.alike for pick in chosen.picks}
+    return [Pick(task, reasons[str(task)], alike.get(task, ())) for task in order]

@@ -9,16 +9,18 @@ from typing import Any
 
 from filelock import Timeout
 
-from winnow.backend import connection, learners
+from winnow import metrics, storage
+from winnow.backend import connection, learners, tab
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
+from winnow.backend.insights import Insights, excerpt
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.publishing import Publisher
 from winnow.backend.queueing import QueueKeeper
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.backend.status import StatusFile
+from winnow.core import Kind
 from winnow.formats.config import served_layout
-from winnow.metrics import METRIC_NAMES
 from winnow.rounds import Learner
 from winnow.selection.phrases import wave_size
 from winnow.text import digest
@@ -27,6 +29,7 @@ logger = logging.getLogger(__name__)
 _LOCK_WAIT = 2.0
 _CONNECTION_CHECK_SECONDS = 25.0
 _WAVE_OVERLAP = 15  # phrases still open when the next wave is added, so that nobody runs out
+_UPCOMING, _ALIKE = 10, 5  # tasks that status shows
 _RETRY_SECONDS = 20.0  # after a failed round, so that each Submit does not start another
 
 
@@ -39,6 +42,7 @@ def refresh(environment: Environment, project: int) -> bool:
                 return False
             status = StatusFile(folder)
             try:
+                _note_mishaps(folder, status)
                 return _refresh(environment, folder, status)
             except Exception as error:
                 status.fail(error)
@@ -49,6 +53,18 @@ def refresh(environment: Environment, project: int) -> bool:
         return True  # another worker has the project, and may have read its labels already
 
 
+def _note_mishaps(folder: ProjectFolder, status: StatusFile) -> None:
+    storage.remove_drafts(folder.path)
+    if activity := status.facts.get("activity"):
+        status.note(f'Winnow was stopped during "{activity}", and has taken that work up again.')
+    if damaged := folder.damaged_files():
+        status.note(f"{', '.join(damaged)} was damaged, and is being rebuilt. No annotation is affected.")
+        folder.save(folder.manifest())
+        folder.request_training()
+        for name in set(damaged) & {"model.safetensors", "insights.json"}:
+            (folder.path / name).unlink()
+
+
 def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile) -> bool:
     client = LabelStudio(environment.url, environment.token)
     try:
@@ -57,6 +73,9 @@ def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile
         if error.status == 404 and folder.manifest().created_at:
             client.get("/api/current-user/whoami")  # a proxy in front of a stopped server answers 404 too
             folder.unregister()
+            status.note("The project was deleted in Label Studio, so Winnow has stopped serving it.")
+            status.update(error=None)
+            return False
         raise
     manifest = folder.manifest_of(project["created_at"])
     connection.note_earlier_settings(project, manifest)
@@ -67,6 +86,7 @@ def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile
             connection.restore_settings(client, folder.id, manifest)
             manifest.earlier = None
             manifest.queue.run_dry()
+            status.note("Winnow was removed in the project's settings, so it has stopped and restored them.")
             folder.unregister()
         folder.save(manifest)
     return folder.registered and _Refresh(environment, client, folder, manifest, project, status).run()
@@ -85,14 +105,16 @@ class _Refresh:
         self._folder, self._manifest, self._project, self._status = folder, manifest, project, status
         self._environment, self._client = environment, client
         self._request = folder.training_request()  # read before the labels, so that a later one gets its own round
-        self._settings = folder.settings()
-        self._layout = served_layout(project["label_config"], self._settings)
+        self._settings, self._reading = folder.settings(), False
+        layout, hurry = served_layout(project["label_config"], self._settings), manifest.queue.version is None
+        self._labels = ProjectLabels(environment, client, folder, manifest, layout, status.progress, hurry)
+        self._layout = self._labels.layout
         self._recipe = digest(f"{self._layout} {self._settings.model_dump_json(exclude_unset=True)}").hex()
-        self._labels = ProjectLabels(client, folder, manifest, self._layout, status.progress)
+        self._insights = Insights(folder, self._labels, self._recipe)
         self._mirror = self._labels.mirror
         self._publisher = Publisher(client, folder, manifest, self._mirror, self._settings.annotators)
         self._queue = QueueKeeper(
-            folder, manifest, project, self._layout, self._settings, self._labels, self._publisher, status.progress
+            folder, manifest, project, self._settings, self._labels, self._publisher, status.progress
         )
 
     def run(self) -> bool:
@@ -101,7 +123,10 @@ class _Refresh:
             self._queue.retake()
         version = self._manifest.queue.version
         healthy = not self._round_is_due() or self._attempt(self._round)
-        if (not intact and version == self._manifest.queue.version) or self._queue.is_low():
+        if not healthy:
+            self._labels.sync()  # the failure may have cost the mirror
+        lost = not intact and version == self._manifest.queue.version
+        if lost or self._queue.is_low() or self._queue.is_outdated():
             self._tidy(self._queue.refill())
         self._report()
         if healthy and self._round_is_due():  # enough was labelled during the round
@@ -109,7 +134,7 @@ class _Refresh:
             return True
         if healthy and self._attempt(self._use_quiet_moment):
             self._status.update(error=None)
-            return self._manifest.encoding
+            return self._manifest.encoding or self._reading or self._folder.training_request() != self._request
         return False
 
     def _labels_until_round(self) -> int:
@@ -143,11 +168,12 @@ class _Refresh:
         learner = self._saved_learner() or learners.new_learner(
             self._folder, self._layout.problem, self._settings, self._status.progress
         )
+        learner.multilingual |= learners.was_multilingual(self._folder)
         learner.rounds = manifest.history[-1]["round"] if manifest.history else 0
         training, evaluation = self._labels.training(), self._labels.evaluation()
         learner.fit(training, self._labels.background())
         chosen = self._queue.choose(learner)
-        scores = learner.scores(evaluation) if evaluation and learner.trained else {"score": None}
+        scores = self._evaluate(learner)
         learners.save_learner(self._folder, learner, self._settings)
         previous = self._queue.publish(learner, chosen)
         manifest.history.append(
@@ -169,6 +195,20 @@ class _Refresh:
         logger.info("Project %d: round %d is live, from %d labels", self._folder.id, learner.rounds, len(training))
         self._tidy(previous)
 
+    def _evaluate(self, learner: Learner) -> dict[str, Any]:
+        kind, evaluation = self._layout.problem.kind, self._labels.evaluation()
+        if not learner.trained:
+            return {"score": None}
+        # Unlabelled evaluation tasks show how predictions change, but translating them too would be slow.
+        tasks = [example.id for example in evaluation] if kind is Kind.TRANSLATION else self._manifest.evaluation
+        texts = self._labels.texts(tasks)
+        answers = dict(zip(texts, learner.answers(list(texts.values())), strict=True))
+        self._insights.after_round(len(self._labels.training()), answers)
+        if not evaluation:
+            return {"score": None}
+        sides = [example.answer or () for example in evaluation], [answers[example.id] for example in evaluation]
+        return metrics.scores(kind, *sides) | {"interval": metrics.interval(kind, *sides)}
+
     def _tidy(self, previous: str | None) -> None:
         self._labels.sync()
         self._report()  # before the slow part, so that status shows the new order
@@ -181,11 +221,37 @@ class _Refresh:
         return learners.load_learner(self._folder, self._status.progress)
 
     def _use_quiet_moment(self) -> None:
+        if self._read_more():
+            return
+        if self._queue.offers.queue_is_bypassed and not self._status.facts.get("tab_made"):
+            tab.ensure_tab(self._client, self._folder.id)
+            self._status.update(tab_made=True)  # once: people may delete it
         self._top_up_phrases()
+        if self._insights.disputes_are_due and (learner := self._saved_learner()):
+            self._status.progress("Checking the annotations")
+            self._insights.find_disputes(learner)
+            self._report()
         if self._manifest.encoding:
             learner = self._saved_learner()
             self._manifest.encoding = learner is not None and learner.encode_more(self._labels.pool())
             self._folder.save(self._manifest)
+
+    def _read_more(self) -> bool:
+        """The rest of a large pool, or of its files. When all is there, a round draws on the whole."""
+        was_reading, texts = self._status.facts.get("reading"), self._labels.url_texts
+        if not self._mirror.complete:
+            self._mirror.read_more()
+            was_reading = True
+        elif self._layout.by_url:
+            self._labels.pool()
+            if texts.fetched and self._manifest.queue.exhausted_at is not None:
+                self._manifest.queue.exhausted_at = []
+                self._folder.save(self._manifest)
+        self._reading = texts.pending or not self._mirror.complete
+        if was_reading and not self._reading:
+            self._folder.request_training()
+        self._status.update(reading=self._reading)
+        return bool(was_reading or self._reading)
 
     def _top_up_phrases(self) -> None:
         """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""
@@ -208,12 +274,29 @@ class _Refresh:
             self._report()
 
     def _report(self) -> None:
+        self._queue.count_annotations()
+        waiting, offers = self._publisher.waiting(), self._queue.offers
+        upcoming = []
+        for task, text in self._labels.texts(waiting[:_UPCOMING]).items():
+            alike = offers.alike.get(str(task), [])
+            shown = [
+                {"task": other, "text": excerpt(copy)} for other, copy in self._labels.texts(alike[:_ALIKE]).items()
+            ]
+            reason = self._manifest.queue.reasons.get(str(task))
+            upcoming.append({"task": task, "text": excerpt(text), "reason": reason, "alike": shown})
         self._status.update(
             title=self._project["title"],
+            label_config=self._project["label_config"],
             control=self._layout.control,
+            unread_texts=self._layout.unread,
             prelabelling=self._project.get("show_collab_predictions", True),
-            metric=METRIC_NAMES[self._layout.problem.kind],
+            metric=metrics.METRIC_NAMES[self._layout.problem.kind],
             labels_until_round=self._labels_until_round(),
-            waiting=self._publisher.waiting(),
+            waiting=waiting,
+            next=upcoming,
+            acceptance=offers.acceptance(),
+            sampling_refused=offers.sampling_refused,
+            bypassed=offers.queue_is_bypassed,
             **self._labels.summary(),
+            **self._insights.summary(),
         )

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from winnow.backend.client import LabelStudio
+from winnow.backend.environment import Environment
 from winnow.backend.learners import load_learner
 from winnow.backend.state import ProjectFolder
+from winnow.backend.url_texts import UrlTexts
 from winnow.core import silent
 from winnow.formats.config import served_layout
 from winnow.formats.results import write_result
@@ -20,7 +24,13 @@ _SECONDS = 45.0
 _CHUNK = 16
 
 
-def retrieve(folder: ProjectFolder, tasks: Sequence[Mapping[str, Any]], config: str | None, version: str) -> list[Any]:
+def retrieve(
+    environment: Environment,
+    folder: ProjectFolder,
+    tasks: Sequence[Mapping[str, Any]],
+    config: str | None,
+    version: str,
+) -> list[Any]:
     """One entry a task, in order. An empty list in a task's place stores nothing, so it can be asked for again."""
     deadline = time.monotonic() + _SECONDS
     entries: list[Any] = [[] for _ in tasks]
@@ -28,9 +38,13 @@ def retrieve(folder: ProjectFolder, tasks: Sequence[Mapping[str, Any]], config: 
     if learner is None or not learner.trained or not config:
         return entries
     layout = served_layout(config, learner.settings)
+    if layout.label_field:
+        layout = replace(layout, labels=learner.problem.labels)
+    if layout.by_url:
+        layout = replace(layout, fetch=UrlTexts(environment, LabelStudio(environment.url, environment.token), folder))
     if layout.problem != learner.problem:
         return entries
-    evaluation = set(folder.manifest().evaluation)
+    evaluation = folder.manifest().evaluation
     wanted = [place for place, task in enumerate(tasks) if task.get("id") not in evaluation][:_MOST_TASKS]
     for first in range(0, len(wanted), _CHUNK):
         if time.monotonic() > deadline:
@@ -38,7 +52,9 @@ def retrieve(folder: ProjectFolder, tasks: Sequence[Mapping[str, Any]], config: 
         places = wanted[first : first + _CHUNK]
         texts = [layout.text_of(tasks[place]["data"]) for place in places]
         for place, text, prediction in zip(places, texts, learner.suggest(texts), strict=True):
-            result = write_result(prediction.answer, text, layout)
+            if layout.by_url and not text:
+                continue
+            result = write_result(prediction.answer, text, layout, tasks[place]["data"])
             entries[place] = {"result": result, "score": prediction.confidence, "model_version": version}
     return entries
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from functools import partial
 
+import flask
 import waitress
 
-from winnow.backend.app import MAX_REQUEST_BYTES, PREDICT_SLOTS, create_app
+from winnow.backend.app import MAX_REQUEST_BYTES, create_app
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
-from winnow.backend.jobs import RedisJobs, Scheduler, ThreadJobs
-from winnow.backend.state import registered_projects
+from winnow.backend.jobs import new_scheduler
+from winnow.backend.protocol import PREDICT_SLOTS
 from winnow.core import WinnowError
 
 logger = logging.getLogger(__name__)
@@ -20,12 +20,11 @@ logger = logging.getLogger(__name__)
 
 def listen(environment: Environment, host: str, port: int) -> Callable[[], None]:
     """Take the port and start the jobs. The function that is returned answers requests for ever."""
-    try:
-        environment.state.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise WinnowError(f"Cannot create {environment.state} ({error.strerror}). Set WINNOW_STATE_DIR.") from None
-    jobs = RedisJobs(environment.redis_url) if environment.redis_url else ThreadJobs(environment)
-    scheduler = Scheduler(jobs, partial(registered_projects, environment.state))
+    if not hasattr(flask.Flask, "get"):
+        raise WinnowError(
+            "`winnow serve` needs Flask 3, which label-studio-ml has replaced. Give it its own environment."
+        )
+    scheduler = new_scheduler(environment)
     app = create_app(environment, scheduler.notice)
     try:
         server = waitress.create_server(

@@ -6,9 +6,9 @@ import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
@@ -19,6 +19,8 @@ from winnow.settings import LSTM, Settings, parse_settings
 _ROUND_WAIT = 600
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _FILE_NAME = re.compile(r"\w[\w. -]*")
+# A webhook arrived; an event waits for the scheduler; the project is served inside label-studio-ml.
+Mark = Literal["heard", "changed", "in-sdk"]
 
 
 @dataclass
@@ -96,17 +98,14 @@ class ProjectFolder:
 
     def source(self) -> ProjectFolder:
         """The project that this one's events concern."""
-        link = None if self.registered else storage.read_json(self.path / "link.json")
-        return self if link is None else ProjectFolder(self.state, link["source"])
+        link = None if self.registered else storage.read_disposable(self.path / "link.json")
+        return ProjectFolder(self.state, link["source"]) if link else self
 
     def register(self, settings: Settings) -> bool:
         """Returns whether that is news."""
         content = {"settings": settings.model_dump(exclude_unset=True)}
-        try:
-            if storage.read_json(self.path / "settings.json") == content:
-                return False
-        except storage.DamagedFile:
-            pass
+        if storage.read_disposable(self.path / "settings.json") == content:
+            return False
         storage.write_json(self.path / "settings.json", content)
         return True
 
@@ -122,22 +121,40 @@ class ProjectFolder:
         return (self.path / "settings.json").stat().st_mtime
 
     def settings(self) -> Settings:
-        return parse_settings((storage.read_json(self.path / "settings.json") or {}).get("settings"))
+        try:
+            return parse_settings((storage.read_json(self.path / "settings.json") or {}).get("settings"))
+        except storage.DamagedFile:
+            raise WinnowError("The stored settings are damaged. Winnow takes them from Label Studio again.") from None
+
+    def mark(self, name: Mark) -> Path:
+        """An empty file by which Winnow's processes tell each other something."""
+        return self.path / name
 
     def request_training(self) -> None:
         """A file, not a job: requests merge, and outlive a restart or a flushed Redis."""
         storage.write_json(self.path / "request.json", {"request": uuid.uuid4().hex})
 
     def training_request(self) -> str | None:
-        return (storage.read_json(self.path / "request.json") or {}).get("request")
+        return storage.read_disposable(self.path / "request.json").get("request")
 
     def manifest(self) -> Manifest:
-        content = storage.read_json(self.path / "manifest.json") or {}
+        try:
+            content = storage.read_json(self.path / "manifest.json") or {}
+        except storage.DamagedFile:
+            content = storage.read_disposable(self.path / "manifest.copy.json")
         queue = Queue(**content.pop("queue", {}))
         return Manifest(**content, queue=queue)
 
     def save(self, manifest: Manifest) -> None:
-        storage.write_json(self.path / "manifest.json", asdict(manifest))
+        """Twice, since the project's earlier settings and its evaluation tasks cannot be found out again."""
+        content = vars(manifest) | {"queue": vars(manifest.queue)}
+        for name in ("manifest.json", "manifest.copy.json"):
+            storage.write_json(self.path / name, content)
+
+    def damaged_files(self) -> list[str]:
+        found = [self.model_path] if self.model_path.exists() and not storage.read_facts(self.model_path) else []
+        found += [path for path in self.path.glob("*.json") if not storage.is_whole_json(path)]
+        return sorted(path.name for path in found)
 
     def manifest_of(self, created_at: str) -> Manifest:
         """The manifest, after moving aside whatever belonged to an earlier project with this number."""

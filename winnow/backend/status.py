@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import logging
+import shutil
+import sqlite3
 import time
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 
 from winnow import storage
+from winnow.backend import tab
+from winnow.backend.offers import Offers
 from winnow.backend.state import ProjectFolder
 from winnow.core import WinnowError
 
@@ -16,16 +22,15 @@ logger = logging.getLogger(__name__)
 _LOG_SECONDS = 5.0
 _WRITE_SECONDS = 0.5
 _SILENT_SECONDS = 120  # several polls
+_EVENTS = 5
+_FULL_BYTES = 2**20
 
 
 class StatusFile:
     def __init__(self, folder: ProjectFolder) -> None:
         self._folder, self._path = folder, folder.path / "status.json"
         self._written = self._logged = 0.0
-        try:
-            self.facts: dict[str, Any] = storage.read_json(self._path) or {}
-        except storage.DamagedFile:
-            self.facts = {}
+        self.facts: dict[str, Any] = storage.read_disposable(self._path)
 
     def update(self, **facts: Any) -> None:
         self.facts |= facts
@@ -41,12 +46,45 @@ class StatusFile:
             logger.info("Project %d: %s", self._folder.id, message)
             self._logged = now
 
+    def note(self, message: str) -> None:
+        """Something that happened, and needs nothing from anybody."""
+        events = self.facts.get("events", [])
+        if not events or events[-1]["message"] != message:
+            logger.warning("Project %d: %s", self._folder.id, message)
+        others = [event for event in events if event["message"] != message]
+        self.update(events=[*others, {"at": time.time(), "message": message}][-_EVENTS:])
+
     def fail(self, error: Exception) -> None:
         expected = isinstance(error, WinnowError)
-        message = str(error) if expected else f"{type(error).__name__}: {error}. Winnow will try again."
+        message = str(error) if expected else f"{type(error).__name__}: {error}. {_remedy(error)}"
         if message != self.facts.get("error"):
             logger.error("Project %d: %s", self._folder.id, message, exc_info=None if expected else error)
-        self.update(error=message)
+        self.update(error=message, last_error={"at": time.time(), "message": message})
+
+
+def _remedy(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Free some memory, or lower the setting sample. Winnow will try again."
+    if isinstance(error, OSError | sqlite3.Error):
+        return "Check that the state folder can be written and that its disk has room. Winnow will try again."
+    return "Winnow will try again. If this stays, run `winnow doctor`."
+
+
+def report_service(state: Path, problem: str | None) -> None:
+    """What keeps the server from starting any project's jobs."""
+    if problem:
+        storage.write_json(state / "service.json", {"problem": problem})
+    else:
+        (state / "service.json").unlink(missing_ok=True)
+
+
+def outside_problem(state: Path) -> str | None:
+    """What a refresh cannot report itself."""
+    if shutil.disk_usage(state).free < _FULL_BYTES:
+        return (
+            f"The disk that holds {state} is full. Make room, and Winnow goes on. Its features/ folders may be deleted."
+        )
+    return storage.read_disposable(state / "service.json").get("problem")
 
 
 def project_status(folder: ProjectFolder) -> dict[str, Any]:
@@ -60,8 +98,11 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
     refreshing = _is_refreshing(folder)
     activity = facts.get("activity") if refreshing else None
     waiting = facts.get("waiting", []) if folder.registered else []
+    outside = outside_problem(folder.state) if folder.registered else None
     if not folder.registered:
         state = "disconnected"
+    elif outside:
+        state = "failed"
     elif not refreshing and time.time() > facts.get("refreshed_at", folder.registered_at) + _SILENT_SECONDS:
         state = "not running"
     elif facts.get("error"):
@@ -76,13 +117,17 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
         "control": facts.get("control"),
         "state": state,
         "activity": activity,
-        "error": facts.get("error"),
+        "error": outside or facts.get("error"),
+        "last_error": facts.get("last_error"),
+        "events": facts.get("events", []),
+        "notices": list(_notices(facts)) if folder.registered else [],
         "round": last.get("round", 0),
         "trained_on": last.get("labels", 0),
         "suggestions": last.get("suggestions", False),
         "prelabelling": facts.get("prelabelling", True),
         "tasks": facts.get("tasks", 0),
         "labelled": facts.get("labelled", 0),
+        "skipped": facts.get("skipped", 0),
         "labels_until_round": facts.get("labels_until_round"),
         "label_counts": facts.get("label_counts", {}),
         "missing_labels": [label for label, count in facts.get("label_counts", {}).items() if not count],
@@ -92,7 +137,37 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
         "queue": [{"task": task, "reason": manifest.queue.reasons.get(str(task))} for task in waiting],
         "metric": facts.get("metric"),
         "history": manifest.history,
+        "advice": facts.get("advice"),
+        "acceptance": facts.get("acceptance") or Offers().acceptance(),
+        "next": facts.get("next", []) if folder.registered else [],
+        "disputed": facts.get("disputed", []),
+        "contradictions": facts.get("contradictions", []),
+        "contradiction_count": facts.get("contradiction_count", 0),
     }
+
+
+def all_statuses(state: Path) -> list[dict[str, Any]]:
+    """Of every project that has been served, those that still are first."""
+    numbers = {
+        int(path.parent.name) for name in ("settings", "status") for path in state.glob(f"projects/[0-9]*/{name}.json")
+    }
+    folders = [ProjectFolder(state, number) for number in sorted(numbers)]
+    return [project_status(folder) for folder in sorted(folders, key=lambda folder: not folder.registered)]
+
+
+def _notices(facts: dict[str, Any]) -> Iterator[str]:
+    use_tab = f'open the tab "{tab.TITLE}" and choose Label Tasks As Displayed'
+    if facts.get("sampling_refused"):
+        yield f"This Label Studio ignores the sampling mode that orders the queue. To follow Winnow's order, {use_tab}."
+    elif facts.get("bypassed"):
+        yield (
+            "Most of the last annotations were not from Winnow's queue. Click Label All Tasks. If you do, this "
+            f"Label Studio ignores the sampling mode: {use_tab}."
+        )
+    if unread := facts.get("unread_texts"):
+        yield f"The model reads only the text that its control points to (toName), and not: {', '.join(unread)}."
+    if facts.get("reading"):
+        yield "The pool is still being read. Until then the queue comes from its first tasks."
 
 
 def _is_refreshing(folder: ProjectFolder) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from winnow import __version__
-from winnow.cli import live, offline
+from winnow.cli import exported, live, offline, reports
 from winnow.core import WinnowError
 
 
@@ -19,7 +19,11 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Commands, commands=[*live.COMMANDS, *offline.COMMANDS], context_settings={"show_default": True})
+@click.group(
+    cls=_Commands,
+    commands=[*live.COMMANDS, *reports.COMMANDS, *exported.COMMANDS, *offline.COMMANDS],
+    context_settings={"show_default": True},
+)
 @click.version_option(__version__, prog_name="winnow")
 def main() -> None:
     """Active learning for Label Studio: a good text model from far fewer labels.

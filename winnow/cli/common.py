@@ -57,8 +57,8 @@ def prepare_service() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
-def report_unlearned(notes: dict[str, list[int]]) -> list[str]:
+def report_unlearned(notes: dict[str, list[int]], lead: str = "Not learned from") -> list[str]:
     return [
-        f"Not learned from {len(tasks)} task(s): {note}: {', '.join(map(str, tasks[:5]))}{', ...' * (len(tasks) > 5)}"
+        f"{lead} {len(tasks)} task(s): {note}: {', '.join(map(str, tasks[:5]))}{', ...' * (len(tasks) > 5)}"
         for note, tasks in notes.items()
     ]

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 
 from winnow.backend.environment import Environment, is_loopback
-from winnow.cli.common import FILE, ProgressLine, prepare_service, project_argument, report_unlearned, settings_option
+from winnow.cli.common import FILE, ProgressLine, prepare_service, project_argument, settings_option
 from winnow.core import WinnowError
 from winnow.settings import Settings
-from winnow.storage import state_folder
 
 
 @click.command()
@@ -34,6 +30,7 @@ def serve(host: str, port: int, allow_no_auth: bool) -> None:
     answer_requests = server.listen(environment, host, port)
     rounds = "on `winnow worker`" if environment.redis_url else "in this process"
     click.echo(f"Winnow listens on http://{host}:{port} for {environment.url}. Rounds run {rounds}.", err=True)
+    click.echo(f"Its status page is http://{host}:{port}/status", err=True)
     answer_requests()
 
 
@@ -57,7 +54,7 @@ def connect(project: int, backend_url: str, settings: Settings) -> None:
     environment = Environment.read()
     layout = connection.connect(environment, project, backend_url, settings)
     click.echo(f"Connected. Winnow serves the control {layout.control!r} on the field {layout.field!r}.")
-    click.echo(f"Open {environment.url}/projects/{project}/data and click Label All Tasks.")
+    click.echo(f"Open {environment.browser_url}/projects/{project}/data and click Label All Tasks.")
     click.echo(f"`winnow status {project}` shows when the first order is live.")
 
 
@@ -91,56 +88,9 @@ def phrases(project: int, budget: int) -> None:
     progress.say("Done.")
     shortfall = " The texts hold no more that are worth asking." if asked.added < budget else ""
     click.echo(f"Added {asked.added} phrases to project {asked.project}.{shortfall}")
-    click.echo(f"Open {environment.url}/projects/{asked.project}/data and click Label All Tasks.")
+    click.echo(f"Open {environment.browser_url}/projects/{asked.project}/data and click Label All Tasks.")
     if not asked.connected:
         click.echo(f"For the answers to train a model, connect the source: winnow connect {project} --backend-url URL")
-
-
-@click.command()
-@project_argument
-@click.option("--json", "as_json", is_flag=True, help="Print the facts as JSON.")
-def status(project: int, as_json: bool) -> None:
-    """Show where a project stands."""
-    from winnow.backend.state import ProjectFolder
-    from winnow.backend.status import project_status
-
-    facts = project_status(ProjectFolder(state_folder(), project))
-    click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(_status_lines(facts)))
-
-
-def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
-    yield f"Project {facts['project']}" + (f" ({facts['title']})" if facts["title"] else "") + f": {facts['state']}"
-    if facts["error"]:
-        yield f"Error: {facts['error']}"
-    if facts["activity"]:
-        yield f"Now: {facts['activity']}"
-    elif facts["state"] in ("starting", "not running"):
-        yield "Waiting for its turn. `winnow serve` must be running and, with REDIS_URL, `winnow worker`."
-    if not facts["round"] or facts["state"] == "disconnected":
-        return
-    counts = ", ".join(f"{label} {count:,}" for label, count in facts["label_counts"].items())
-    counts, last = counts and f" ({counts})", facts["history"][-1]
-    yield f"Labelled: {facts['labelled']:,} of {facts['tasks']:,} tasks, in the control {facts['control']!r}{counts}"
-    if asked := facts["phrases"]:
-        yield "Phrases: {answered} of {asked} answered in project {project}, {ticked} of them with a class".format(
-            **asked
-        )
-    if facts["missing_labels"]:
-        yield f"No example yet of: {', '.join(facts['missing_labels'])}"
-    sources = f"{facts['trained_on']:,} tasks" + (" and the phrases" if asked and asked["ticked"] else "")
-    model = f"trained on {sources}" if last["trained"] else "no model yet, so the order is diverse"
-    yield f"Round {facts['round']}: {model}. The next starts after {facts['labels_until_round']} more labels."
-    if last["score"] is not None:
-        chrf = f", chrF {last['chrf']:.1f}" if "chrf" in last else ""
-        caution = " (too few to rely on)" if last["evaluated"] < 30 else ""
-        yield f"Quality: {facts['metric']} {last['score']:.1f}{chrf} on {last['evaluated']} random tasks{caution}"
-    if facts["prelabelling"]:
-        yield "Suggestions: " + ("shown" if facts["suggestions"] else "withheld")
-    else:
-        yield 'Suggestions: hidden, until "Use predictions to prelabel tasks" is on in Settings > Annotation'
-    upcoming = ", ".join(str(entry["task"]) for entry in facts["queue"][:5])
-    yield f"Queue: {len(facts['queue'])} tasks waiting" + (f", first {upcoming}" if upcoming else "")
-    yield from report_unlearned(facts["not_learned"])
 
 
 @click.command()
@@ -159,4 +109,4 @@ def demo(file: Path | None, labels: str, settings: Settings) -> None:
     session.run([projects.from_file(file, names, settings)] if file else projects.samples(settings), click.echo)
 
 
-COMMANDS = [serve, worker, connect, disconnect, phrases, status, demo]
+COMMANDS = [serve, worker, connect, disconnect, phrases, demo]

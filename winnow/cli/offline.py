@@ -10,9 +10,10 @@ import click
 
 from winnow.cli.common import FILE, ProgressLine, report_unlearned, settings_option
 from winnow.core import Kind, WinnowError
-from winnow.formats.config import Layout, served_layout
+from winnow.formats.config import served_layout
 from winnow.formats.datasets import Dataset, read_dataset
 from winnow.formats.files import read_text
+from winnow.formats.layout import Layout
 from winnow.formats.resources import load_resources
 from winnow.formats.results import write_result
 from winnow.settings import Settings
@@ -52,7 +53,8 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
     withheld = " Suggestions are withheld." if learner.trained and not learner.suggests else ""
     progress.say(f"Ranked {len(texts):,} of {len(tasks.pool):,} tasks {basis}.{withheld}")
     for pick, text, suggestion in zip(chosen.picks, texts, suggestions, strict=True):
-        click.echo(json.dumps({"id": pick.id, "text": text, "result": write_result(suggestion.answer, text, layout)}))
+        result = write_result(suggestion.answer, text, layout, dataset.data.get(pick.id))
+        click.echo(json.dumps({"id": pick.id, "text": text, "result": result}))
 
 
 @click.command()

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from winnow.core import Example, Span, WinnowError
-from winnow.formats.config import Layout, write_config
+from winnow.core import Example, Kind, Span, WinnowError
+from winnow.formats.config import write_config
 from winnow.formats.datasets import read_dataset
+from winnow.formats.layout import Layout
 from winnow.formats.results import write_result
 from winnow.settings import Settings
 
@@ -78,7 +79,8 @@ def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoPr
     dataset = read_dataset(path, control=settings.control, translates=settings.translates)
     layout, labelled = dataset.layout, dataset.tasks.labelled
     settings.check(layout.problem.kind)
-    if not (layout.labels or labels):
+    translates = layout.problem.kind is Kind.TRANSLATION
+    if not (layout.labels or labels or translates):
         raise WinnowError(f"{path} has no labels. Name some, such as --labels PER,ORG,LOC.")
     if not dataset.tasks.pool:  # everything is labelled, so hide most of it
         shuffled = [labelled[index] for index in np.random.default_rng(0).permutation(len(labelled))]
@@ -86,7 +88,7 @@ def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoPr
     layout = replace(
         ENTITIES,
         type="choices" if layout.type == "taxonomy" else layout.type,
-        labels=layout.labels or labels,
+        labels=() if translates else layout.labels or labels,
         multiple=layout.multiple,
     )
     examples = sorted([*labelled, *dataset.tasks.pool], key=lambda example: example.id)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import secrets
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -56,7 +55,8 @@ def _run(projects: Sequence[DemoProject], folder: Path, say: Progress) -> None:
             say(f"  {client.url}/projects/{number}/data  {project.title}")
             if phrases := ProjectFolder(folder, number).manifest().phrase_project:
                 say(f"  {client.url}/projects/{phrases}/data  its phrases: tick these first")
-        say(f"\nTo see what Winnow does: WINNOW_STATE_DIR={folder} {sys.executable} -m winnow status {numbers[0]}")
+        say(f"  http://{LOOPBACK}:{port}/status  what Winnow is doing")
+        say(f"\nFor `winnow status` and `winnow export`, set WINNOW_STATE_DIR={folder}")
         say("Press Ctrl+C to stop.")
         threading.Event().wait()
 

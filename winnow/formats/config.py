@@ -1,57 +1,19 @@
-"""What Winnow needs to know from a labeling config."""
+"""Reading and writing labeling configs."""
 
 from __future__ import annotations
 
-import dataclasses
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
 from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from winnow.core import Kind, Problem, WinnowError
+from winnow.core import Kind, WinnowError
+from winnow.formats.layout import DEEPEST, KINDS, Layout, check_count, options_in
 from winnow.settings import Settings, suggest
 
-PATH_SEPARATOR = " > "  # between the levels of a taxonomy, in the name of a leaf
-_KINDS = {"labels": Kind.SPANS, "choices": Kind.CLASSES, "taxonomy": Kind.CLASSES, "textarea": Kind.TRANSLATION}
 _VARIABLE = re.compile(r"\$([\w.\[\]-]+)")
-_DEEPEST = 50
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The one control that Winnow serves, and the text that it labels."""
-
-    control: str
-    type: str  # as results spell it: labels, choices, taxonomy or textarea
-    target: str  # the Text tag's name
-    field: str  # where the text is in a task's data
-    labels: tuple[str, ...]  # as results spell them, so an alias where there is one
-    multiple: bool = False
-    titles: tuple[str, ...] = ()  # the labels as annotators see them
-    # The name of every tag in the config; None for data that came without one.
-    tags: frozenset[str] | None = dataclasses.field(default=None, compare=False, repr=False)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """What to call the labels in front of people. A taxonomy's leaves may share a title, so then their paths."""
-        return self.titles if len(set(self.titles)) == len(self.labels) else self.labels
-
-    @property
-    def problem(self) -> Problem:
-        return Problem(_KINDS[self.type], self.labels, self.multiple)
-
-    def text_of(self, data: Mapping[str, Any]) -> str:
-        """Empty if the task has none. An uploaded text file's lines may arrive under `$undefined$`."""
-        value: Any = data.get(self.field, data.get("$undefined$"))
-        if value is None:
-            value = data
-            for key in re.findall(r"[^.\[\]]+", self.field):
-                container = {str(i): item for i, item in enumerate(value)} if isinstance(value, list) else value
-                value = container.get(key) if isinstance(container, Mapping) else None
-        return str(value) if isinstance(value, str | int | float) else ""
+_LONGEST_CONFIG = 1_000_000
 
 
 def served_layout(xml: str, settings: Settings) -> Layout:
@@ -64,19 +26,18 @@ def precedence(result_type: str, translates: bool) -> int:
 
 
 def parse_config(xml: str, control: str | None = None, translates: bool = False) -> Layout:
-    """The control of that name, or else the evident one: by `precedence`, then the first."""
-    try:
-        root = ElementTree.fromstring(xml.strip(), forbid_dtd=True)
-    except (ParseError, DefusedXmlException, UnicodeError) as error:
-        raise WinnowError(f"The labeling config is not plain, valid XML ({error}).") from None
+    """The control of that name, or else the evident one: by `precedence`, then the first that always shows."""
+    root = _parsed(xml)
     named = {element.attrib["name"]: element for element in root.iter() if "name" in element.attrib}
     controls = {name: element for name, element in named.items() if _attribute(element, "toName")}
     if control is not None:
         if control not in controls:
             raise WinnowError(f"The labeling config has no control {control!r}. {suggest(control, controls)}")
         return _layout(controls[control], named)
-    refusals = []
-    for element in sorted(controls.values(), key=lambda element: precedence(element.tag.lower(), translates)):
+    refusals: list[WinnowError] = []
+    # A control that shows only after another was answered is a follow-up question.
+    follow_ups = {inner for outer in root.iter() if _attribute(outer, "visibleWhen") for inner in outer.iter()}
+    for element in sorted(controls.values(), key=lambda e: (precedence(e.tag.lower(), translates), e in follow_ups)):
         if refusals and element.tag.lower() == "textarea" and not translates:
             break  # a comment box beside something that cannot be served
         try:
@@ -107,60 +68,88 @@ def write_config(layout: Layout) -> str:
     return tostring(view, encoding="unicode")
 
 
+def _parsed(xml: str) -> Element:
+    if len(xml) > _LONGEST_CONFIG:
+        raise WinnowError(f"The labeling config has more than {_LONGEST_CONFIG:,} characters. Shorten it.")
+    try:
+        root = ElementTree.fromstring(xml.strip(), forbid_dtd=True)
+    except (ParseError, DefusedXmlException, ValueError, LookupError) as error:
+        raise WinnowError(f"The labeling config is not plain, valid XML ({error}).") from None
+    level = [root]
+    for _ in range(DEEPEST):
+        level = [child for parent in level for child in parent]
+    if level:
+        raise WinnowError(f"The labeling config nests tags more than {DEEPEST} deep. Flatten it.")
+    return root
+
+
 def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
-    name, kind = control.attrib["name"], control.tag.lower()
-    target = _attribute(control, "toName")
-    text = named.get(target)
+    name, kind, target = control.attrib["name"], control.tag.lower(), _attribute(control, "toName")
     where = f"The {control.tag} control {name!r}"
-    if kind not in _KINDS:
+    if kind not in KINDS:
         raise WinnowError(
             f"{where} is not supported. Winnow serves Labels, Choices, Taxonomy and TextArea on a Text tag."
         )
-    if text is None:
-        raise WinnowError(f"{where} must point to one Text tag, but its toName is {target!r}.")
-    if text.tag.lower() != "text":
-        raise WinnowError(f"{where} labels {text.tag}, which is not supported. Winnow needs a Text tag.")
-    if _attribute(control, "perRegion") == "true":
+    if "{{" in name:
+        raise WinnowError(f"{where} is in a Repeater, which is not supported. Make each item a task.")
+    if _attribute(control, "perRegion").lower() == "true":
         raise WinnowError(f"{where} is per region. Winnow serves controls that apply to the whole text.")
-    if _attribute(text, "valueType") == "url":
-        raise WinnowError(
-            f"The Text tag {target!r} has valueType=url, which is not supported. Import the texts themselves."
-        )
-    variable = _VARIABLE.search(_attribute(text, "value"))
-    if variable is None:
-        raise WinnowError(f"The Text tag {target!r} shows no task data. Give it a value such as $text.")
-    if kind == "labels" and variable.group() != _attribute(text, "value"):
-        raise WinnowError(
-            f"The Text tag {target!r} adds words around its data. Make its value just {variable.group()}."
-        )
+    if _attribute(control, "apiUrl"):
+        raise WinnowError(f"{where} takes its labels from apiUrl, which is not supported. List them in the config.")
+    texts = _texts(where, kind, target, named)
+    by_url = any(_attribute(text, "valueType").lower() == "url" for text in texts)
+    if by_url and len(texts) > 1:
+        raise WinnowError(f"{where} points to several texts, one with valueType=url. Give it one toName.")
+    options = dict(options_in(control, kind == "taxonomy"))
+    label_field = _VARIABLE.fullmatch(_attribute(control, "value")) if kind != "textarea" else None
     if kind == "textarea":
-        return Layout(name, kind, target, variable.group(1), (), tags=frozenset(named))
-    if _attribute(control, "value").startswith("$") or _attribute(control, "apiUrl"):
-        raise WinnowError(f"{where} takes its labels from elsewhere, which is not supported. List them in the config.")
-    options = dict(_options(control, kind == "taxonomy"))
-    if not options:
+        options = {}
+    elif not options and not label_field:
         raise WinnowError(f"{where} has no labels. Add some.")
+    check_count(options)
     multiple = {
-        "labels": False,
         "choices": _attribute(control, "choice") == "multiple",
         "taxonomy": _attribute(control, "maxUsages") != "1",
-    }[kind]
+    }
     return Layout(
-        name, kind, target, variable.group(1), tuple(options), multiple, tuple(options.values()), frozenset(named)
+        name,
+        kind,
+        target,
+        _field(texts, whole=kind == "labels" or by_url),
+        tuple(options),
+        multiple.get(kind, False),
+        tuple(options.values()),
+        tags=frozenset(named),
+        unread=tuple(n for n, e in named.items() if e.tag.lower() == "text" and e not in texts and "$" in _value(e)),
+        label_field=label_field[1] if label_field else None,
+        listed=tuple(options),
+        by_url=by_url,
     )
 
 
-def _options(parent: Element, nested: bool, path: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Each label as it is stored and as it is shown. Of a taxonomy, the leaves."""
-    if depth > _DEEPEST:
-        raise WinnowError(f"The labeling config nests labels more than {_DEEPEST} deep. Flatten it.")
-    for child in parent:
-        is_option = child.tag.lower() in ("label", "choice") and "value" in child.attrib
-        stored = path + (child.get("alias") or child.get("value", ""))
-        inner = list(_options(child, nested, stored + PATH_SEPARATOR if nested and is_option else path, depth + 1))
-        if is_option and not (nested and inner):
-            yield stored, child.attrib["value"]
-        yield from inner
+def _texts(where: str, kind: str, target: str, named: Mapping[str, Element]) -> list[Element]:
+    names = [name.strip() for name in target.split(",")]
+    if not all(name in named for name in names) or (len(names) > 1 and KINDS[kind] is not Kind.CLASSES):
+        raise WinnowError(f"{where} must point to one Text tag, but its toName is {target!r}.")
+    for name in names:
+        if named[name].tag.lower() != "text":
+            raise WinnowError(f"{where} labels {named[name].tag}, which is not supported. Winnow needs a Text tag.")
+    if not any(_VARIABLE.search(_value(named[name])) for name in names):
+        raise WinnowError(f"The Text tag {target!r} shows no task data. Give it a value such as $text.")
+    return [named[name] for name in names]
+
+
+def _field(texts: Iterable[Element], whole: bool) -> str:
+    """Offsets count the words around a variable too, so spans need the `whole` value. Otherwise they are noise."""
+    value = "\n".join(map(_value, texts))
+    variables = _VARIABLE.findall(value)
+    if len(variables) == 1 and (not whole or value.strip() == f"${variables[0]}"):
+        return variables[0]
+    return f" {value}"
+
+
+def _value(text: Element) -> str:
+    return next((value for key, value in text.attrib.items() if key.lower() == "value"), text.text or "")
 
 
 def _attribute(element: Element, name: str) -> str:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from winnow.core import Example, labels_of
 from winnow.formats import conll, exports, tables
-from winnow.formats.config import Layout
 from winnow.formats.files import FileError, extension, read_text, split_lines
+from winnow.formats.inference import infer_layout
+from winnow.formats.layout import Layout
 from winnow.formats.results import Annotated, Json, read_tasks
 from winnow.settings import Settings
+
+_ADDRESS = re.compile(r"(\w+://|/)\S+")
+_UPLOAD = re.compile(r"(https?://\S+)?/(data/upload|data/local-files|storage-data)/\S+")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,7 @@ class Dataset:
     layout: Layout
     tasks: Annotated
     tokenised: bool = False
+    data: Mapping[int, Json] = field(default_factory=dict)  # each task's, where the file has more than texts
 
     def adapt(self, settings: Settings) -> Settings:
         """A file that comes in tokens keeps them, unless the user says otherwise."""
@@ -34,27 +41,35 @@ def read_dataset(
     control: str | None = None,
     column: int | None = None,
     translates: bool = False,
+    texts_only: bool = False,
 ) -> Dataset:
+    """With `texts_only`, annotations are passed over."""
     text = read_text(path)
     lines, suffix = split_lines(text), extension(path)
     if not text.strip():
         raise FileError(path, "the file is empty.")
-    if suffix in conll.EXTENSIONS:
-        return _from_conll(path, conll.read_conll(path, lines, column), layout)
-    records = _records(path, text, [layout.field.lower(), layout.control.lower()] if layout else [])
-    if records is None and conll.looks_like_conll(lines):
-        return _from_conll(path, conll.read_conll(path, lines, column), layout)
+    more_columns = [layout.field.lower(), layout.control.lower()] if layout else []
+    records = None if suffix in conll.EXTENSIONS else _records(path, text, more_columns)
+    if records is None and (suffix in conll.EXTENSIONS or conll.looks_like_conll(lines)):
+        sentences = conll.read_conll(path, lines, column)
+        if not texts_only:
+            return _from_conll(path, sentences, layout)
+        records = [{"id": sentence.id, "text": sentence.text} for sentence in sentences]
     if records is None and suffix in tables.EXTENSIONS:
         raise FileError(path, "no header names a text column. Start the table with a line such as label,text.", 1)
     if records is None:
         records = [{"id": number, "text": line} for number, line in enumerate(lines, 1) if line.strip()]
     if not records:
         raise FileError(path, "the file holds no tasks.")
-    tasks = exports.as_tasks(path, records, layout, control, translates)
-    layout = layout or exports.infer_layout(path, tasks, control, translates)
-    if not any(layout.text_of(task["data"]).strip() for task in tasks):
-        raise FileError(path, f"no task has a text in the field {layout.field!r}. Check the config and the file.")
-    return Dataset(layout, read_tasks(tasks, layout))
+    tasks = exports.as_tasks(path, records, layout, control, translates, texts_only)
+    layout = (layout or infer_layout(path, tasks, control, translates)).with_labels_of(tasks)
+    found = read_tasks(tasks, layout)
+    texts = [example.text for example in [*found.labelled, *found.pool, *found.set_aside] if example.text]
+    if not texts:
+        raise FileError(path, f"every task has {next(iter(found.notes))}. Check the config and the file.")
+    if all(map((_ADDRESS if layout.by_url else _UPLOAD).fullmatch, texts)):
+        raise FileError(path, "the tasks hold the addresses of texts (valueType=url). Give the texts themselves.")
+    return Dataset(layout, found, data={task["id"]: task["data"] for task in tasks})
 
 
 def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | None:

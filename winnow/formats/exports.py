@@ -1,25 +1,23 @@
-"""Label Studio's exports, full and flat, as tasks; and the layout that their annotations imply."""
+"""Label Studio's exports, full and flat, as tasks."""
 
 from __future__ import annotations
 
 import json
-import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from winnow.formats.config import Layout, precedence
 from winnow.formats.files import FileError, split_lines
-from winnow.formats.results import Json, named_labels
-from winnow.settings import suggest
+from winnow.formats.layout import Layout
+from winnow.formats.results import Json
 
 TEXT_COLUMNS = ("text", "sentence", "content", "document", "review", "source", "$undefined$")
 LABEL_COLUMNS = ("label", "labels", "class", "category", "sentiment", "topic", "intent")
 TARGET_COLUMNS = ("target", "translation")
 _TYPES = ("labels", "choices", "taxonomy", "textarea")
 _BOOK_KEEPING = frozenset({"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"})
+_REVIEWING = frozenset({"reviews", "comments", "comment_count", "last_action", "state"})  # Enterprise adds these
 
 
 def read_records(path: Path, text: str) -> list[Json]:
@@ -40,12 +38,16 @@ def read_records(path: Path, text: str) -> list[Json]:
 
 
 def as_tasks(
-    path: Path, records: Sequence[Json], layout: Layout | None, control: str | None, translates: bool
+    path: Path, records: Sequence[Json], layout: Layout | None, control: str | None, translates: bool, texts_only: bool
 ) -> list[Json]:
     """Full tasks stay as they are. A flat record (JSON-MIN, CSV, a table) is one task, or one more annotation of it."""
     if all(isinstance(record.get("data"), Mapping) for record in records):
-        return _numbered([_checked(path, record) for record in records])
-    column = _answer_column(path, records, layout.control if layout else control)
+        return _numbered([_checked(path, {"id": r.get("id"), "data": r["data"]} if texts_only else r) for r in records])
+    column = (
+        layout.control
+        if layout and texts_only
+        else _answer_column(path, records, layout.control if layout else control)
+    )
     # Beside a text, a target is as often a class. Beside a source it is a translation.
     parallel = (column or "").lower() in TARGET_COLUMNS and "source" in map(str.lower, records[0])
     parallel &= not any(name in TEXT_COLUMNS and name != "source" for name in map(str.lower, records[0]))
@@ -53,70 +55,16 @@ def as_tasks(
     tasks: dict[Any, dict[str, Any]] = {}
     for position, record in enumerate(records):
         data = {key: value for key, value in record.items() if key != column and key not in _BOOK_KEEPING}
-        if layout and layout.field not in data:  # a table's headers have been made lower case
+        if layout and not layout.text_of(data):  # a table's headers have been made lower case
             data[layout.field] = data.get(layout.field.lower(), data.get("text", data.get("source")))
         identity = str(record.get("id")) if record.get("annotation_id") else position
         task = tasks.setdefault(identity, {"id": record.get("id"), "data": data, "annotations": []})
         answer = record.get(column or "")
-        if answer not in (None, "") or record.get("annotation_id"):
+        if (answer not in (None, "") or record.get("annotation_id")) and not texts_only:
             name = layout.control if layout else column or ""
             result = _flat_translation(answer, name) if written else _flat_result(answer, name)
             task["annotations"].append({"result": result, "updated_at": record.get("updated_at")})
     return _numbered(list(tasks.values()))
-
-
-def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, translates: bool) -> Layout:
-    """The control that most annotations use, by `precedence`. With no annotations, a layout without labels."""
-    regions = [
-        (task, region)
-        for task in tasks
-        for annotation in task["annotations"]
-        if not annotation.get("was_cancelled")
-        for region in annotation.get("result") or []
-        if region.get("type") in _TYPES and isinstance(region.get("value"), Mapping)
-    ]
-    used = Counter((str(r.get("from_name")), str(r["type"]), str(r.get("to_name"))) for _, r in regions)
-    fitting = [key for key, _ in used.most_common() if control is None or key[0].lower() == control.lower()]
-    if used and not fitting:
-        raise FileError(path, f"no annotation uses {control!r}. {suggest(str(control), {key[0] for key in used})}")
-    stock = ("translation", "textarea", "text") if translates else ("label", "labels", "text")
-    name, result_type, target = min(fitting, key=lambda key: precedence(key[1], translates), default=stock)
-    values = [(task, r["value"]) for task, r in regions if (str(r.get("from_name")), r["type"]) == (name, result_type)]
-    if any("startOffset" in value for _, value in values):
-        raise FileError(path, "spans in HyperText or Paragraphs are not supported. Winnow needs a Text tag.")
-    named = [named_labels(value, result_type) for _, value in values]
-    labels = tuple(sorted({label for some in named for label in some}))
-    _refuse_respellings(path, labels)
-    multiple = result_type != "labels" and any(len(some) > 1 for some in named)
-    return Layout(name, result_type, target, _text_field(path, tasks, target, values), labels, multiple, labels)
-
-
-def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:
-    """`Sports` and `sports.` are probably one class typed twice, and only a config can say otherwise."""
-    first: dict[str, str] = {}
-    for label in labels:
-        other = first.setdefault(unicodedata.normalize("NFKC", label).casefold().strip(" ."), label)
-        if other != label:
-            raise FileError(
-                path, f"the labels {other!r} and {label!r} look alike. Spell them the same, or give --config."
-            )
-
-
-def _text_field(path: Path, tasks: Sequence[Json], target: str, values: Sequence[tuple[Json, Json]]) -> str:
-    fields = list(dict.fromkeys(key for task in tasks for key, value in task["data"].items() if isinstance(value, str)))
-    sliced = Counter(
-        key
-        for task, value in values
-        if isinstance(value.get("start"), int) and isinstance(value.get("end"), int)
-        for key in fields
-        if str(task["data"].get(key))[value["start"] : value["end"]] == value.get("text")
-    )
-    likely = [key for key, _ in sliced.most_common(1)]
-    likely += [key for name in (target.lower(), *TEXT_COLUMNS) for key in fields if key.lower() == name]
-    if not likely and len(fields) != 1:
-        found = ", ".join(fields) or "none"
-        raise FileError(path, f"cannot tell which field is the text (found: {found}). Call it text, or give --config.")
-    return (likely or fields)[0]
 
 
 def _json_line(path: Path, line: str, number: int) -> Any:
@@ -155,6 +103,7 @@ def _answer_column(path: Path, records: Sequence[Json], control: str | None) -> 
             return column
     if not any(record.get("annotation_id") for record in records):
         return None
+    others = [column for column in others if column.lower() not in _REVIEWING] or others
     if len(others) != 1:
         raise FileError(path, f"cannot tell which of {', '.join(others)} holds the labels. Give --set control=NAME.")
     return others[0]

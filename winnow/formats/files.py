@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import codecs
 import gzip
+import io
 import re
 import zlib
 from pathlib import Path
 
 from winnow.core import WinnowError
 
+_LARGEST_UNPACKED = 2**30
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -23,7 +25,7 @@ def read_text(path: Path) -> str:
     try:
         data = path.read_bytes()
         if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
+            data = _unpacked(path, data)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise FileError(path, "the gzip file is cut off or damaged. Copy it again.") from None
     except OSError as error:
@@ -46,6 +48,16 @@ def split_lines(text: str) -> list[str]:
 
 def extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _unpacked(path: Path, packed: bytes) -> bytes:
+    data = bytearray()
+    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
+        while block := file.read(2**20):
+            data += block
+            if len(data) > _LARGEST_UNPACKED:
+                raise FileError(path, "the gzip file unpacks to more than 1 GB. Split it.")
+    return bytes(data)
 
 
 def _decoded(data: bytes) -> str:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from winnow.core import Answer, Example, Span, Translation, translation_of
-from winnow.formats.config import PATH_SEPARATOR, Layout
+from winnow.formats.layout import PATH_SEPARATOR, Layout, NoText
+from winnow.formats.spans import without_overlaps, without_stray_punctuation
 from winnow.segments import aligned
 
 Json: TypeAlias = Mapping[str, Any]
@@ -30,34 +32,51 @@ class Annotated:
     pool: list[Example] = field(default_factory=list)  # untouched: no annotation and no skip
     set_aside: list[Example] = field(default_factory=list)  # skipped, or annotated unusably
     notes: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # what was not learned: task ids
+    overruled: dict[int, list[Answer]] = field(default_factory=dict)  # other annotators' answers, by task
+    skipped: int = 0
 
 
 def read_tasks(tasks: Iterable[Json], layout: Layout) -> Annotated:
     """Only submitted annotations count: never a skip, a draft or a prediction."""
     found = Annotated()
     for task in tasks:
-        example = Example(task["id"], layout.text_of(task.get("data") or {}))
-        annotations = task.get("annotations") or []
-        submitted = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
+        annotations, text = task.get("annotations") or [], ""
+        submitted = sorted((a for a in annotations if not a.get("was_cancelled")), key=_authority, reverse=True)
         notes: set[str] = set()
-        if not example.text.strip():
-            notes.add(f"no text in the field {layout.field!r}")
-            found.set_aside.append(example)
-        elif not submitted:
-            (found.set_aside if annotations else found.pool).append(example)
-        else:
-            try:
-                answer = _answer(max(submitted, key=_authority).get("result") or [], example.text, layout, notes)
-                found.labelled.append(Example(example.id, example.text, answer))
-            except _Unusable as reason:
-                notes = {str(reason)}
-                found.set_aside.append(example)
+        try:
+            text = layout.read(task.get("data") or {})
+            if submitted:
+                answer = _answer(submitted[0].get("result") or [], text, layout, notes)
+                found.labelled.append(Example(task["id"], text, answer))
+                if others := _other_answers(submitted[1:], answer, text, layout):
+                    found.overruled[task["id"]] = others
+                    notes.add("annotators disagree (ground truth, or else the latest edit, is learned)")
+            else:
+                (found.set_aside if annotations else found.pool).append(Example(task["id"], text))
+                found.skipped += bool(annotations)
+        except (_Unusable, NoText) as reason:
+            notes = {str(reason)}
+            found.set_aside.append(Example(task["id"], text))
         for note in notes:
-            found.notes[note].append(example.id)
+            found.notes[note].append(task["id"])
+    if layout.type == "labels":
+        found.labelled = without_stray_punctuation(found.labelled)
     return found
 
 
-def write_result(answer: Answer, text: str, layout: Layout) -> list[dict[str, Any]]:
+def _other_answers(annotations: Sequence[Json], learned: Answer, text: str, layout: Layout) -> list[Answer]:
+    answers = []
+    for annotation in annotations:
+        with suppress(_Unusable):
+            answers.append(_answer(annotation.get("result") or [], text, layout, set()))
+    return [answer for answer in dict.fromkeys(answers) if answer != learned]
+
+
+def write_result(answer: Answer, text: str, layout: Layout, data: Json | None = None) -> list[dict[str, Any]]:
+    """With the task's `data`, a label that the task does not offer is left out."""
+    if layout.label_field and data is not None:
+        offered, parts = layout.offered(data), list[Any](answer)
+        answer = tuple(part for part in parts if (part.label if isinstance(part, Span) else part) in offered)
     region = {"from_name": layout.control, "to_name": layout.target, "type": layout.type}
     if draft := translation_of(answer):
         return [region | {"value": {"text": [draft]}}]
@@ -103,7 +122,7 @@ def _answer(result: Sequence[Json], text: str, layout: Layout, notes: set[str]) 
     if layout.type == "labels":
         if any(not labels for _, labels in labelled):
             notes.add("a span without a label (span left out)")
-        return _without_overlaps([_span(value, label, text) for value, labels in known for label in labels], notes)
+        return without_overlaps([_span(value, label, text) for value, labels in known for label in labels], text, notes)
     classes = tuple(sorted({label for _, labels in known for label in labels}))
     if not classes and (notes or not layout.multiple):
         raise _Unusable("no class of the config is chosen (annotation left out)")
@@ -138,15 +157,3 @@ def _span(value: Json, label: str, text: str) -> Span:
     if isinstance(stored, str) and _SPACING.sub("", stored) != _SPACING.sub("", marked):
         raise _Unusable("a span's offsets disagree with its text (annotation left out)")
     return Span(end - len(marked.lstrip()), start + len(marked.rstrip()), label)
-
-
-def _without_overlaps(spans: Sequence[Span], notes: set[str]) -> tuple[Span, ...]:
-    kept: list[Span] = []
-    for span in sorted(dict.fromkeys(spans), key=lambda span: span.start - span.end):
-        if span.start >= span.end:
-            notes.add("a span of spaces only (span left out)")
-        elif any(span.start < other.end and other.start < span.end for other in kept):
-            notes.add("spans overlap, or one has two labels (the longest, then the first, is learned)")
-        else:
-            kept.append(span)
-    return tuple(sorted(kept))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from sqlite3 import Connection
 
 import numpy as np
 
-from winnow.core import Array
+from winnow.core import Array, WinnowError
 from winnow.storage import open_cache
 from winnow.text import digest
 
@@ -19,8 +21,22 @@ _SCHEMA = """
 """
 
 
+def _bound() -> float:
+    try:
+        return float(os.environ.get("WINNOW_CACHE_GB") or 4) * 1e9
+    except ValueError:
+        raise WinnowError("Set WINNOW_CACHE_GB to a number, such as 4.") from None
+
+
+def _bytes_used(database: Connection) -> int:
+    pages, free, size = (
+        database.execute(f"PRAGMA {n}").fetchone()[0] for n in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - free) * size
+
+
 class FeatureCache:
-    """Half-precision matrices by text, in one SQLite file that processes can share."""
+    """Half-precision matrices by text, in one SQLite file that processes can share. The oldest make room."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -41,6 +57,9 @@ class FeatureCache:
         rows = [(digest(text), block.shape[1], block.astype(np.float16).tobytes()) for text, block in features.items()]
         with open_cache(self._path, _SCHEMA) as database:
             database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)
+            oldest = "DELETE FROM features WHERE rowid IN (SELECT rowid FROM features ORDER BY rowid LIMIT 20)"
+            while _bytes_used(database) > _bound() and database.execute(oldest).rowcount:
+                pass
 
     def _select(self, columns: str, keys: Sequence[bytes]) -> Iterator[tuple]:
         remaining = iter(keys)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from winnow.core import Grouper, Kind, Model, Problem, Resources
+from winnow.core import Grouper, Kind, Model, Problem, Progress, Resources
+from winnow.models import hub, languages
 from winnow.models.classifier import Classifier
 from winnow.models.cosine import CosineFilter, IsolatedReader
-from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, SentenceEncoder, WordEncoder
+from winnow.models.encoder import SentenceEncoder, WordEncoder, sentence_encoder_name, word_encoder_name
 from winnow.models.finetuned import FineTuned
 from winnow.models.lstm_engine import LstmEngine
 from winnow.models.networks import Architecture, FrozenEncoder
@@ -20,18 +21,19 @@ from winnow.settings import LSTM, Settings
 _CLUSTER_NET_UNITS = 20  # the paper's number for tagging
 
 
-def build_model(problem: Problem, settings: Settings, resources: Resources) -> Model:
+def build_model(problem: Problem, settings: Settings, resources: Resources, multilingual: bool = False) -> Model:
     if problem.kind is Kind.TRANSLATION:
         engine = LstmEngine() if settings.translator == LSTM else PretrainedEngine(settings, resources.progress)
         return Translator(engine, resources.parallel, settings.beam, settings.suggestions == "auto", resources.progress)
     if problem.kind is Kind.CLASSES:
-        encoder = SentenceEncoder(settings.encoder or SENTENCE_ENCODER, resources.cache, resources.progress)
+        name = settings.encoder or sentence_encoder_name(multilingual)
+        encoder = SentenceEncoder(name, resources.cache, resources.progress)
         return Classifier(problem, encoder, always_embed=settings.encoder is not None, progress=resources.progress)
-    return Tagger(_architecture(settings, resources), settings.split, resources.progress)
+    return Tagger(_architecture(settings, resources, multilingual), settings.split, resources.progress)
 
 
-def _architecture(settings: Settings, resources: Resources) -> Architecture:
-    name = settings.encoder or WORD_ENCODER
+def _architecture(settings: Settings, resources: Resources, multilingual: bool) -> Architecture:
+    name = settings.encoder or word_encoder_name(multilingual)
     if settings.model == "default":
         return FrozenEncoder(WordEncoder(name, settings.split, resources.cache, resources.progress))
     if settings.model == "fine-tuned":
@@ -39,14 +41,30 @@ def _architecture(settings: Settings, resources: Resources) -> Architecture:
     return Recurrent(settings.model == "cnn-bilstm", settings.split, resources.vectors)
 
 
-def build_filter(name: str, model: Model, settings: Settings, resources: Resources) -> Grouper:
+def build_filter(name: str, model: Model, settings: Settings, resources: Resources, multilingual: bool) -> Grouper:
     if name == "cosine":
         return CosineFilter(lambda texts: pooled(model.read(texts)))
     if name == "sentence":
-        return CosineFilter(SentenceEncoder(SENTENCE_ENCODER, resources.cache, resources.progress).embed)
+        return CosineFilter(
+            SentenceEncoder(sentence_encoder_name(multilingual), resources.cache, resources.progress).embed
+        )
     if name == "integrated":
         return ClusterNetFilter(model, resources.pairs, settings.clusters or _CLUSTER_NET_UNITS)
     if name == "isolated":
-        encoder = WordEncoder(settings.encoder or WORD_ENCODER, settings.split, resources.cache, resources.progress)
+        words = settings.encoder or word_encoder_name(multilingual)
+        encoder = WordEncoder(words, settings.split, resources.cache, resources.progress)
         return SiameseFilter(IsolatedReader(encoder), resources.pairs)
     return SiameseFilter(model, resources.pairs)
+
+
+def download(kind: Kind, settings: Settings, multilingual: bool, progress: Progress) -> str | None:
+    """Fetch the pretrained model that these settings rest on, if any. Returns its name."""
+    if kind is Kind.TRANSLATION:
+        name = None if settings.translator == LSTM else languages.model_for(settings, progress)
+    elif kind is Kind.CLASSES:
+        name = settings.encoder or sentence_encoder_name(multilingual)
+    else:
+        name = None if settings.model.endswith("bilstm") else settings.encoder or word_encoder_name(multilingual)
+    if name:
+        hub.fetch(name, progress)
+    return name

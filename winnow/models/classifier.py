@@ -43,6 +43,10 @@ class Classifier:
         self._problem, self._encoder, self._progress = problem, encoder, progress
         self._embeds: bool | None = always_embed or None
 
+    @property
+    def pretrained(self) -> str | None:
+        return None if self._embeds is False else self._encoder.name
+
     def unprepared(self, texts: Sequence[str]) -> list[str]:
         return self._encoder.missing(texts) if self._uses_encoder(texts) else []
 

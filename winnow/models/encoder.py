@@ -6,7 +6,7 @@ import itertools
 import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from winnow.text import Split, count_tokens, encodable, token_offsets, tokens
 
 WORD_ENCODER = "distilbert/distilroberta-base"
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # of words and of sentences
 SHAPE_FLAGS = 10
 
 # Part of the cache's file name: raise it whenever the same text would get other features.
@@ -35,35 +36,49 @@ _loaded: dict[tuple[str, float], tuple[Any, Any]] = {}
 _lock = threading.Lock()
 
 
+def word_encoder_name(multilingual: bool) -> str:
+    return MULTILINGUAL_ENCODER if multilingual else WORD_ENCODER
+
+
+def sentence_encoder_name(multilingual: bool) -> str:
+    return MULTILINGUAL_ENCODER if multilingual else SENTENCE_ENCODER
+
+
 class Encoder(ABC):
     """Turns a text into a matrix, once."""
 
     depth = 1.0
     context = 0  # subwords that a window reads on each side of those it answers for
 
-    def __init__(self, name: str, variant: str, cache_folder: Path, progress: Progress) -> None:
+    def __init__(self, name: str, variant: str, cache_folder: Path | None, progress: Progress) -> None:
         self.name = name
         stem = re.sub(r"[^\w.-]+", "-", name).strip("-")[-150:]
-        self._cache = FeatureCache(cache_folder / f"{stem}.{variant}.v{_FEATURES_VERSION}.sqlite")
+        file = f"{stem}.{variant}.v{_FEATURES_VERSION}.sqlite"
+        self._cache = FeatureCache(cache_folder / file) if cache_folder else None
         self._progress = progress
 
     def missing(self, texts: Sequence[str]) -> list[str]:
-        return self._cache.missing(texts)
+        return self._cache.missing(texts) if self._cache else []
 
     def prepare(self, texts: Sequence[str]) -> None:
-        pending = sorted(self.missing(texts), key=len)
-        done = 0
-        for chunk in by_length([count_tokens(text) + 1 for text in pending], _TOKENS_PER_SAVE):
-            self._cache.put(self._encode([pending[index] for index in chunk]))
-            done += len(chunk)
-            self._progress(f"Encoding texts: {done:,} of {len(pending):,}")
+        for _ in self._encoded(self.missing(texts)):
+            pass
 
     def features(self, texts: Sequence[str]) -> list[Array]:
-        found = self._cache.get(texts)
-        if absent := [text for text in texts if text not in found]:
-            self.prepare(absent)
-            found |= self._cache.get(absent)
+        found = self._cache.get(texts) if self._cache else {}
+        for fresh in self._encoded([text for text in dict.fromkeys(texts) if text not in found]):
+            found |= fresh
         return [found[text] for text in texts]
+
+    def _encoded(self, texts: Sequence[str]) -> Iterator[dict[str, Array]]:
+        pending, done = sorted(texts, key=len), 0
+        for chunk in by_length([count_tokens(text) + 1 for text in pending], _TOKENS_PER_SAVE):
+            fresh = {text: rows.astype(np.float16) for text, rows in self._encode([pending[i] for i in chunk]).items()}
+            if self._cache:
+                self._cache.put(fresh)
+            done += len(chunk)
+            self._progress(f"Encoding texts: {done:,} of {len(pending):,}")
+            yield fresh
 
     @abstractmethod
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -136,7 +151,7 @@ class WordEncoder(Encoder):
     depth = _WORD_DEPTH
     context = 32
 
-    def __init__(self, name: str, split: Split, cache_folder: Path, progress: Progress) -> None:
+    def __init__(self, name: str, split: Split, cache_folder: Path | None, progress: Progress) -> None:
         super().__init__(name, split, cache_folder, progress)
         self._split: Split = split
 
@@ -156,7 +171,7 @@ class WordEncoder(Encoder):
 class SentenceEncoder(Encoder):
     """One unit-length row a text: the mean over all of its subwords, however many windows they fill."""
 
-    def __init__(self, name: str, cache_folder: Path, progress: Progress) -> None:
+    def __init__(self, name: str, cache_folder: Path | None, progress: Progress) -> None:
         super().__init__(name, "sentences", cache_folder, progress)
 
     def embed(self, texts: Sequence[str]) -> Array:

@@ -21,16 +21,17 @@ _NO_SUBWORD = -1
 
 class FineTuned(Architecture):
     recipe = Recipe(epochs=3, least_steps=60, batch_tokens=256, rate=1e-4, weight_decay=0.01, dropout=0.1, clip=1.0)
+    pretrained: str
 
     def __init__(self, name: str, split: Split, progress: Progress) -> None:
-        self._name, self._progress = name, progress
+        self.pretrained, self._progress = name, progress
         self._split: Split = split
 
     def new(self, texts: Sequence[str]) -> Network:
         return self.rebuild({})
 
     def rebuild(self, facts: Mapping[str, Any]) -> Network:
-        return _Transformer(*hub.load_encoder(self._name, self._progress), self._split)
+        return _Transformer(*hub.load_encoder(self.pretrained, self._progress), self._split)
 
 
 class _Transformer(Network):

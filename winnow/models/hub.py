@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -78,7 +80,7 @@ def load_encoder(name: str, progress: Progress, depth: float = 1.0) -> tuple[Any
     folder = fetch(name, progress)
     progress(f"Loading {name}")
     with _loading(name):
-        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        config = _config(folder)
         config.num_hidden_layers = max(1, round(config.num_hidden_layers * depth))
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         network = transformers.AutoModel.from_pretrained(
@@ -97,7 +99,7 @@ def load_tokenizer(folder: Path) -> Any:
 
 def load_translator(folder: str) -> Any:
     with _loading(folder):
-        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        config = _config(Path(folder))
         if not config.is_encoder_decoder:
             raise WinnowError(f"The translator is a {config.model_type} model. Name a sequence-to-sequence one.")
         # Only the eager attention gives its weights, which two strategies read.
@@ -105,6 +107,15 @@ def load_translator(folder: str) -> Any:
             folder, trust_remote_code=False, dtype=torch.float32, attn_implementation="eager"
         )
     return network.to(device()).eval()
+
+
+def _config(folder: Path) -> Any:
+    # transformers takes "owner/name" for an implementation as a kernel, which it downloads and runs.
+    if re.search(
+        r'implementation\w*": *(\{[^}]*)?"[^"]*/', json.dumps(json.loads((folder / "config.json").read_bytes()))
+    ):
+        raise ValueError("its config names code on the hub, which Winnow never runs. Choose another model.")
+    return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
 
 
 @contextmanager

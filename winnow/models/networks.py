@@ -47,6 +47,7 @@ class Architecture(ABC):
 
     recipe: Recipe
     encoder: WordEncoder | None = None  # where features are cached
+    pretrained: str | None = None
 
     @abstractmethod
     def new(self, texts: Sequence[str]) -> Network:
@@ -62,7 +63,7 @@ class FrozenEncoder(Architecture):
     encoder: WordEncoder
 
     def __init__(self, encoder: WordEncoder) -> None:
-        self.encoder = encoder
+        self.encoder, self.pretrained = encoder, encoder.name
 
     def new(self, texts: Sequence[str]) -> Network:
         sample = np.concatenate(self.encoder.features(texts[:: 1 + len(texts) // 500]))

@@ -59,6 +59,10 @@ class Tagger:
         self._split: Split = split
         self._progress = progress
 
+    @property
+    def pretrained(self) -> str | None:
+        return self._architecture.pretrained
+
     def unprepared(self, texts: Sequence[str]) -> list[str]:
         return self._architecture.encoder.missing(texts) if self._architecture.encoder else []
 

@@ -42,6 +42,10 @@ class Translator:
         self._decoded: dict[tuple[str, int], Decoded] = {}
 
     @property
+    def pretrained(self) -> str | None:
+        return self._engine.facts["name"] if self._engine.pretrained else None
+
+    @property
     def is_useful(self) -> bool:
         """Whether correcting a draft is likely to be quicker than typing."""
         scores = self._unseen_scores

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -20,27 +21,31 @@ _DIGITS = re.compile(r"\d+")
 
 
 def distinct_first(texts: Sequence[str], wanted: int) -> tuple[list[int], list[int]]:
-    """Walk `texts` until `wanted` are kept, passing over near-copies of a kept one.
+    """The indices that `with_copies` keeps, and all the others, both in their old order."""
+    kept = list(with_copies(texts, wanted))
+    return kept, np.delete(np.arange(len(texts)), kept).tolist()
 
-    Returns the indices kept, and all the others, both in their old order.
-    """
-    kept: list[int] = []
+
+def with_copies(texts: Sequence[str], wanted: int) -> dict[int, list[int]]:
+    """Walk `texts` until `wanted` are kept. Each kept index, with the near-copies of it that were passed over."""
+    copies: dict[int, list[int]] = {}
     kept_rows = _shingles([""])[:0]
     for first in range(0, len(texts), _BLOCK):
-        if len(kept) >= wanted:
+        if len(copies) >= wanted:
             break
-        rows = _shingles(texts[first : first + _BLOCK])
-        copied: Array = np.any(_overlap(rows, kept_rows) >= _NEAR_COPY, axis=1)
-        alike = _overlap(rows, rows) >= _NEAR_COPY
-        fresh = []
-        for row in range(len(copied)):
-            if not copied[row]:
+        rows, earlier = _shingles(texts[first : first + _BLOCK]), np.array([*copies, -1])
+        like_earlier = np.pad(_overlap(rows, kept_rows) >= _NEAR_COPY, ((0, 0), (0, 1)), constant_values=True)
+        original = earlier[like_earlier.argmax(axis=1)]
+        alike, fresh = _overlap(rows, rows) >= _NEAR_COPY, []
+        for row in range(len(original)):
+            if original[row] < 0:
                 fresh.append(row)
-                copied |= alike[row]
-        kept += [first + row for row in fresh]
+                copies[first + row] = []
+                original[alike[row] & (original < 0)] = first + row
+            else:
+                copies[int(original[row])].append(first + row)
         kept_rows = sparse.vstack([kept_rows, rows[fresh]], format="csr")
-    kept = kept[:wanted]
-    return kept, np.delete(np.arange(len(texts)), kept).tolist()
+    return dict(islice(copies.items(), wanted))
 
 
 def _shingles(texts: Sequence[str]) -> sparse.csr_matrix:

@@ -1,0 +1,97 @@
+"""From a project to a folder, and from its predictions back into Label Studio."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.live.harness import QUICK
+from tests.samples import CLASSIFIED, TAGGED, toy_pairs
+from winnow import api
+from winnow.backend.learners import load_learner
+from winnow.core import silent
+from winnow.demo.projects import ENTITIES, TOPICS
+from winnow.formats.config import write_config
+from winnow.formats.layout import Layout
+from winnow.formats.results import write_result
+from winnow.models import hub
+from winnow.models.encoder import SENTENCE_ENCODER
+from winnow.models.languages import T5
+
+TRANSLATION = Layout("translation", "textarea", "text", "text", ())
+KINDS = {
+    "spans": (ENTITIES, TAGGED[:40], {"encoder": SENTENCE_ENCODER}),
+    "classes": (TOPICS, CLASSIFIED[::13], {}),
+    "translation": (TRANSLATION, toy_pairs(32), {"translator": T5, "languages": "en-de", "beam": 1, "filter": "none"}),
+}
+
+
+@pytest.fixture
+def served(new_project, winnow):
+    def serve(kind):
+        layout, examples, settings = KINDS[kind]
+        gold = {example.text: write_result(example.answer, example.text, layout) for example in examples}
+        project = new_project(0, config=write_config(layout), gold=gold)
+        project.add(list(gold), annotated=24)
+        project.start(**QUICK | settings)
+        variables = {"LABEL_STUDIO_URL": project.client.url, "LABEL_STUDIO_API_KEY": project.client.token}
+        project.run = lambda *arguments: winnow(*arguments, WINNOW_STATE_DIR=str(project.folder.state), **variables)
+        return project
+
+    return serve
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_export_predicts_alone_and_its_output_imports(served, new_project, monkeypatch, kind):
+    project, layout = served(kind), KINDS[kind][0]
+    texts = list(project.gold)[24:]
+    expected = [
+        write_result(a, t, layout)
+        for a, t in zip(load_learner(project.folder, silent).answers(texts), texts, strict=True)
+    ]
+    assert project.run("export", project.id, "first").exit_code == 0
+    assert "exists already" in project.run("export", project.id, "first").stderr
+    shutil.move("first", "model")
+    assert "24 annotated tasks" in Path("model/README.md").read_text()
+    assert not any(path.is_symlink() for path in Path("model").rglob("*"))
+
+    monkeypatch.setattr(hub, "snapshot_download", None)  # neither the hub nor its cache
+    model = api.load("model")
+    found = model.predict([*texts, " "])
+    assert (model.kind, model.labels, found[-1].result) == (kind, layout.labels, [])
+    assert [[r["value"] for r in p.result] for p in found[:-1]] == [[r["value"] for r in result] for result in expected]
+    assert any(p.spans or p.classes or p.translation for p in found)
+
+    Path("texts.txt").write_text("\n".join(texts))
+    tasks = json.loads(project.run("predict", "model", "texts.txt").stdout)
+    other = new_project(0, config=write_config(layout))
+    assert other.client.post(other.path + "import", tasks)["prediction_count"] == len(texts)
+    assert sum(bool(row["result"]) for row in other.rows("winnow-export")) == sum(map(bool, expected))
+
+    assert project.run("predict", "model", "texts.txt", "--upload", project.id).exit_code == 0
+    uploaded = [row["task"] for row in project.rows() if row["model_version"].startswith("winnow-export")]
+    assert sorted(uploaded) == list(project.texts)[24:]
+
+
+@pytest.mark.parametrize("kind", ["spans", "classes"])
+def test_fine_tuning_learns_from_the_evaluation_tasks_too(served, kind):
+    project = served(kind)
+    (held,) = project.folder.manifest().evaluation
+    project.client.post(f"/api/tasks/{held}/annotations/", {"result": project.gold[project.texts[held]]})
+    assert "25 labelled tasks" in project.run("export", project.id, "model", "--fine-tune").stdout
+    assert f"`{SENTENCE_ENCODER}`, fine-tuned" in Path("model/README.md").read_text()
+    texts = list(project.gold)[:24]
+    found = api.load("model").predict(texts)
+    right = [
+        [r["value"] for r in p.result] == [r["value"] for r in project.gold[t]]
+        for p, t in zip(found, texts, strict=True)
+    ]
+    assert sum(right) >= 12
+
+
+def test_what_cannot_be_exported_or_loaded_says_why(new_project, winnow, tmp_path):
+    project = new_project(5).start()
+    assert "no model yet" in winnow("export", project.id, "model", WINNOW_STATE_DIR=str(tmp_path)).stderr
+    with pytest.raises(api.WinnowError, match="not a whole exported model"):
+        api.load(tmp_path)

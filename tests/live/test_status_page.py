@@ -1,0 +1,132 @@
+"""The status page in a browser. SCREENSHOTS=folder keeps a picture of each state."""
+
+import json
+import os
+import threading
+
+import pytest
+import requests
+from playwright.sync_api import expect
+from prometheus_client.parser import text_string_to_metric_families
+from werkzeug.serving import make_server
+
+from tests.live.harness import ACCOUNT, QUICK, sign_in
+from tests.samples import GOLD, TAGGED
+from winnow.backend.app import create_app
+from winnow.backend.environment import Environment
+from winnow.backend.refresh import refresh
+from winnow.core import WinnowError
+from winnow.rounds import Learner
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"><b>Anna</b> left"
+LOGIN = ("lead", "only-for-tests")
+
+
+@pytest.fixture
+def address(label_studio, tmp_path):
+    environment = Environment(label_studio.url, label_studio.token, tmp_path, login=LOGIN)
+    server = make_server("127.0.0.1", 0, create_app(environment, lambda _: None), threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield f"http://{':'.join(LOGIN)}@127.0.0.1:{server.port}"
+    server.shutdown()
+
+
+@pytest.fixture
+def look(page, address):
+    """Open the page on a phone and a laptop, and return its text."""
+
+    def look(name):
+        loaded = []
+        page.on("request", lambda request: loaded.append(request.resource_type))
+        page.goto(address)
+        for device, width in (("phone", 360), ("laptop", 1200)):
+            page.set_viewport_size({"width": width, "height": 700})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            if folder := os.environ.get("SCREENSHOTS"):
+                page.screenshot(path=f"{folder}/{name}-{device}.png", full_page=True)
+        assert set(loaded) == {"document"}
+        assert ACCOUNT.token not in page.content()
+        return page.inner_text("body")
+
+    return look
+
+
+def test_empty_training_and_failed(new_project, look, page, monkeypatch):
+    assert "No project is connected yet" in look("empty")
+    project, seen = new_project(30, title="<i>Tickets</i>"), []
+    project.add([MARKUP])
+    project.start(queue_size=40)
+    page_text = look("cold")
+    assert "<i>Tickets</i>" in page_text
+    assert "Too few tasks to tell" in page_text
+
+    def fit(learner, *_):
+        learner.resources.progress("Training: 40%")
+        seen.append((look("training"), page.get_attribute("progress", "value")))
+        raise WinnowError("Cannot download the model. Check that this machine can reach huggingface.co.")
+
+    monkeypatch.setattr(Learner, "fit", fit)
+    project.folder.request_training()
+    refresh(project.environment, project.id)
+    assert ("Now: Training: 40%" in seen[0][0], seen[0][1]) == (True, "0.4")
+    look("failed")
+    expect(page.get_by_role("alert")).to_contain_text("can reach huggingface.co")
+    expect(page.locator(".state")).to_have_text("failed")
+
+
+def test_healthy(new_project, look, page, address, winnow):
+    project = new_project(0)
+    tasks = project.add([example.text for example in TAGGED[:400]], annotated=60)
+    project.gold = GOLD | {MARKUP: []}
+    project.add([MARKUP], annotated=1)
+    project.add([f"Quorb-{n} Zant of Velm met Ossa" for n in range(9)])
+    project.start(queue_size=20, **QUICK)
+
+    def annotate(task, result):
+        project.client.post(f"/api/tasks/{task}/annotations/", {"result": result})
+
+    for task in project.folder.manifest().evaluation[:30]:
+        annotate(task, GOLD.get(project.texts[task], []))
+    project.refresh()
+    suggested = [row for row in project.queue() if row["result"]][:3]
+    for row, result in zip(suggested, (suggested[0]["result"], suggested[1]["result"], []), strict=True):
+        annotate(row["task"], result)
+    value = {"start": MARKUP.index("Anna"), "end": MARKUP.index("Anna") + 4, "labels": ["PER"]}
+    project.gold |= {MARKUP: [GOLD[TAGGED[0].text][0] | {"value": value}]}
+    project.add([MARKUP], annotated=1)
+    # Cities as people: the other annotations teach better.
+    wrong = [e for e in TAGGED[400:] if [span.label for span in e.answer] == ["LOC"]][:4]
+    project.gold |= {e.text: [r | {"value": r["value"] | {"labels": ["PER"]}} for r in GOLD[e.text]] for e in wrong}
+    mistaken = project.add([example.text for example in [*wrong, *TAGGED[480:495]]], annotated=19)[:4]
+    status = project.refresh().status
+
+    assert status["acceptance"] == {"suggested": 3, "accepted": 2, "recently_suggested": 3, "recently_accepted": 2}
+    low, high = status["history"][-1]["interval"]
+    assert 0 < low < status["history"][-1]["score"] < high <= 100
+    assert len({entry["task"] for entry in status["disputed"]} & set(mistaken)) >= 2
+    assert [{a["annotated"] for a in entry["answers"]} for entry in status["contradictions"]] == [
+        {"nothing", "Anna (PER)"}
+    ]
+    assert [entry["task"] for entry in status["next"]] == [row["task"] for row in project.queue()[:10]]
+    held_back = {other["task"] for entry in status["next"] for other in entry["alike"]}
+    assert held_back and held_back <= {*tasks, *project.texts}
+    page_text = look("healthy")
+    for fact in ("67% were accepted unchanged", "with 95% confidence", "Keep labelling.", "Held back for it", MARKUP):
+        assert fact in page_text
+    assert (page.locator("img").count(), page.title(), page.locator("svg polygon").count()) == (0, "Winnow", 1)
+    printed = winnow("status", project.id, "--json", WINNOW_STATE_DIR=str(project.folder.state)).stdout
+    assert json.loads(printed) == status
+
+    families = text_string_to_metric_families(requests.get(address + "/metrics").text)
+    values = {
+        s.name: s.value for family in families for s in family.samples if s.labels == {"project": str(project.id)}
+    }
+    assert (values["winnow_labelled"], values["winnow_suggestions_accepted"]) == (status["labelled"], 2)
+    unsigned = "http://" + address.partition("@")[2]
+    assert {requests.get(unsigned + path).status_code for path in ("/status", "/metrics")} == {401}
+
+    first = status["next"][0]
+    link = page.get_by_role("link", name=f"#{first['task']}", exact=True).first.get_attribute("href")
+    sign_in(page, project.client.url, ACCOUNT)
+    page.goto(link)
+    expect(page.locator(".lsf-htx-richtext")).to_have_text(first["text"], timeout=90_000)

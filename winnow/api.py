@@ -1,0 +1,64 @@
+"""Using an exported model from Python. This module is public: see docs/exporting.md."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from winnow import core, portable
+from winnow.core import WinnowError
+from winnow.formats.results import write_result
+
+__all__ = ["Model", "Prediction", "Span", "WinnowError", "load"]
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int  # exclusive; both count code points, as Python's slices do
+    label: str
+    text: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Of `spans`, `classes` and `translation`, those of the other kinds of model are empty."""
+
+    spans: tuple[Span, ...]
+    classes: tuple[str, ...]
+    translation: str
+    confidence: float
+    result: list[dict[str, Any]]  # the same in Label Studio's form
+
+
+class Model:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._portable = portable.load(Path(folder))
+        self.kind: str = self._portable.layout.problem.kind.value
+        self.labels: tuple[str, ...] = self._portable.layout.labels
+
+    def predict(self, texts: Iterable[str]) -> list[Prediction]:
+        """One prediction for each text, in order."""
+        given = None if isinstance(texts, str) else list(texts)
+        if given is None or not all(isinstance(text, str) for text in given):
+            raise WinnowError('Give predict a list of strings, such as ["One text."].')
+        return [self._public(text, found) for text, found in zip(given, self._portable.predict(given), strict=True)]
+
+    def _public(self, text: str, found: core.Prediction) -> Prediction:
+        spans = (part for part in found.answer if isinstance(part, core.Span))
+        return Prediction(
+            tuple(Span(s.start, s.end, s.label, text[s.start : s.end], s.confidence or 0.0) for s in spans),
+            tuple(part for part in found.answer if isinstance(part, str)),
+            core.translation_of(found.answer),
+            found.confidence,
+            write_result(found.answer, text, self._portable.layout),
+        )
+
+
+def load(folder: str | os.PathLike[str]) -> Model:
+    """Open a folder that `winnow export` wrote."""
+    return Model(folder)

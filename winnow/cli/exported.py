@@ -1,0 +1,74 @@
+"""The commands that take a model away, and use it."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import click
+
+from winnow.backend.environment import Environment
+from winnow.cli.common import FILE, ProgressLine, project_argument, report_unlearned
+from winnow.formats.datasets import read_dataset
+from winnow.formats.results import write_result
+from winnow.storage import state_folder
+
+
+@click.command()
+@project_argument
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--all-labels", is_flag=True, help="Train again first, on every label: the evaluation tasks too.")
+@click.option("--fine-tune", is_flag=True, help="The same, and the encoder learns too. Slow without a GPU.")
+def export(project: int, folder: Path, all_labels: bool, fine_tune: bool) -> None:
+    """Write a project's model to a folder that works on its own."""
+    from winnow.backend import exporting
+    from winnow.backend.state import ProjectFolder
+
+    progress = ProgressLine()
+    count = exporting.export(ProjectFolder(state_folder(), project), folder, all_labels, fine_tune, progress)
+    progress.say("Done.")
+    click.echo(
+        f"{folder} holds a model of {count:,} labelled tasks. Its README.md says how good it is, and how to use it."
+    )
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
+@click.option("--upload", type=click.IntRange(min=1), metavar="PROJECT", help="Add them to that project's own tasks.")
+def predict(folder: Path, file: Path, upload: int | None) -> None:
+    """Label a file with an exported model.
+
+    Prints its texts as Label Studio tasks with predictions, ready to import.
+    """
+    from winnow import portable
+    from winnow.backend import uploading
+
+    environment, progress = Environment.read() if upload else None, ProgressLine()
+    model = portable.load(folder)
+    layout = model.layout
+    dataset = read_dataset(file, layout, texts_only=True)
+    examples = sorted([*dataset.tasks.pool, *dataset.tasks.set_aside], key=lambda example: example.id)
+    for line in report_unlearned(dataset.tasks.notes, "No prediction for"):
+        progress.say(f"{file}: {line}")
+    texts = list(dict.fromkeys(example.text for example in examples))
+    found = dict(zip(texts, model.predict(texts, progress), strict=True))
+    if environment and upload:
+        created = uploading.upload(environment, upload, layout, found, progress)
+        progress.say(
+            f"Added predictions to {created:,} tasks of project {upload}: the unannotated ones with these texts."
+        )
+        return
+    tasks = []
+    for example in examples:
+        data, prediction = dataset.data.get(example.id) or {layout.field: example.text}, found[example.text]
+        result = write_result(
+            prediction.answer, example.text, layout, dataset.data.get(example.id) if layout.offered(data) else None
+        )
+        row = {"result": result, "score": prediction.confidence, "model_version": uploading.PREDICTED}
+        tasks.append(json.dumps({"data": data, "predictions": [row] if example.text else []}))
+    progress.say(f"Labelled {len(tasks):,} texts.")
+    click.echo("[\n" + ",\n".join(tasks) + "\n]")
+
+
+COMMANDS = [export, predict]

@@ -7,15 +7,14 @@ from __future__ import annotations
 
 import statistics
 import tempfile
-import threading
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from benchmarks.common import SEEDS, load, save
+from benchmarks.studio import PeakMemory
 from tests.live.harness import ACCOUNT, Project, Service, wait_for
 from winnow.backend.client import LabelStudioError
 from winnow.backend.launcher import free_port, running_label_studio
@@ -30,17 +29,6 @@ from winnow.settings import Settings
 
 ANNOTATIONS = 700
 SECONDS_A_TASK = 0.5  # besides the two requests; about ten times a person's pace
-
-
-class PeakMemory(threading.Thread):
-    def __init__(self, pid: int) -> None:
-        super().__init__(daemon=True)
-        self.process, self.bytes, self.done = psutil.Process(pid), 0, threading.Event()
-        self.start()
-
-    def run(self) -> None:
-        while not self.done.wait(0.1):
-            self.bytes = max(self.bytes, self.process.memory_info().rss)
 
 
 def annotate(project: Project) -> dict[str, Any]:
@@ -69,7 +57,8 @@ def measure(folder: Path) -> dict[str, Any]:
         project, service = Project(client, folder, 0, config=write_config(layout), gold=gold), Service(client, folder)
         project.add([example.text for example in pool])
         try:
-            memory, started = PeakMemory(service.serve().pid), time.time()
+            service.serve()
+            memory, started = PeakMemory(service), time.time()
             service.connect(project)
             wait_for(lambda: client.get(project.path)["model_version"] == "winnow-1")
             first_queue = time.time() - started

@@ -14,7 +14,7 @@ from winnow.core import Kind, from_plain, to_plain
 from winnow.simulation.replay import schedule
 
 SLICE, SLICES = 150, 5
-UNTIL = {"ner": 0.28, "pos": 0.2, "chunks": 0.28, "semtr": 0.5}
+UNTIL = {"ner": 0.5, "pos": 0.2, "chunks": 0.28, "semtr": 0.5}
 
 
 def recorded(task: str) -> dict[str, Any]:

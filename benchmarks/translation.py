@@ -16,7 +16,7 @@ from winnow.simulation.replay import Replay
 from winnow.text import count_tokens
 
 MULTI30K, EUROPARL = "multi30k_en_de", "europarl_en_es"
-REPEATED = ("random", "least-confidence+siamese", "least-confidence+none", "new-words+none")
+REPEATED = ("random", "least-confidence+siamese", "least-confidence+none")
 ONCE = ("coverage+siamese", "distraction+siamese", "least-confidence+integrated")
 
 

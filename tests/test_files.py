@@ -189,3 +189,51 @@ def test_conll_in_a_tsv_file_is_no_table_even_if_a_token_is_a_column_name(saved)
         [("Ann", "PER")],
         [("Bob", "PER")],
     ]
+
+
+ENTERPRISE = {"agreement": 100, "reviews": [], "comments": [], "state": "COMPLETED", "annotator": "a@example.com"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "full.json",
+            [
+                {
+                    "id": 7,
+                    "data": {"meta": {"body": "fine"}},
+                    "annotations": [
+                        ENTERPRISE
+                        | {
+                            "result": [
+                                {"from_name": "mood", "to_name": "t", "type": "choices", "value": {"choices": ["A"]}}
+                            ]
+                        }
+                    ],
+                }
+                | ENTERPRISE
+            ],
+        ),
+        ("min.json", [{"id": 7, "text": "fine", "mood": "A", "annotation_id": 3} | ENTERPRISE]),
+    ],
+)
+def test_enterprise_fields_and_nested_texts(saved, name, content):
+    assert [(e.id, e.text, e.answer) for e in read_dataset(saved(json.dumps(content), name)).tasks.labelled] == [
+        (7, "fine", ("A",))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [
+        ({"data": {"text": "/data/upload/1/a.txt"}}, "addresses of texts"),
+        (
+            {"data": {"text": "<p>a</p>"}, "annotations": [{"result": [{"type": "hypertextlabels", "value": {}}]}]},
+            "HyperText",
+        ),
+    ],
+)
+def test_exports_that_would_be_misread_are_refused(saved, task, message):
+    with pytest.raises(WinnowError, match=message):
+        read_dataset(saved(json.dumps([task]), "a.json"))

@@ -22,7 +22,6 @@ from winnow.models.decoding import beam_search
 from winnow.models.lstm_engine import LstmEngine
 from winnow.rounds import Learner
 from winnow.selection import uncertainty
-from winnow.selection.novelty import new_words_first
 from winnow.settings import Settings, parse_settings
 
 PROBLEM = Problem(Kind.TRANSLATION, ())
@@ -123,17 +122,14 @@ def test_the_lstm_learns_a_toy_language(lstm):
 
 def test_an_lstm_that_knows_too_little_orders_but_drafts_nothing(resources):
     learner = Learner(PROBLEM, Settings(translator="lstm"), resources)
-    assert {pick.reason for pick in learner.run_round(PAIRS[:3], unlabelled(PAIRS[3:50]), 5).picks} <= {
-        "diverse",
-        "new words",
-    }
+    assert {pick.reason for pick in learner.run_round(PAIRS[:3], unlabelled(PAIRS[3:50]), 5).picks} == {"diverse"}
     assert (learner.trained, learner.suggest(["red cat"])[0].answer) == (False, ())
 
 
 @pytest.mark.parametrize("grouping", ["siamese", "integrated", "cosine", "isolated", "sentence", "none"])
 @pytest.mark.parametrize("name", ["lstm", "t5"])
 def test_every_filter_orders_both_translators(request, resources, tmp_path, name, grouping):
-    strategy = ["least-confidence", "coverage", "distraction", "new-words"][len(grouping) % 4]
+    strategy = ["least-confidence", "coverage", "distraction"][len(grouping) % 3]
     trained = request.getfixturevalue(name)
     learner = copy_of(trained, resources, tmp_path, strategy=strategy, filter=grouping, clusters=2)
     learner.model._decoded = trained.model._decoded
@@ -298,12 +294,6 @@ def test_a_target_beside_a_source_is_a_translation_and_beside_a_text_a_class(tmp
     for header, kind in (("Source,Target", Kind.TRANSLATION), ("text,target", Kind.CLASSES)):
         (tmp_path / "a.csv").write_text(f"{header}\nyes,ja\nno,[nein]\n")
         assert read_dataset(tmp_path / "a.csv").layout.problem.kind is kind
-
-
-def test_new_words_prefers_common_unseen_words_and_never_repeats_itself():
-    texts = ["red cat", "red cat", "blue dog", "blue dog", "old hat", "old hat", "old hat", "xylophone"]
-    order = new_words_first(texts, ["old hat"] * 3, np.ones(len(texts)), 2)
-    assert [texts[index] for index in order] == ["red cat", "blue dog"]
 
 
 def test_bleu_and_chrf():

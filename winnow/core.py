@@ -105,7 +105,7 @@ class Pick:
     """A place in the queue."""
 
     id: int
-    reason: str  # uncertain, new words, diverse, random or evaluation
+    reason: str  # uncertain, diverse, random or evaluation
     alike: tuple[int, ...] = field(default=(), compare=False)  # what the filter held back in its favour
 
 

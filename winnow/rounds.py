@@ -33,7 +33,6 @@ from winnow.selection.clustering import interleave
 from winnow.selection.diverse import Spread, cluster_centres, diverse_order, largest_volume
 from winnow.selection.language import is_foreign
 from winnow.selection.lookalikes import with_copies
-from winnow.selection.novelty import new_words_first
 from winnow.selection.pools import distinct_texts, fitting, weave, window
 from winnow.selection.terms import pool_terms
 from winnow.settings import LSTM, Settings
@@ -146,12 +145,12 @@ class Learner:
         if self.strategy == "random":
             order = np.random.default_rng(self.settings.seed).permutation(len(candidates))
             chosen = [Pick(candidates[index].id, "random") for index in order[:size]]
-        elif not self.trained and self.strategy != "new-words":
+        elif not self.trained:
             chosen = self._diverse(candidates, size, seed)
         else:
             sample = self._sample(candidates, size)
             scored = len(sample)
-            chosen = self._uncertain(labelled, sample, size, seed)
+            chosen = self._uncertain(sample, size, seed)
             if self.missing_labels(labelled) and len(labelled) < _EXPLORE_LABELS * len(self.problem.labels):
                 exploring = self._diverse(candidates, size, seed)
                 chosen = _first_of_each(weave(chosen, exploring[: len(chosen) // (_EXPLORE_EVERY - 1)], _EXPLORE_EVERY))
@@ -255,9 +254,7 @@ class Learner:
     def _window(self, candidates: Sequence[Example], size: int = 0, ahead: int = 0) -> list[Example]:
         """The part of the pool that a round scores. It moves on each round, so that every task gets its turn."""
         texts = self._defaults.scored_texts
-        if self.strategy == "new-words":  # it only counts words
-            texts = _Defaults.scored_texts
-        elif self.settings.translator == LSTM:
+        if self.settings.translator == LSTM:
             texts *= _QUICKER_LSTM
         # Translating a whole pool would take hours.
         if self._whole_pool and self.settings.sample is None and self.problem.kind is not Kind.TRANSLATION:
@@ -275,13 +272,12 @@ class Learner:
         later = set(waiting[affordable:])
         return [example for example in part if example.text not in later]
 
-    def _uncertain(self, labelled: Sequence[Example], sample: Sequence[Example], size: int, seed: int) -> list[Pick]:
+    def _uncertain(self, sample: Sequence[Example], size: int, seed: int) -> list[Pick]:
         if not sample:
             return []
-        ranked, wanted = self._ranked(labelled, sample, size, seed)
-        reason = "new words" if self.strategy == "new-words" else "uncertain"
-        if self.filter == "none" or not self.trained:
-            return [Pick(example.id, reason) for example in ranked[:size]]
+        ranked, wanted = self._ranked(sample, size, seed)
+        if self.filter == "none":
+            return [Pick(example.id, "uncertain") for example in ranked[:size]]
         self.resources.progress("Grouping look-alikes")
         passing = ranked if self.settings.threshold is None else ranked[:wanted]
         alike = with_copies([example.text for example in passing], wanted)
@@ -301,21 +297,15 @@ class Learner:
         chosen = [*kept, *np.delete(np.arange(len(ranked)), kept)][:size]
         queued = set(chosen)
         return [
-            Pick(ranked[index].id, reason, tuple(ranked[i].id for i in alike.get(index, ()) if i not in queued))
+            Pick(ranked[index].id, "uncertain", tuple(ranked[i].id for i in alike.get(index, ()) if i not in queued))
             for index in chosen
         ]
 
-    def _ranked(
-        self, labelled: Sequence[Example], sample: Sequence[Example], size: int, seed: int
-    ) -> tuple[list[Example], int]:
+    def _ranked(self, sample: Sequence[Example], size: int, seed: int) -> tuple[list[Example], int]:
         """The sample by uncertainty for its cost, and how many of its first belong on the shortlist."""
         settings, texts = self.settings, [example.text for example in sample]
         tokens = np.array([count_tokens(text) for text in texts])
         costs = tokens + settings.task_overhead if settings.cost == "tokens" else np.ones(len(texts))
-        if self.strategy == "new-words":
-            known = [*(example.text for example in labelled), *(source for source, _ in self.resources.parallel)]
-            order = new_words_first(texts, known, costs, size * settings.shortlist)
-            return [sample[index] for index in order], len(order)
         scores = self.model.uncertainty(texts, self.strategy, seed)
         worth: Array = scores
         if self.problem.kind is Kind.TRANSLATION:

@@ -15,13 +15,11 @@ from winnow.core import Kind, WinnowError
 from winnow.text import Split
 
 ModelName = Literal["default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"]
-Strategy = Literal[
-    "auto", "margin", "entropy", "bald", "least-confidence", "coverage", "distraction", "new-words", "random"
-]
+Strategy = Literal["auto", "margin", "entropy", "bald", "least-confidence", "coverage", "distraction", "random"]
 Filter = Literal["auto", "siamese", "integrated", "cosine", "isolated", "sentence", "none"]
 LSTM = "lstm"  # the translator that needs no download
 
-_TRANSLATION_ONLY = ("coverage", "distraction", "new-words")
+_TRANSLATION_ONLY = ("coverage", "distraction")
 _NOT_FOR_TRANSLATION = ("margin", "entropy", "bald")
 
 

@@ -2,13 +2,11 @@
 
 import os
 import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
-from filelock import FileLock
 from playwright.sync_api import sync_playwright
 
+from tests.live import harness
 from tests.live.harness import ACCOUNT, Project, RedisServer, Service
 from tests.live.proxy import Proxy
 from winnow.backend.launcher import find_label_studio, free_port, running_label_studio
@@ -22,15 +20,8 @@ def required(found, what):
 
 @pytest.fixture(scope="session")
 def empty_database():
-    """Migrating a new database takes a minute, so it is done once for each installation."""
-    program = required(find_label_studio(), "Label Studio")
-    template = Path(__file__).parents[2] / ".pytest_cache" / f"label-studio-{program.stat().st_mtime_ns}.sqlite3"
-    with FileLock(template.with_suffix(".lock")), tempfile.TemporaryDirectory() as folder:
-        if not template.exists():
-            with running_label_studio(Path(folder), ACCOUNT, free_port()):
-                pass
-            shutil.move(Path(folder, "label_studio.sqlite3"), template)
-    return template
+    required(find_label_studio(), "Label Studio")
+    return harness.empty_database()
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,20 @@
 """Playing a team: a project, its annotators, and Winnow's processes."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import requests
+from filelock import FileLock
 from redis import Redis, RedisError
 
 from tests.samples import CONFIG, GOLD, TAGGED
 from winnow.backend.environment import Environment
-from winnow.backend.launcher import Account, free_port, stop
+from winnow.backend.launcher import Account, find_label_studio, free_port, running_label_studio, stop
 from winnow.backend.refresh import refresh
 from winnow.backend.state import ProjectFolder
 from winnow.backend.status import project_status
@@ -30,6 +34,18 @@ def wait_for(condition, ignoring=(), seconds=180):
             pass
         time.sleep(0.2)
     raise AssertionError(f"still false after {seconds} s")
+
+
+def empty_database():
+    """Migrating a new database takes a minute, so it is done once for each installation."""
+    installed = find_label_studio().stat().st_mtime_ns
+    template = Path(__file__).resolve().parents[2] / ".pytest_cache" / f"label-studio-{installed}.sqlite3"
+    with FileLock(template.with_suffix(".lock")), tempfile.TemporaryDirectory() as folder:
+        if not template.exists():
+            with running_label_studio(Path(folder), ACCOUNT, free_port()):
+                pass
+            shutil.move(Path(folder, "label_studio.sqlite3"), template)
+    return template
 
 
 class Project:
@@ -144,7 +160,7 @@ class RedisServer:
 class Service:
     def __init__(self, client, state):
         self.port, self._log, self._processes = free_port(), state / "winnow.log", []
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.client, self.state, self.url = client, state, f"http://127.0.0.1:{self.port}"
         self.variables = {
             "LABEL_STUDIO_URL": client.url,
             "LABEL_STUDIO_API_KEY": client.token,
@@ -153,6 +169,10 @@ class Service:
             "BASIC_AUTH_USER": "",
             "BASIC_AUTH_PASS": "",
         }
+
+    @property
+    def running(self):
+        return [process for process in self._processes if process.poll() is None]
 
     @property
     def log(self):

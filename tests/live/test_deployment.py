@@ -26,21 +26,22 @@ SECRETS = {
 }
 
 
-def composed(secrets):
-    command = [required(shutil.which("docker-compose"), "docker-compose"), "--env-file", os.devnull]
+def composed(secrets, folder):
+    command = [required(shutil.which("docker-compose"), "docker-compose"), "--env-file", folder / "empty"]
+    (folder / "empty").touch()  # in place of a developer's own .env
     command += ["--file", ROOT / "docker" / "compose.yaml", "config"]
     return subprocess.run(command, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("secret", SECRETS)
-def test_no_secret_has_a_default(secret):
-    result = composed(SECRETS | {secret: ""})
+def test_no_secret_has_a_default(secret, tmp_path):
+    result = composed(SECRETS | {secret: ""}, tmp_path)
     assert (result.returncode != 0, "set it in .env" in result.stderr) == (True, True)
 
 
 def test_the_compose_files_commands_and_environment_work(empty_database, tmp_path):
     required(shutil.which("redis-server"), "redis-server")
-    checked = composed(SECRETS)
+    checked = composed(SECRETS, tmp_path)
     assert checked.returncode == 0, checked.stderr
     services, ports = (
         yaml.safe_load(checked.stdout)["services"],

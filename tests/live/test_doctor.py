@@ -98,8 +98,6 @@ def test_the_project(connected):
         connected.client.patch(connected.path, change)
         only(problems(connected), "sampling mode and model version", "Uncertainty sampling", version)
         connected.refresh()
-    connected.client.patch(connected.path, {"show_collab_predictions": False})
-    only(problems(connected), "sampling mode and model version", "prelabel")
     images = '<View><Image name="i" value="$text"/><Choices name="c" toName="i"><Choice value="a"/></Choices></View>'
     connected.client.patch(connected.path, {"label_config": images})
     only(problems(connected), "labeling config", "needs a Text tag")
@@ -149,7 +147,7 @@ def test_a_label_studio_without_the_sampling_mode_gets_a_sorted_tab(new_project,
     later = proxy(project.client.url)
 
     def without_sampling(request, forward):
-        if request.method != "PATCH" or "sampling" not in request.json:
+        if request.method != "PATCH" or request.json.get("sampling") != "Uncertainty sampling":
             return forward()
         return (
             Response(status=400) if refuses else forward(json.dumps({"model_version": request.json["model_version"]}))

@@ -97,7 +97,8 @@ def test_healthy(new_project, look, page, address, winnow):
     # Cities as people: the other annotations teach better.
     wrong = [e for e in TAGGED[400:] if [span.label for span in e.answer] == ["LOC"]][:4]
     project.gold |= {e.text: [r | {"value": r["value"] | {"labels": ["PER"]}} for r in GOLD[e.text]] for e in wrong}
-    mistaken = project.add([example.text for example in [*wrong, *TAGGED[480:495]]], annotated=19)[:4]
+    right = [example for example in TAGGED[400:] if example not in wrong][:15]
+    mistaken = project.add([example.text for example in [*wrong, *right]], annotated=19)[:4]
     status = project.refresh().status
 
     assert status["acceptance"] == {"suggested": 3, "accepted": 2, "recently_suggested": 3, "recently_accepted": 2}

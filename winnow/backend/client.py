@@ -141,7 +141,9 @@ class LabelStudio:
         try:
             return response.json() if response.content else None
         except ValueError:
-            raise LabelStudioError(f"{self.url} did not answer as Label Studio does. Check LABEL_STUDIO_URL.") from None
+            raise LabelStudioError(
+                f"The answer of {self.url} was cut off, or is not Label Studio's. Check LABEL_STUDIO_URL."
+            ) from None
 
     def _refusal(self, method: str, path: str, response: requests.Response) -> str:
         if response.status_code == 401 or (response.status_code == 400 and path == "/api/token/refresh/"):

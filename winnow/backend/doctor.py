@@ -41,7 +41,9 @@ class Finding:
 def examine(environment: Environment, project: int | None, progress: Progress) -> Iterator[Finding]:
     """Of one project, or of all that are served. A check is left out when one that it needs has failed."""
     client = LabelStudio(environment.url, environment.token, pauses=())
-    yield _finding("State folder", lambda: _state_folder(environment))
+    yield (state := _finding("State folder", lambda: _state_folder(environment)))
+    if not state.ok:
+        return
     yield _finding("Redis and worker", lambda: _worker(environment))
     yield (reached := _finding("Winnow to Label Studio", lambda: _reach(client)))
     if not reached.ok:
@@ -208,11 +210,8 @@ class _Project:
                 f"The project has {project['sampling']!r} and {project['model_version']!r}, not {SAMPLING!r} and "
                 f"{status['version']!r}. A running Winnow sets them again within a minute. Leave them as it sets them."
             )
-        if not project.get("show_collab_predictions", True):
-            raise WinnowError(
-                'Suggestions are hidden. Turn on "Use predictions to prelabel tasks" in Settings > Annotation.'
-            )
-        return f"{SAMPLING}, {project['model_version']}."
+        hidden = ' Suggestions are hidden, until "Use predictions to prelabel tasks" is on in Settings > Annotation.'
+        return f"{SAMPLING}, {project['model_version']}.{hidden * (not project.get('show_collab_predictions', True))}"
 
     def _rounds(self) -> str:
         status = project_status(self._folder)

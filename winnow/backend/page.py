@@ -15,7 +15,6 @@ from winnow.metrics import FEWEST_TO_TELL
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 420, 210, 34, 22, 10, 36
 _REASONS = {
     "uncertain": "The model is unsure of it",
-    "new words": "It has words that no labelled text has",
     "diverse": "It is unlike the others",
     "random": "Random order",
     "evaluation": "Drawn at random, to measure quality",

@@ -1,0 +1,94 @@
+"""Four annotators make 2,000 Submits while the server and the workers are killed: `python -m benchmarks.soak`."""
+
+from __future__ import annotations
+
+import random
+import shutil
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+import requests
+
+from benchmarks.common import save
+from benchmarks.studio import PeakMemory, classes_project, disk_bytes, sentences, studio
+from tests.live.harness import Project, RedisServer, Service, wait_for
+
+ANNOTATORS, SUBMITS = 4, 2000
+KILL_EVERY = (10, 40)  # seconds
+
+
+def sign_up(url: str, number: int) -> requests.Session:
+    session = requests.Session()
+    session.get(f"{url}/user/signup/")
+    form = {"email": f"annotator{number}@example.com", "password": "only-for-tests", "how_find_us": "Other"}
+    session.post(f"{url}/user/signup/", form | {"csrfmiddlewaretoken": session.cookies["csrftoken"]})
+    session.get(f"{url}/api/current-user/whoami").raise_for_status()
+    return session
+
+
+def annotate(project: Project, session: requests.Session) -> tuple[list[int], Counter[str]]:
+    """The annotations that Label Studio acknowledged. After a 500 the annotator clicks again, as a person would."""
+    saved, counts, url = [], Counter[str](), project.client.url
+    while len(saved) < SUBMITS // ANNOTATORS:
+        offered = session.get(f"{url}{project.path}next/")
+        if not offered.ok:
+            continue
+        task = offered.json()
+        shown = task["predictions"][0]["id"] if task["predictions"] else None
+        counts["outside_queue"] += shown is None
+        time.sleep(random.uniform(0, 0.5))
+        body = {"result": project.gold[task["data"]["text"]], "parent_prediction": shown}
+        while (answer := session.post(f"{url}/api/tasks/{task['id']}/annotations/", json=body)).status_code == 500:
+            counts["server_errors"] += 1
+        counts["rejected"] += not answer.ok
+        saved += [answer.json()["id"]] if answer.ok else []
+    return saved, counts
+
+
+def soak(service: Service) -> dict[str, Any]:
+    project, rng = classes_project(service, sentences()[::30][:3000], 0), random.Random(0)
+    theirs, sessions = project.add_foreign_rows(50), [sign_up(service.client.url, n) for n in range(ANNOTATORS)]
+    commands = [("serve", "--port", service.port), ("worker",), ("worker",)]
+    processes = [service.serve(), *(service.start(*command) for command in commands[1:])]
+    service.connect(project)
+    project.wait_for_round(1)
+    memory, kills, rows, disk, started = PeakMemory(service), 0, 0, 0, time.time()
+    with ThreadPoolExecutor(ANNOTATORS) as threads:
+        work = [threads.submit(annotate, project, session) for session in sessions]
+        while wait(work, rng.uniform(*KILL_EVERY)).not_done:
+            victim = rng.randrange(len(processes))
+            processes[victim].kill()
+            processes[victim].wait()
+            processes[victim], kills = service.start(*commands[victim]), kills + 1
+            rows = max(rows, sum(project.client.get(project.path + "model-versions/").values()) - len(theirs))
+            disk = max(disk, disk_bytes(project.folder.path))
+    minutes, memory_bytes = (time.time() - started) / 60, memory.bytes
+    pages = project.client.tasks(project.id, "id,annotations", annotations=True)
+    stored = {task["id"]: [a["id"] for a in task["annotations"]] for page in pages for task in page}
+    wait_for(lambda: project.status["labelled"] == sum(map(bool, stored.values())) and not project.status["error"])
+    saved = {annotation for done in work for annotation in done.result()[0]}
+    counts = sum((done.result()[1] for done in work), Counter[str]())
+    return {name: counts[name] for name in ("rejected", "server_errors", "outside_queue")} | {
+        "submits": len(saved),
+        "lost": len(saved - {annotation for ids in stored.values() for annotation in ids}),
+        "others_predictions_lost": len(theirs) - len(project.rows("winnow-mine")),
+        "minutes": minutes,
+        "kills": kills,
+        "rounds": project.status["round"],
+        "most_rows": rows,
+        "disk_mb": disk / 1e6,
+        "peak_memory_gb": memory_bytes / 1e9,
+    }
+
+
+if __name__ == "__main__":
+    with studio() as running:
+        redis = RedisServer(shutil.which("redis-server"), running.state).start()
+        running.variables["REDIS_URL"] = redis.url
+        try:
+            save("soak", soak(running))
+        finally:
+            running.stop()
+            redis.stop()

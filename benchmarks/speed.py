@@ -1,0 +1,143 @@
+"""Ratios of CPU time on one thread: `python -m benchmarks.speed [EXPERIMENT ...]`."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from sklearn.cluster import SpectralClustering
+
+from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main
+from benchmarks.tagging import COMPARED_UNTIL, replay, run
+from winnow.core import Array, Example, silent
+from winnow.models import encoder, hub, similarity
+from winnow.models.encoder import WORD_ENCODER, WordEncoder
+from winnow.rounds import Learner
+from winnow.selection.clustering import similarity as affinity
+from winnow.selection.clustering import spectral_clusters
+
+LABELS, QUEUE = 1400, 200
+CANDIDATES, CLUSTERS = (5000, 10_000, 20_000), 20
+
+
+def cpu(work: Callable[[], Any]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def labelled(seed: int = 0) -> list[Example]:
+    pool = replay("ner").pool
+    return [pool[index] for index in np.random.default_rng(seed).permutation(len(pool))[:LABELS]]
+
+
+def new_learner(**settings: Any) -> Learner:
+    base = replay("ner", **settings)
+    return Learner(base.problem, base.settings.changed(suggestions="always"), base.resources)
+
+
+def one_round(learner: Learner) -> None:
+    base = replay("ner")
+    chosen = learner.run_round(labelled(), base.pool, QUEUE)
+    learner.suggest([base.pool[pick.id - 1].text for pick in chosen.picks])
+
+
+def warm_rounds() -> dict[str, Any]:
+    """As many as it takes for the filter to be retrained once. Its time is that of choosing, less that of ranking."""
+    learner, spent = new_learner(), {"_uncertain": 0.0, "_ranked": 0.0}
+    learner.model.prepare([example.text for example in replay("ner").pool])
+
+    def timed(name: str, method: Callable[..., Any], *arguments: Any) -> Any:
+        spent[name] -= time.process_time()
+        result = method(*arguments)
+        spent[name] += time.process_time()
+        return result
+
+    for name in spent:
+        setattr(learner, name, partial(timed, name, getattr(learner, name)))
+    count = learner.settings.filter_period
+    seconds = sum(cpu(partial(one_round, learner)) for _ in range(count)) / count
+    filtering = (spent["_uncertain"] - spent["_ranked"]) / count
+    return {"seconds": seconds, "filter_seconds": filtering, "f1": learner.evaluate(replay("ner").test)}
+
+
+def fine_tuned_round() -> dict[str, Any]:
+    learner = new_learner(model="fine-tuned", filter="none")
+    return {"seconds": cpu(partial(one_round, learner)), "f1": learner.evaluate(replay("ner").test)}
+
+
+def rounds() -> dict[str, Any]:
+    return {"fine-tuned": kept("speed-fine-tuned", fine_tuned_round), "warm": warm_rounds()}
+
+
+def encoding() -> dict[str, Any]:
+    texts = [example.text for example in load("conll2003", "dev").tasks.labelled]
+    tokenizer, network = hub.load_encoder(WORD_ENCODER, silent)
+
+    @torch.inference_mode()
+    def plain() -> None:
+        for first in range(0, len(texts), 32):
+            network(**tokenizer(texts[first : first + 32], padding=True, return_tensors="pt"))
+
+    def scores(cache: Path) -> list[float]:
+        base = replay("ner")
+        base = replace(base, resources=replace(base.resources, cache=cache), checkpoints=cache / "checkpoints")
+        return [base.score(labelled(), seed) for seed in SEEDS]
+
+    with tempfile.TemporaryDirectory() as folder:
+        ours = WordEncoder(WORD_ENCODER, "spaces", Path(folder), silent)
+        ours.prepare(["Loading is not timed."])
+        found = {
+            "texts": len(texts),
+            "plain": kept("speed-plain", partial(cpu, plain)),
+            "winnow": cpu(partial(ours.prepare, texts)),
+        }
+    with patch.object(encoder.WordEncoder, "depth", 1.0):
+        every_layer = kept("speed-every-layer", partial(scores, WORK / "every-layer"))
+    return found | {"plain_f1": every_layer, "winnow_f1": scores(WORK / "cache")}
+
+
+def dense_clusters(points: Array, count: int, seed: int) -> Array:
+    return SpectralClustering(count, affinity="precomputed", random_state=seed).fit_predict(affinity(points, points))
+
+
+def clustering() -> dict[str, Any]:
+    texts = [e.text for part in ("train", "test", "dev") for e in load("conll2003", part).tasks.labelled]
+    learner, rows = new_learner(), []
+    learner.fit(labelled())
+    learner.model.prepare(texts)
+    grouper = similarity.SiameseFilter(learner.model, None)
+    grouper.fit(texts[::20], 0)
+    for count in CANDIDATES:
+        started = time.process_time()
+        points = grouper.embed(texts[:count])
+        embedding = time.process_time() - started
+        dense = kept(f"speed-dense-{count}", partial(cpu, partial(dense_clusters, points, CLUSTERS, 0)))
+        ours = cpu(partial(spectral_clusters, points, CLUSTERS, 0))
+        rows.append({"candidates": count, "embedding": embedding, "winnow": ours, "dense": dense})
+
+    def curves(name: str) -> list[list[float]]:
+        base = replace(replay("ner"), checkpoints=WORK / "checkpoints" / name)
+        return [[point.score for point in run(base, "default", seed, COMPARED_UNTIL).curve] for seed in SEEDS]
+
+    with patch.object(similarity, "spectral_clusters", dense_clusters):
+        dense_curves = kept("speed-dense-curves", partial(curves, "dense"))
+    return {
+        "times": rows,
+        "dense_curves": dense_curves,
+        "winnow_curves": kept("speed-curves", partial(curves, "landmarks")),
+    }
+
+
+EXPERIMENTS = {f"speed-{work.__name__}": partial(Experiment, [], work) for work in (rounds, encoding, clustering)}
+
+if __name__ == "__main__":
+    main(EXPERIMENTS)

@@ -1,0 +1,307 @@
+"""Things break. Nothing is lost, no Submit fails, the queue stays, status says so, and Winnow recovers."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+import requests
+from werkzeug import Response
+
+from tests.live.harness import QUICK, wait_for
+from tests.samples import CLASSIFIED
+from winnow import storage
+from winnow.backend import client, jobs, learners, mirror, server
+from winnow.backend import refresh as refreshing
+from winnow.backend.launcher import free_port
+from winnow.backend.mirror import Mirror
+from winnow.backend.publishing import HELD, Publisher
+from winnow.backend.refresh import refresh
+from winnow.backend.state import ProjectFolder
+from winnow.demo.projects import TOPICS
+from winnow.formats.config import write_config
+from winnow.formats.results import write_result
+from winnow.models.classifier import Classifier
+from winnow.models.cosine import CosineFilter
+from winnow.rounds import Learner
+
+GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED[::6]}
+FORK = multiprocessing.get_context("fork")
+
+
+@pytest.fixture
+def project(new_project, monkeypatch):
+    """A trained project that never waits before it tries again."""
+    monkeypatch.setattr(refreshing, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(client, "time", SimpleNamespace(sleep=lambda _: None, monotonic=time.monotonic))
+    project = new_project(0, config=write_config(TOPICS), gold=GOLD)
+    project.add(list(GOLD), annotated=12)
+    project.theirs = project.add_foreign_rows()
+    return project.start(queue_size=12, evaluation_size=2, **QUICK).retrain()
+
+
+def annotations(project):
+    return project.client.get(project.path)["total_annotations_number"]
+
+
+@contextmanager
+def unharmed(project):
+    """Around a fault. A task is open on a screen throughout, and a round has been asked for."""
+    task, before, rounds = project.next(), annotations(project), project.status["round"]
+    evaluation = project.folder.manifest().evaluation
+    project.folder.request_training()
+    yield
+    assert len(project.queue()) >= 10
+    assert project.refresh().status["state"] == "learning"
+    assert project.status["round"] >= rounds + 1
+    assert project.queue()[0]["model_version"] == project.status["version"]
+    assert project.submit(task)["parent_prediction"] == task["predictions"][0]["id"]
+    assert annotations(project) == before + 1
+    assert project.rows("winnow-mine") == project.theirs
+    assert project.folder.manifest().evaluation == evaluation
+
+
+def refresh_and_be_killed(project, owner, name, when):
+    def child():
+        step = getattr(owner, name)
+
+        def fatal(*arguments, **options):
+            if when == "after":
+                step(*arguments, **options)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        setattr(owner, name, fatal)
+        refresh(project.environment, project.id)
+
+    process = FORK.Process(target=child)
+    process.start()
+    process.join(180)
+    assert process.exitcode == -signal.SIGKILL, (owner, name)
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [
+        [(Classifier, "fit", "after"), (Classifier, "uncertainty", "after"), (CosineFilter, "group", "after")],
+        [(learners, "save_learner", "after"), (Publisher, "around", "after"), (Publisher, "activate", "before")],
+        [(Publisher, "activate", "after"), (Publisher, "publish", "after"), (Publisher, "clean_up", "before")],
+        [
+            (Publisher, "_hold", "after"),
+            (Publisher, "_delete_version", "before"),
+            (Publisher, "_delete_version", "after"),
+        ],
+    ],
+    ids=["round", "publishing", "switching", "cleaning up"],
+)
+def test_a_kill_at_each_stage(project, stages):
+    for stage in stages:
+        if stage[1] == "_hold":  # only a task that has been open for two rounds is held
+            project.next()
+            project.retrain()
+        with unharmed(project):
+            started = time.time()
+            refresh_and_be_killed(project, *stage)
+            assert project.status["activity"] is None
+        (event,) = project.status["events"][-1:]
+        assert event["at"] > started and "was stopped during" in event["message"]
+    assert len({row["model_version"] for row in project.retrain().rows()} - {HELD}) == 3
+    assert not project.rows(HELD)
+
+
+def test_label_studio_stops_or_answers_badly(project, proxy):
+    way, direct = proxy(project.client.url), project.environment
+
+    def cut_off(forward):
+        return Response(forward().data[:-9])
+
+    faults = [
+        ("GET /api/tasks", cut_off, "cut off"),
+        ("GET /api/tasks", lambda _: Response(status=429), "429"),
+        ("POST /api/projects", lambda _: Response('{"detail": "database is locked"}', 500), "database is locked"),
+        ("POST /api/projects", cut_off, "cut off"),  # the rows are there, but Winnow cannot know
+        ("PATCH /api/projects", lambda forward: forward() and Response(status=500), "500"),
+        ("DELETE /api/projects", lambda _: Response(status=500), "500"),
+    ]
+    for start, answer, message in faults:
+        way.meddle = lambda r, forward, s=start, a=answer: (
+            a(forward) if f"{r.method} {r.path}".startswith(s) else forward()
+        )
+        with unharmed(project):
+            refresh(replace(direct, url=way.url), project.id)
+            assert message in project.status["error"]
+    with unharmed(project):
+        refresh(replace(direct, url=f"http://127.0.0.1:{free_port()}"), project.id)
+        assert "Cannot reach Label Studio" in project.status["error"]
+    assert "Cannot reach Label Studio" in project.status["last_error"]["message"]
+
+
+@pytest.mark.parametrize("names", [["manifest.json", "request.json"], ["model.safetensors", "offers.json"]])
+def test_a_state_file_is_cut_off(project, names):
+    for name in names:
+        with unharmed(project):
+            os.truncate(project.folder.path / name, 9)
+        assert f"{name} was damaged" in project.status["events"][-1]["message"]
+    assert project.folder.damaged_files() == []
+
+
+def test_a_cache_is_cut_off_before_or_during_a_round(project, monkeypatch):
+    for pattern in ("tasks.*.sqlite", "features/*.sqlite"):
+        (path,) = project.folder.path.glob(pattern)
+        with unharmed(project):
+            os.truncate(path, path.stat().st_size // 3)
+            refresh(project.environment, project.id)
+            assert "was damaged" in project.status["error"]
+    (path,) = project.folder.path.glob("tasks.*.sqlite")
+    with unharmed(project), during_training(monkeypatch, lambda: os.truncate(path, 0)):
+        refresh(project.environment, project.id)
+        assert "was emptied" in project.status["error"]
+
+
+def test_the_disk_fills_up(project, tmp_path_factory):
+    small = tmp_path_factory.mktemp("small")
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", small], capture_output=True).returncode:
+        pytest.skip("mounting a small disk needs root")
+    try:
+        subprocess.run(["cp", "-r", project.folder.state / "projects", small], check=True)
+        project.environment, project.folder = (
+            replace(project.environment, state=small),
+            ProjectFolder(small, project.id),
+        )
+        with unharmed(project):
+            with pytest.raises(OSError, match="No space"):
+                (small / "ballast").write_bytes(bytes(2**23))
+            with pytest.raises(OSError, match="No space"):
+                refresh(project.environment, project.id)
+            assert "is full. Make room" in project.status["error"]
+            (small / "ballast").unlink()
+        assert not list(project.folder.path.glob(".*"))
+    finally:
+        subprocess.run(["umount", "--lazy", small], check=True)
+
+
+@contextmanager
+def during_training(monkeypatch, change):
+    fit = Learner.fit
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "fit", lambda *arguments: (change(), fit(*arguments)))
+        yield
+
+
+def test_the_project_changes_during_a_round(project, monkeypatch):
+    path, api = project.path, project.client
+    doomed = [row["task"] for row in project.queue()[1:8] if row["task"] not in project.folder.manifest().evaluation]
+    doomed = [task for task in doomed if task not in [row["task"] for row in project.theirs]]
+    with unharmed(project), during_training(monkeypatch, lambda: [api.delete(f"/api/tasks/{t}/") for t in doomed]):
+        project.refresh()
+    assert project.status["tasks"] == len(GOLD) - len(doomed)
+
+    wider = write_config(replace(TOPICS, labels=(*TOPICS.labels, "Weather")))
+    with unharmed(project), during_training(monkeypatch, lambda: api.patch(path, {"label_config": wider})):
+        project.refresh()
+    assert project.status["label_counts"]["Weather"] == 0
+
+    edited = next(entry["task"] for entry in project.status["queue"][2:] if entry["reason"] != "evaluation")
+
+    def edit(topic):
+        text = next(e.text for e in CLASSIFIED[::6] if e.answer == (topic,))
+        api.patch(f"/api/tasks/{edited}/", {"data": {"text": f"{text} Again."}})
+
+    def suggestions():
+        return [row["result"][0]["value"]["choices"] for row in project.queue() if row["task"] == edited]
+
+    with unharmed(project), during_training(monkeypatch, lambda: edit("Sports")):
+        project.refresh()
+    assert suggestions() == [["Sports"]]
+    edit("Travel")  # and between rounds
+    project.refresh()
+    assert suggestions() == [["Travel"]]
+
+
+def test_two_workers_on_one_project_run_one_round(project):
+    rounds = project.status["round"]
+    with unharmed(project):
+        workers = [FORK.Process(target=refresh, args=(project.environment, project.id)) for _ in range(2)]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join(180)
+    assert (project.status["round"], project.status["version"]) == (rounds + 1, f"winnow-{rounds + 1}")
+
+
+def test_redis_is_flushed_or_stopped_and_the_worker_is_killed(new_project, service, redis):
+    service.variables["REDIS_URL"] = redis.url
+    service.serve()
+    worker, project = service.start("worker"), new_project(30)
+    service.connect(project)
+    project.wait_for_round(1)
+    (backend,) = project.client.get("/api/ml/", project=project.id)
+
+    def labels_and_trains(then=lambda: None):
+        rounds = project.status["round"]
+        assert project.label(1)[0]["predictions"]
+        project.client.post(f"/api/ml/{backend['id']}/train", {})
+        then()
+        wait_for(lambda: (s := project.status)["round"] > rounds and not s["error"] and not s["activity"], seconds=120)
+
+    project.gold = {}  # empty annotations: no model to load
+    redis.client.flushall()
+    labels_and_trains()
+    redis.stop()
+    wait_for(lambda: "Cannot use Redis" in (project.status["error"] or ""))
+    labels_and_trains(then=redis.start)
+    worker.kill()
+    labels_and_trains(then=lambda: service.start("worker"))
+    assert project.status["labelled"] == 3
+
+
+def test_webhooks_are_lost_repeated_reordered_or_forged(new_project, service, proxy, monkeypatch):
+    monkeypatch.setattr(jobs, "_POLL_SECONDS", 3)
+    project, port, held = new_project(30, gold={}), free_port(), []
+    threading.Thread(target=server.listen(project.environment, "127.0.0.1", port), daemon=True).start()
+    way = proxy(f"http://127.0.0.1:{port}")
+    way.meddle = lambda r, forward: (
+        held.append((dict(r.headers), r.data)) or Response("{}") if "webhook" in r.path else forward()
+    )
+    service.url = way.url
+    service.connect(project, "retrain_every=3")
+    project.wait_for_round(1)
+    project.label(3)
+    project.wait_for_round(2)  # though no event arrived
+    forged = {"action": "ANNOTATION_CREATED", "project": {"id": project.id}, "task": {"id": project.queue()[5]["task"]}}
+    address, sent = f"{way.target}/webhook", time.time()
+    answers = [requests.post(address, data, headers=headers) for headers, data in held[::-1] * 2]
+    answers.append(requests.post(address, json=forged | {"annotation": {"id": 1, "result": []}}))
+    assert len(answers) > 6 and all(answer.ok for answer in answers)
+    wait_for(lambda: storage.read_json(project.folder.path / "status.json")["refreshed_at"] > sent + 1)
+    assert (project.status["round"], project.status["labelled"]) == (2, 3)
+    service.run("disconnect", project.id)
+
+
+def test_a_large_pool_is_queued_before_it_is_read_and_then_only_changes_are_read(new_project, proxy, monkeypatch):
+    for module, name, value in [(client, "_PAGE", 20), *((mirror, n, 20) for n in ("_FIRST_TASKS", "_COMPARED_IDS"))]:
+        monkeypatch.setattr(module, name, value)
+    monkeypatch.setattr(mirror, "_OVERLAP", mirror._OVERLAP / 1000)
+    project = new_project(160, gold={})
+    project.client.post(f"/api/tasks/{max(project.texts)}/annotations/", {"result": []})
+    time.sleep(1.1)  # Label Studio's clock shows whole seconds
+    read, store = [], Mirror._store
+    monkeypatch.setattr(Mirror, "_store", staticmethod(lambda d, tasks: (read.extend(tasks), store(d, tasks))))
+    project.start(queue_size=10)
+    assert max(row["task"] for row in project.queue()) < min(project.texts) + 20
+    assert (project.status["labelled"], project.folder.manifest().evaluation) == (1, [])
+    status = project.refresh().status
+    assert (status["tasks"], status["round"], len(project.folder.manifest().evaluation) > 10) == (160, 2, True)
+
+    way = proxy(project.client.url)
+    project.environment = replace(project.environment, url=way.url)
+    project.client.delete(f"/api/tasks/{min(project.texts) + 77}/")
+    read.clear()
+    assert project.refresh().status["tasks"] == 159
+    assert len(read) < 5
+    assert sum(request.args.get("page_size") == "20" for request in way.asked) <= 4

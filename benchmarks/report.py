@@ -214,6 +214,183 @@ def document_curves() -> Rows:
     return judged("documents", ["100 tokens", "500", "2,000", "5,000"])
 
 
+def full_translators() -> Rows:
+    rows: Rows = [("Translator", "Data", "Pairs", "Source tokens", "BLEU", "chrF", "Training, CPU seconds")]
+    runs = [("LSTM", "Multi30k", saved("lstm-multi30k")), ("LSTM", "Europarl", saved("lstm-europarl"))]
+    for translator, data, r in [*runs, *(("t5-small", "Multi30k", r) for r in saved("t5-lift"))]:
+        sizes, scores = (
+            (f"{r[key]:,}" for key in ("examples", "tokens")),
+            (f"{r[key]:.1f}" for key in ("score", "chrf")),
+        )
+        rows.append((translator, data, *sizes, *scores, f"{r['cpu_seconds']:,.0f}"))
+    return rows
+
+
+def translation_curves(name: str) -> Rows:
+    """Each cell is the BLEU and, in brackets, the source tokens."""
+    groups = grouped(saved(f"{name}-curves"), "method")
+    curves = {
+        m: np.array([[(p["examples"], p["tokens"], p["score"]) for p in r["curve"]] for r in g])
+        for (m,), g in groups.items()
+    }
+    _, tokens, target = curves["random"].mean(axis=0)[-1]
+    sizes = [f"{size:,.0f}" for size in curves["random"][0, :, 0]]
+    rows: Rows = [("Method", "Seeds", f"{sizes[0]} sentences", *sizes[1:], "Token ratio", "Dev BLEU")]
+    for method, runs in curves.items():
+        cells = [f"{spread(step[:, 2])} ({step[:, 1].mean():,.0f})" for step in runs.swapaxes(0, 1)]
+        point = crossing(runs.mean(axis=0), target)
+        ratio = f"{point.tokens / tokens:.2f}" if point else "not reached"
+        rows.append((method, len(runs), *cells, ratio, spread(run["dev"] for run in groups[method,])))
+    return rows
+
+
+def t5_curves() -> Rows:
+    return translation_curves("t5")
+
+
+def lstm_curves() -> Rows:
+    return translation_curves("lstm")
+
+
+def stopping() -> Rows:
+    rows: Rows = [("", "Full F1", "Share of the pool at the advice", "Test F1 there, less the full F1")]
+    for name, title in TAGGING.items():
+        full, stops = (saved("stopping")[name][key] for key in ("full", "stops"))
+        shares = ", ".join(f"{stop['share']:.0%}" if stop else "none" for stop in stops)
+        rows.append((title, f"{full:.1f}", shares, ", ".join(f"{stop['test'] - full:+.1f}" for stop in stops if stop)))
+    return rows
+
+
+def speed() -> Rows:
+    rounds, encoding, clustering = (saved(f"speed-{name}") for name in ("rounds", "encoding", "clustering"))
+    warm, tuned, largest = rounds["warm"], rounds["fine-tuned"], clustering["times"][-1]
+    unfiltered = warm["seconds"] - warm["filter_seconds"]
+    ours, dense = (largest["embedding"] + largest[name] for name in ("winnow", "dense"))
+    return [
+        ("Work", "Winnow", "Against", "Ratio", "Target"),
+        (
+            "A warm round, against fine-tuning",
+            *(f"{side['seconds']:.1f} s, F1 {side['f1']:.1f}" for side in (warm, tuned)),
+            f"{tuned['seconds'] / warm['seconds']:.0f} times less",
+            "100, at no lower F1",
+        ),
+        (
+            f"Encoding {encoding['texts']:,} sentences, against a plain loop",
+            *(f"{encoding[side]:.0f} s, F1 {spread(encoding[f'{side}_f1'])}" for side in ("winnow", "plain")),
+            f"{encoding['plain'] / encoding['winnow']:.1f} times less",
+            "3, losing at most 0.3",
+        ),
+        (
+            "The filter, against the rest of the round",
+            f"{warm['filter_seconds']:.2f} s",
+            f"{unfiltered:.1f} s",
+            f"1/{unfiltered / warm['filter_seconds']:.1f}",
+            "at most 1/12",
+        ),
+        (
+            f"The Siamese filter on {largest['candidates']:,} candidates, against dense clustering",
+            f"{ours:.1f} s",
+            f"{dense:.0f} s",
+            f"{dense / ours:.0f} times less",
+            "20",
+        ),
+    ]
+
+
+def clustering() -> Rows:
+    found = saved("speed-clustering")
+    return [("Candidates", "Embedding them", "Winnow's clustering", "Dense clustering")] + [
+        (f"{row['candidates']:,}", *(f"{row[key]:.1f} s" for key in ("embedding", "winnow", "dense")))
+        for row in found["times"]
+    ]
+
+
+def clustering_curves() -> Rows:
+    found = saved("speed-clustering")
+    return [("Clustering", "NER test F1 at 4%", "at 6%", "at 8%")] + [
+        (title, *map(spread, np.array(found[f"{name}_curves"]).T[1:]))
+        for name, title in (("winnow", "Winnow's"), ("dense", "Dense"))
+    ]
+
+
+def submits() -> Rows:
+    found = saved("scale-submits")
+    return [("Submit and next task", "No backend", "During a round", "Ratio", "Target")] + [
+        (
+            title,
+            *(f"{1000 * found[side][n]:.0f} ms" for side in ("bare", "served")),
+            f"{found['served'][n] / found['bare'][n]:.2f}",
+            target,
+        )
+        for n, (title, target) in enumerate((("Median", "at most 1.2"), ("99th percentile", "")))
+    ]
+
+
+def scale() -> Rows:
+    small, large = sizes = saved("scale-10k"), saved("scale-100k")
+    ratio = np.mean(large["round_seconds"]) / np.mean(small["round_seconds"])
+    return [
+        ("", *(f"{size['tasks']:,} tasks" for size in sizes), "Target"),
+        (
+            "From connecting to the first queue",
+            *(f"{size['first_queue_seconds']:.0f} s" for size in sizes),
+            "under 60 s",
+        ),
+        ("Until every task is read", *(f"{size['all_read_seconds']:.0f} s" for size in sizes), ""),
+        (
+            "Warm rounds",
+            *(", ".join(f"{seconds:.1f} s" for seconds in size["round_seconds"]) for size in sizes),
+            f"at most 3 times as long; it is {ratio:.1f}",
+        ),
+        ("Texts scored in one", *(f"{size['scored'][-1]:,}" for size in sizes), ""),
+        ("Peak memory", *(f"{size['peak_memory_gb']:.1f} GB" for size in sizes), "under 4 GB"),
+        ("The project's folder by then", *(f"{size['disk_gb']:.2f} GB" for size in sizes), ""),
+    ]
+
+
+def ten_projects() -> Rows:
+    r = saved("scale-projects")
+    return [
+        ("Ten projects on two workers", "Measured"),
+        ("Longest wait from Start Training to the new order", f"{r['longest_wait_seconds']:.0f} s"),
+        ("Suggestions with another project's task or label", r["strays"]),
+    ]
+
+
+def hosts() -> Rows:
+    rows: Rows = [("Label Studio", "Submits saved", "Served in Winnow's order", "With a suggestion", "Doctor")]
+    for name, database in (("postgresql", "PostgreSQL 15"), ("earlier", "SQLite")):
+        r = saved(f"scale-{name}")
+        rows.append(
+            (
+                f"{r['release']} on {database}",
+                r["submits"],
+                r["in_order"],
+                r["suggested"],
+                "passes" if r["doctor_passes"] else "fails",
+            )
+        )
+    return rows
+
+
+def soak() -> Rows:
+    r = saved("soak")
+    return [
+        (
+            f"{r['submits']:,} Submits in {r['minutes']:.0f} minutes, with {r['kills']} kills and {r['rounds']} rounds",
+            "Measured",
+        ),
+        ("Annotations lost", r["lost"]),
+        ("Other people's predictions lost", r["others_predictions_lost"]),
+        ("Submits rejected, as for a deleted prediction", r["rejected"]),
+        ("Submits that Label Studio answered with 500, and saved at a later click", r["server_errors"]),
+        ("Tasks served outside the queue", r["outside_queue"]),
+        ("Most rows of Winnow's at once", r["most_rows"]),
+        ("Largest size of the project's folder", f"{r['disk_mb']:.0f} MB"),
+        ("Peak memory of a process", f"{r['peak_memory_gb']:.1f} GB"),
+    ]
+
+
 def filled(marker: re.Match[str]) -> str:
     make: Callable[[], Rows] = globals()[marker[1]]
     header, *rows = ("| " + " | ".join(map(str, row)) + " |" for row in make())

@@ -9,6 +9,7 @@ from seqeval.metrics import f1_score
 from winnow.core import Kind, Span, WinnowError
 from winnow.formats.conll import read_conll
 from winnow.formats.datasets import read_dataset
+from winnow.formats.layout import Layout
 from winnow.formats.resources import read_pairs, read_vectors
 from winnow.metrics import score
 
@@ -237,3 +238,11 @@ def test_enterprise_fields_and_nested_texts(saved, name, content):
 def test_exports_that_would_be_misread_are_refused(saved, task, message):
     with pytest.raises(WinnowError, match=message):
         read_dataset(saved(json.dumps([task]), "a.json"))
+
+
+def test_a_column_stands_in_for_the_configs_field_but_a_source_of_texts_does_not(saved):
+    layout = Layout("topic", "choices", "t", "doc.body", ("A",))
+    dataset = read_dataset(saved("id,Sentence,source\n4,It rained,web\n", "a.csv"), layout, texts_only=True)
+    assert dataset.data == {4: {"id": "4", "source": "web", "doc": {"body": "It rained"}}}
+    with pytest.raises(WinnowError, match="no text in the field"):
+        read_dataset(saved("remark,source\nIt rained,web\n", "a.csv"), layout)

@@ -71,6 +71,8 @@ def test_labels_from_task_data():
     second = {"text": "Rome", "offer": json.dumps([{"value": "LOC"}])}
     layout = layout.with_labels_of({"data": data} for data in (first, second, {"offer": 7}, {}))
     assert (layout.labels, layout.names) == (("ANY", "LOC", "PER"), ("ANY", "LOC", "Person"))
+    known = parse_config(f'<View><Labels name="n" toName="t" value="$offer"/>{TEXT}</View>').with_labels(("LOC",))
+    assert known.with_labels_of([{"data": first}]).labels == ("LOC", "PER")
     answer = (Span(0, 2, "ANY"), Span(2, 4, "PER"), Span(5, 9, "LOC"))
     assert [r["value"]["labels"] for r in write_result(answer, "Anna left", layout, first)] == [["ANY"], ["PER"]]
 

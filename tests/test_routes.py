@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -129,3 +130,9 @@ def test_basic_auth_guards_every_route_and_the_webhook_header_opens_only_the_web
         assert {backend.post(path, {}, **options).status_code for path in ("/setup", "/predict", "/webhook")} == {401}
     assert (backend.setup(auth=LOGIN).status_code, backend.setup(**signed).status_code) == (200, 401)
     assert backend.post("/webhook", {"project": {"id": 1}}, **signed).status_code == 200
+
+
+def test_a_copy_of_a_projects_folder_is_no_project(backend):
+    backend.setup()
+    shutil.copytree(backend.folder.path, backend.folder.path.with_suffix(".bak"))
+    assert backend.app.test_client().get("/status").text.count("<article") == 1

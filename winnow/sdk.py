@@ -7,12 +7,14 @@ So this class holds nothing: it passes the request on to what `winnow serve` wou
 from __future__ import annotations
 
 import threading
-from functools import cache
+import time
+from functools import cache, partial
 from typing import Any
 
 import flask
 from label_studio_ml.model import LabelStudioMLBase
 
+from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
 from winnow.backend.jobs import new_scheduler
 from winnow.backend.protocol import Backend
@@ -20,6 +22,7 @@ from winnow.backend.state import ProjectFolder
 
 __all__ = ["WinnowBackend"]
 
+_UNHEARD_SECONDS = 5.0
 _starting = threading.Lock()
 
 
@@ -27,10 +30,21 @@ _starting = threading.Lock()
 def _backend(with_jobs: bool) -> Backend:
     environment = Environment.read()
     if not with_jobs:
-        return Backend(environment, lambda project: ProjectFolder(environment.state, project).mark("changed").touch())
+        return Backend(environment, partial(_tell_server, environment))
     scheduler = new_scheduler(environment)
     scheduler.start()
     return Backend(environment, scheduler.notice, in_sdk=True)
+
+
+def _tell_server(environment: Environment, project: int) -> None:
+    mark = ProjectFolder(environment.state, project).mark("changed")
+    try:
+        unheard = time.time() > mark.stat().st_mtime + _UNHEARD_SECONDS
+    except FileNotFoundError:
+        mark.touch()
+        return
+    if unheard:  # a restarted server has no scheduler until its first /setup, which listing the backends causes
+        LabelStudio(environment.url, environment.token).get("/api/ml/", project=project)
 
 
 class WinnowBackend(LabelStudioMLBase):

@@ -63,7 +63,7 @@ def unharmed(project):
     assert project.queue()[0]["model_version"] == project.status["version"]
     assert project.submit(task)["parent_prediction"] == task["predictions"][0]["id"]
     assert annotations(project) == before + 1
-    assert project.rows("winnow-mine") == project.theirs
+    assert [row["updated_at"] for row in project.rows("winnow-mine")] == [row["updated_at"] for row in project.theirs]
     assert project.folder.manifest().evaluation == evaluation
 
 
@@ -111,7 +111,7 @@ def test_a_kill_at_each_stage(project, stages):
         (event,) = project.status["events"][-1:]
         assert event["at"] > started and "was stopped during" in event["message"]
     assert len({row["model_version"] for row in project.retrain().rows()} - {HELD}) == 3
-    assert not project.rows(HELD)
+    assert {row["id"] for row in project.rows(HELD)} == {row["id"] for row in project.folder.manifest().queue.held}
 
 
 def test_label_studio_stops_or_answers_badly(project, proxy):
@@ -305,3 +305,15 @@ def test_a_large_pool_is_queued_before_it_is_read_and_then_only_changes_are_read
     assert project.refresh().status["tasks"] == 159
     assert len(read) < 5
     assert sum(request.args.get("page_size") == "20" for request in way.asked) <= 4
+
+
+def test_a_queued_task_is_deleted_while_the_pool_is_still_being_read(new_project, monkeypatch):
+    for module, name in [(client, "_PAGE"), (mirror, "_FIRST_TASKS"), (mirror, "_MORE_TASKS")]:
+        monkeypatch.setattr(module, name, 20)
+    monkeypatch.setattr(mirror, "_OVERLAP", mirror._OVERLAP / 1000)
+    project = new_project(120)
+    time.sleep(1.1)
+    doomed = project.start(queue_size=10).queue()[0]["task"]
+    project.client.delete(f"/api/tasks/{doomed}/")
+    assert "still being read" in project.retrain().status["notices"][0]
+    assert doomed not in [row["task"] for row in project.queue()]

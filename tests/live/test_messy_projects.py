@@ -24,14 +24,14 @@ def signed(project):
 def test_a_crowded_config_with_a_template_and_labels_from_the_tasks(new_project, page, proxy):
     config = """<View><View><Choices name="mood" toName="t"><Choice value="good"/></Choices></View>
       <Relations><Relation value="in"/></Relations><TextArea name="comment" toName="t"/><!-- spans: -->
-      <Labels name="ner" toName="t" value="$offer"/><Text name="t" value="🎉 $doc.from: $doc.body"/></View>"""
+      <Labels name="ner" toName="t" value="$offer"/><Text name="t" value="🎉 $from: $body"/></View>"""
     layout, lead = replace(ENTITIES, control="ner", target="t"), "🎉 Desk: "
     offer = [{"value": "A person", "alias": "PER"}, {"value": "ORG"}, {"value": "LOC"}]
     tasks = []
     for number, example in enumerate(TAGGED[:40]):
         spans = tuple(replace(s, start=s.start + len(lead), end=s.end + len(lead)) for s in example.answer)
         annotations = [{"result": write_result(spans, lead + example.text, layout)}] * (number < 30)
-        data = {"doc": {"from": "Desk", "body": example.text}, "offer": offer if number < 30 else offer[:2]}
+        data = {"from": "Desk", "body": example.text, "offer": offer if number < 30 else offer[:2]}
         tasks.append({"data": data, "annotations": annotations})
     project = new_project(0, config=config)
     ids = project.client.post(project.path + "import?return_task_ids=true", tasks)["task_ids"]
@@ -53,7 +53,9 @@ def test_an_uploaded_text_file_is_tagged_and_not_its_address(new_project):
     project = new_project(0, config=CONFIG.replace('value="$text"', 'value="$text" valueType="url"'))
     examples = [*TAGGED[:12], marked_up(0, "🎉 Line one.\r\n" + "[Maria Lopez|PER] flew to [Lisbon|LOC].")]
     files = {f"{number}.txt": example.text.encode() for number, example in enumerate(examples)}
-    requests.post(project.client.url + project.path + "import", files=files, headers=signed(project)).raise_for_status()
+    address = f"{project.client.url}{project.path}import?commit_to_project=false"
+    uploaded = requests.post(address, files=files, headers=signed(project)).json()["file_upload_ids"]
+    project.client.post(project.path + "reimport", {"file_upload_ids": uploaded, "files_as_tasks_list": False})
     (stranger,) = project.add(["http://127.0.0.1:9/a.txt"])
     uploads = sorted(project.client.get("/api/tasks/", project=project.id)["tasks"], key=lambda task: task["id"])[:-1]
     by_name = {int(task["data"]["text"].rpartition("-")[2].removesuffix(".txt")): task for task in uploads}

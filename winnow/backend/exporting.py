@@ -37,7 +37,7 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
     layout = served_layout(config, learner.settings)
     if layout.problem.kind is not learner.problem.kind:
         raise WinnowError("The labeling config has changed since the last round. Export when the next has ended.")
-    layout = replace(layout, labels=learner.problem.labels, multiple=learner.problem.multiple)
+    layout = replace(layout.with_labels(learner.problem.labels), multiple=learner.problem.multiple)
     base, count = learner.model.pretrained, status["trained_on"]
     try:
         target.absolute().parent.mkdir(parents=True, exist_ok=True)

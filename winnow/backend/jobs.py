@@ -195,7 +195,7 @@ class Scheduler:
                     report_service(self._state, problem)
                 for project in registered_projects(self._state):
                     self._enqueue_if_due(project)
-            except (RedisError, OSError) as error:
+            except Exception as error:  # nothing would start this thread again
                 logger.error("Cannot queue a refresh, and will try again: %s", error)
                 time.sleep(1)
             time.sleep(0.25)

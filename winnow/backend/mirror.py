@@ -52,8 +52,9 @@ class Mirror:
             since = database.execute("SELECT since FROM synced").fetchone()
             changed = [condition("updated_at", "greater", "Datetime", since[0])] if since else []
             self._read(database, changed, total, _FIRST_TASKS if hurry else None)
-            if since and self._unread_after(database) is None and self._count(database) != total:
-                self._reconcile(database, 0, None)
+            if since and self._count(database) != total:
+                after = self._unread_after(database)
+                self._reconcile(database, 0, None if after is None else after + 1)
             any_change = database.total_changes > 0
             database.execute("DELETE FROM synced")
             database.execute("INSERT INTO synced VALUES (?)", [started.strftime("%Y-%m-%dT%H:%M:%S.%fZ")])

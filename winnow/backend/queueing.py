@@ -124,7 +124,7 @@ class QueueKeeper:
         self.offers.publish(picks, texts, shown, self._mirror.extent()[1])
         self.offers.save(self._folder)
         queue.exhausted_at = self._exhausted_at
-        queue.refill_at = min(len(picks), self._settings.queue_size) // 2
+        queue.refill_at = min(len(self._publisher.waiting()), self._settings.queue_size) // 2
         self._folder.save(self._manifest)
         return previous
 

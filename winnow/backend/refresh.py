@@ -21,8 +21,10 @@ from winnow.backend.state import Manifest, ProjectFolder
 from winnow.backend.status import StatusFile
 from winnow.core import Kind
 from winnow.formats.config import served_layout
+from winnow.formats.layout import Layout
 from winnow.rounds import Learner
 from winnow.selection.phrases import wave_size
+from winnow.settings import Settings
 from winnow.text import digest
 
 logger = logging.getLogger(__name__)
@@ -92,6 +94,11 @@ def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile
     return folder.registered and _Refresh(environment, client, folder, manifest, project, status).run()
 
 
+def recipe_of(layout: Layout, settings: Settings) -> str:
+    """A model is good for as long as this stays the same."""
+    return digest(f"{layout} {settings.model_dump_json(exclude_unset=True)}").hex()
+
+
 class _Refresh:
     def __init__(
         self,
@@ -105,11 +112,11 @@ class _Refresh:
         self._folder, self._manifest, self._project, self._status = folder, manifest, project, status
         self._environment, self._client = environment, client
         self._request = folder.training_request()  # read before the labels, so that a later one gets its own round
-        self._settings, self._reading = folder.settings(), False
+        self._settings = folder.settings()
         layout, hurry = served_layout(project["label_config"], self._settings), manifest.queue.version is None
         self._labels = ProjectLabels(environment, client, folder, manifest, layout, status.progress, hurry)
         self._layout = self._labels.layout
-        self._recipe = digest(f"{self._layout} {self._settings.model_dump_json(exclude_unset=True)}").hex()
+        self._recipe = recipe_of(self._layout, self._settings)
         self._insights = Insights(folder, self._labels, self._recipe)
         self._mirror = self._labels.mirror
         self._publisher = Publisher(client, folder, manifest, self._mirror, self._settings.annotators)
@@ -118,6 +125,13 @@ class _Refresh:
         )
 
     def run(self) -> bool:
+        try:
+            again = self._serve()
+        finally:  # also when rounds fail or never pause
+            reading = self._read_more()
+        return again or reading
+
+    def _serve(self) -> bool:
         intact = self._publisher.is_intact()
         if intact:
             self._queue.retake()
@@ -134,7 +148,7 @@ class _Refresh:
             return True
         if healthy and self._attempt(self._use_quiet_moment):
             self._status.update(error=None)
-            return self._manifest.encoding or self._reading or self._folder.training_request() != self._request
+            return self._manifest.encoding
         return False
 
     def _labels_until_round(self) -> int:
@@ -221,13 +235,14 @@ class _Refresh:
         return learners.load_learner(self._folder, self._status.progress)
 
     def _use_quiet_moment(self) -> None:
-        if self._read_more():
+        if not self._mirror.complete or self._labels.url_texts.pending:
             return
         if self._queue.offers.queue_is_bypassed and not self._status.facts.get("tab_made"):
             tab.ensure_tab(self._client, self._folder.id)
             self._status.update(tab_made=True)  # once: people may delete it
         self._top_up_phrases()
-        if self._insights.disputes_are_due and (learner := self._saved_learner()):
+        quick = self._settings.model == "default"  # the others would hold up the queue for minutes
+        if quick and self._insights.disputes_are_due and (learner := self._saved_learner()):
             self._status.progress("Checking the annotations")
             self._insights.find_disputes(learner)
             self._report()
@@ -247,11 +262,11 @@ class _Refresh:
             if texts.fetched and self._manifest.queue.exhausted_at is not None:
                 self._manifest.queue.exhausted_at = []
                 self._folder.save(self._manifest)
-        self._reading = texts.pending or not self._mirror.complete
-        if was_reading and not self._reading:
+        reading = texts.pending or not self._mirror.complete
+        if was_reading and not reading:
             self._folder.request_training()
-        self._status.update(reading=self._reading)
-        return bool(was_reading or self._reading)
+        self._status.update(reading=reading)
+        return bool(was_reading or reading)
 
     def _top_up_phrases(self) -> None:
         """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""

@@ -39,7 +39,7 @@ def retrieve(
         return entries
     layout = served_layout(config, learner.settings)
     if layout.label_field:
-        layout = replace(layout, labels=learner.problem.labels)
+        layout = layout.with_labels(learner.problem.labels)
     if layout.by_url:
         layout = replace(layout, fetch=UrlTexts(environment, LabelStudio(environment.url, environment.token), folder))
     if layout.problem != learner.problem:

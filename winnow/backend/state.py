@@ -171,7 +171,12 @@ class ProjectFolder:
 
 
 def registered_projects(state: Path) -> list[int]:
-    return sorted(int(path.parent.name) for path in state.glob("projects/[0-9]*/settings.json"))
+    return projects_with("settings.json", state)
+
+
+def projects_with(file: str, state: Path) -> list[int]:
+    names = (path.parent.name for path in state.glob(f"projects/*/{file}"))
+    return sorted(int(name) for name in names if name.isdecimal())  # not somebody's copy, such as 1.bak
 
 
 def with_local_files(settings: Settings, state: Path) -> Settings:

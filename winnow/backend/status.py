@@ -15,7 +15,7 @@ from filelock import Timeout
 from winnow import storage
 from winnow.backend import tab
 from winnow.backend.offers import Offers
-from winnow.backend.state import ProjectFolder
+from winnow.backend.state import ProjectFolder, projects_with, registered_projects
 from winnow.core import WinnowError
 
 logger = logging.getLogger(__name__)
@@ -148,9 +148,7 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
 
 def all_statuses(state: Path) -> list[dict[str, Any]]:
     """Of every project that has been served, those that still are first."""
-    numbers = {
-        int(path.parent.name) for name in ("settings", "status") for path in state.glob(f"projects/[0-9]*/{name}.json")
-    }
+    numbers = {*registered_projects(state), *projects_with("status.json", state)}
     folders = [ProjectFolder(state, number) for number in sorted(numbers)]
     return [project_status(folder) for folder in sorted(folders, key=lambda folder: not folder.registered)]
 

@@ -23,6 +23,8 @@ def upload(
     """Give each unannotated task with one of these texts its prediction. Returns how many got one."""
     client = LabelStudio(environment.url, environment.token)
     theirs = served_layout(client.project(project)["label_config"], Settings(control=layout.control))
+    if theirs.by_url:
+        raise WinnowError(f"Project {project} holds the addresses of texts. Import the printed tasks into a new one.")
     version, wanted = f"{PREDICTED}-{time.strftime('%Y%m%d-%H%M%S')}", []
     for page in client.tasks(project, "id,data", [condition("total_annotations", "equal", "Number", 0)]):
         for task in page:

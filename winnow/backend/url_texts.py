@@ -36,7 +36,8 @@ class UrlTexts:
                 "SELECT text, refusal, at FROM texts WHERE key = ?", [key]
             ).fetchone() or (None, None, 0)
         if text is None and time.time() > at + _RETRY_SECONDS:
-            if self._spent > _FETCHING_SECONDS:
+            budget = _FETCHING_SECONDS / 5 if refusal else _FETCHING_SECONDS  # dead addresses must not starve new ones
+            if self._spent > budget:
                 self.pending |= refusal is None
                 raise NoText(refusal or "a text that has not been fetched yet")
             started = time.monotonic()

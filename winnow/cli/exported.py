@@ -61,7 +61,7 @@ def predict(folder: Path, file: Path, upload: int | None) -> None:
         return
     tasks = []
     for example in examples:
-        data, prediction = dataset.data.get(example.id) or {layout.field: example.text}, found[example.text]
+        data, prediction = dataset.data.get(example.id) or layout.data_for(example.text), found[example.text]
         result = write_result(
             prediction.answer, example.text, layout, dataset.data.get(example.id) if layout.offered(data) else None
         )

@@ -56,7 +56,10 @@ def as_tasks(
     for position, record in enumerate(records):
         data = {key: value for key, value in record.items() if key != column and key not in _BOOK_KEEPING}
         if layout and not layout.text_of(data):  # a table's headers have been made lower case
-            data[layout.field] = data.get(layout.field.lower(), data.get("text", data.get("source")))
+            stand_in = data.pop(_text_column(data, layout), None)
+            data |= layout.data_for(stand_in) if isinstance(stand_in, str | int | float) else {}
+        if texts_only and "id" in record:  # so that predictions can be joined to their file
+            data["id"] = record["id"]
         identity = str(record.get("id")) if record.get("annotation_id") else position
         task = tasks.setdefault(identity, {"id": record.get("id"), "data": data, "annotations": []})
         answer = record.get(column or "")
@@ -65,6 +68,14 @@ def as_tasks(
             result = _flat_translation(answer, name) if written else _flat_result(answer, name)
             task["annotations"].append({"result": result, "updated_at": record.get("updated_at")})
     return _numbered(list(tasks.values()))
+
+
+def _text_column(data: Json, layout: Layout) -> str:
+    """Beside other columns, `source` more often says where a text is from, unless it is to be translated."""
+    names = [layout.field.lower(), *(name for name in TEXT_COLUMNS if name != "source")]
+    if layout.type == "textarea" or len(data) == 1:
+        names.append("source")
+    return next((column for name in names for column in data if column.lower() == name), "")
 
 
 def _json_line(path: Path, line: str, number: int) -> Any:
@@ -104,6 +115,9 @@ def _answer_column(path: Path, records: Sequence[Json], control: str | None) -> 
     if not any(record.get("annotation_id") for record in records):
         return None
     others = [column for column in others if column.lower() not in _REVIEWING] or others
+    # Only a control's column is empty in every task without an annotation.
+    untouched = [record for record in records if not record.get("annotation_id")]
+    others = [column for column in others if not any(record.get(column) for record in untouched)] or others
     if len(others) != 1:
         raise FileError(path, f"cannot tell which of {', '.join(others)} holds the labels. Give --set control=NAME.")
     return others[0]

@@ -14,6 +14,8 @@ from winnow.formats.layout import KINDS, Layout, check_count
 from winnow.formats.results import Json, named_labels
 from winnow.settings import suggest
 
+_FREE_TEXTS = 200  # so many classes with one example each are no classes
+
 
 def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, translates: bool) -> Layout:
     """The control that most annotations use, by `precedence`. With no annotations, a layout without labels."""
@@ -38,6 +40,8 @@ def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, transla
         raise FileError(path, "spans in HyperText or Paragraphs are not supported. Winnow needs a Text tag.")
     named = [named_labels(value, result_type) for _, value in values]
     labels = tuple(sorted({label for some in named for label in some}))
+    if result_type == "choices" and len(labels) == len(named) >= _FREE_TEXTS:
+        raise FileError(path, f"each task has another value in {name!r}. For translations, give --set languages=en-de.")
     check_count(labels)
     _refuse_respellings(path, labels)
     multiple = result_type != "labels" and any(len(some) > 1 for some in named)

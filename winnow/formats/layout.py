@@ -92,6 +92,20 @@ class Layout:
         check_count(options)
         return replace(self, labels=tuple(options), titles=tuple(options.values()))
 
+    def with_labels(self, labels: tuple[str, ...]) -> Layout:
+        """As a model knows them, which may be from before the config or the tasks changed."""
+        titles = dict(zip(self.labels, self.titles, strict=False))
+        return replace(self, labels=labels, titles=tuple(titles.get(label, label) for label in labels))
+
+    def data_for(self, text: str | float) -> dict[str, Any]:
+        """The data of a new task."""
+        if self.field.startswith(" "):  # the text stands for the whole template
+            return {self.field: text}
+        data: Any = text
+        for key in reversed(re.findall(r"[^.\[\]]+", self.field)):
+            data = [*[None] * int(key), data] if f"[{key}]" in self.field and key.isdecimal() else {key: data}
+        return data if isinstance(data, dict) else {self.field: text}
+
     def _own_options(self, data: Mapping[str, Any]) -> dict[str, str]:
         items = _at(data, self.label_field or "")
         try:

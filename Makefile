@@ -1,6 +1,9 @@
 PYTHON ?= python3
 LABEL_STUDIO_VERSION = 1.23.2
 
+# uv compiles nothing, so without this each process that the tests start would compile all of its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install
 
 demo: install

@@ -28,6 +28,7 @@ from benchmarks.studio import (
 )
 from tests.live.harness import Project, RedisServer, wait_for
 from winnow.backend.launcher import find_label_studio
+from winnow.models.encoder import SENTENCE_ENCODER
 
 ANNOTATED, WARM_ROUNDS, SUBMITS = 300, 2, 200
 
@@ -37,7 +38,7 @@ def size(tasks: int) -> dict[str, Any]:
         project = tagging_project(service, tasks, ANNOTATED)
         service.serve()
         memory, started = PeakMemory(service), time.time()
-        service.connect(project)
+        service.connect(project, f"encoder={SENTENCE_ENCODER}")  # it shortens the waits between warm rounds
         wait_for(lambda: project.status["version"], seconds=600)
         first_queue = time.time() - started
         wait_for(lambda: project.status["tasks"] == tasks, seconds=600)

@@ -181,7 +181,7 @@ class Learner:
         """Encode one more slice of what the next round will score. Returns whether any is left."""
         texts = [example.text for example in self._window(distinct_texts(pool), ahead=1)]
         # Going through a large pool takes long itself, so its slices are larger.
-        return self._encode_slice(texts, self._encoding_budget * max(1, len(pool) / _Defaults.scored_texts))
+        return self._encode_slice(texts, self._encoding_budget * (1 + (len(pool) > _Defaults.scored_texts)))
 
     def _encode_slice(self, texts: Sequence[str], budget: float) -> bool:
         waiting = self.model.unprepared(texts)
@@ -256,6 +256,8 @@ class Learner:
         texts = self._defaults.scored_texts
         if self.settings.translator == LSTM:
             texts *= _QUICKER_LSTM
+        elif len(candidates) > texts and self.problem.kind is not Kind.TRANSLATION:
+            texts //= 2  # each round's part is new to the encoder
         # Translating a whole pool would take hours.
         if self._whole_pool and self.settings.sample is None and self.problem.kind is not Kind.TRANSLATION:
             return window(candidates, 0, math.inf, math.inf)

@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 _LOCK_WAIT = 2.0
 _CONNECTION_CHECK_SECONDS = 25.0
 _WAVE_OVERLAP = 15  # phrases still open when the next wave is added, so that nobody runs out
-_UPCOMING, _ALIKE = 10, 5  # tasks that status shows
+_UPCOMING, _ALIKE = 10, 3  # tasks that status shows
 _RETRY_SECONDS = 20.0  # after a failed round, so that each Submit does not start another
 
 
@@ -135,6 +135,8 @@ class _Refresh:
         intact = self._publisher.is_intact()
         if intact:
             self._queue.retake()
+        if self._manifest.queue.version is None and not self._mirror.complete and self._labels.training():
+            self._queue.refill()  # in a large project, Label Studio is slow enough without waiting for a model too
         version = self._manifest.queue.version
         healthy = not self._round_is_due() or self._attempt(self._round)
         if not healthy:

@@ -226,6 +226,13 @@ def full_translators() -> Rows:
     return rows
 
 
+def translation_rounds() -> Rows:
+    titles = ("With 1,000 annotations, all of them new", "The next, with 20 more")
+    return [("A round of t5-small, on two threads", "Measured", "Target")] + [
+        (title, f"{r['seconds']:.0f} s", "under 180 s") for title, r in zip(titles, saved("t5-rounds"), strict=True)
+    ]
+
+
 def translation_curves(name: str) -> Rows:
     """Each cell is the BLEU and, in brackets, the source tokens."""
     groups = grouped(saved(f"{name}-curves"), "method")

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import SEEDS, Experiment, kept, load, main, replay_of
+from winnow.backend.queueing import DRAFTED_TOKENS
 from winnow.core import Example
 from winnow.models.languages import T5
+from winnow.rounds import Learner
+from winnow.selection.pools import fitting
 from winnow.simulation.replay import Replay
 from winnow.text import count_tokens
 
@@ -62,6 +65,22 @@ def lift() -> Experiment:
     return Experiment(jobs, lambda: [job() for job in jobs])
 
 
+def timed_rounds() -> list[dict[str, float]]:
+    """By the clock, so on an idle machine and with two threads: all 1,000 annotations at once, and then 20 more."""
+    base = replay(MULTI30K, "t5")
+    learner, rounds = Learner(base.problem, base.settings, base.resources), []
+    for count in (1000, 1020):
+        started, cpu = time.time(), time.process_time()
+        picks = learner.run_round(base.pool[:count], base.pool[count:], learner.settings.queue_size).picks
+        texts = [base.pool[pick.id - 1].text for pick in picks]
+        learner.suggest(texts[: fitting(texts, DRAFTED_TOKENS)])
+        learner.scores(base.test[: count // 10])
+        rounds.append(
+            {"annotations": count, "seconds": time.time() - started, "cpu_seconds": time.process_time() - cpu}
+        )
+    return rounds
+
+
 def curve(translator: str, method: str, seed: int) -> dict[str, Any]:
     size = SIZES[translator]
     base = replay(MULTI30K, translator, beam=1)
@@ -82,6 +101,7 @@ EXPERIMENTS = {
     "lstm-europarl": partial(full, EUROPARL),
     "lstm-curves": partial(curves, "lstm"),
     "t5-lift": lift,
+    "t5-rounds": partial(Experiment, [], timed_rounds),
     "t5-curves": partial(curves, "t5"),
 }
 

@@ -23,7 +23,7 @@ from winnow.text import digest
 logger = logging.getLogger(__name__)
 _EVALUATION_EVERY = 10
 # Every queued text is translated whole, so the queue of a translation project is shorter.
-_DRAFTED_TOKENS, _FEWEST_DRAFTS = 1500, 10
+DRAFTED_TOKENS, _FEWEST_DRAFTS = 1500, 10
 
 
 class QueueKeeper:
@@ -70,7 +70,7 @@ class QueueKeeper:
         chosen = learner.choose(self._labels.training(), candidates, size)
         if self._layout.problem.kind is Kind.TRANSLATION:
             text_of = {example.id: example.text for example in candidates}
-            affordable = fitting([text_of[pick.id] for pick in chosen.picks], _DRAFTED_TOKENS)
+            affordable = fitting([text_of[pick.id] for pick in chosen.picks], DRAFTED_TOKENS)
             chosen = replace(chosen, picks=chosen.picks[: max(affordable, _FEWEST_DRAFTS)])
         self._exhausted_at = extent if len(pool) <= size and len(chosen.picks) == len(candidates) else None
         return chosen

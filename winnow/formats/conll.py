@@ -46,13 +46,13 @@ def looks_like_conll(lines: Sequence[str]) -> bool:
 def read_conll(path: Path, lines: Sequence[str], column: int | None = None) -> list[Example]:
     """Each sentence with its tokens joined by spaces. `column` holds the tags, and counts from 1."""
     sentences = _sentences(lines)
-    if not sentences:
-        return []
-    width = Counter(len(row.cells) for sentence in sentences for row in sentence).most_common(1)[0][0]
     numbered = _is_numbered(sentences)
     if numbered:  # CoNLL-U's multiword tokens (1-2) and empty nodes (1.1) are not words
         sentences = [kept for sentence in sentences if (kept := [r for r in sentence if r.cells[0].isdigit()])]
     rows = [row for sentence in sentences for row in sentence]
+    if not rows:
+        return []
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     for row in rows:
         if len(row.cells) != width or width < 2:
             wanted = f"the other lines have {width}" if width > 1 else "a token and a tag are needed"

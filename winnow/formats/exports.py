@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,8 @@ def read_records(path: Path, text: str) -> list[Json]:
         if error.msg != "Extra data":
             raise FileError(path, f"invalid JSON ({error.msg}). Export the file again.", error.lineno) from None
         content = [_json_line(path, line, n) for n, line in enumerate(split_lines(text), 1) if line.strip()]
+    except ValueError:
+        raise FileError(path, "a number has thousands of digits. Write it as a string.") from None
     except RecursionError:
         raise FileError(path, "the JSON is nested too deeply to be a list of tasks.") from None
     records = content if isinstance(content, list) else [content]
@@ -98,7 +101,7 @@ def _are_objects(items: Any) -> bool:
 
 def _numbered(tasks: Sequence[dict[str, Any]]) -> list[Json]:
     """A file's own ids where they are distinct whole numbers, or else positions from 1."""
-    ids = [int(str(task["id"])) for task in tasks if str(task["id"]).isdecimal()]
+    ids = [int(str(task["id"])) for task in tasks if re.fullmatch(r"[0-9]{1,18}", str(task["id"]))]
     numbers = ids if len(set(ids)) == len(tasks) else range(1, len(tasks) + 1)
     return [task | {"id": number} for task, number in zip(tasks, numbers, strict=True)]
 

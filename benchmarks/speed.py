@@ -44,16 +44,19 @@ def new_learner(**settings: Any) -> Learner:
     return Learner(base.problem, base.settings.changed(suggestions="always"), base.resources)
 
 
-def one_round(learner: Learner) -> None:
-    base = replay("ner")
-    chosen = learner.run_round(labelled(), base.pool, QUEUE)
-    learner.suggest([base.pool[pick.id - 1].text for pick in chosen.picks])
+def one_round(learner: Learner, number: int = 0) -> None:
+    """Each has 20 other labels than the one before, as in use."""
+    pool = replay("ner").pool
+    chosen = learner.run_round([*labelled()[20 * number :], *labelled(1)[: 20 * number]], pool, QUEUE)
+    learner.suggest([pool[pick.id - 1].text for pick in chosen.picks])
 
 
 def warm_rounds() -> dict[str, Any]:
     """As many as it takes for the filter to be retrained once. Its time is that of choosing, less that of ranking."""
     learner, spent = new_learner(), {"_uncertain": 0.0, "_ranked": 0.0}
     learner.model.prepare([example.text for example in replay("ner").pool])
+
+    one_round(new_learner())  # imports and the tokens' offsets are there in a warm round
 
     def timed(name: str, method: Callable[..., Any], *arguments: Any) -> Any:
         spent[name] -= time.process_time()
@@ -64,7 +67,7 @@ def warm_rounds() -> dict[str, Any]:
     for name in spent:
         setattr(learner, name, partial(timed, name, getattr(learner, name)))
     count = learner.settings.filter_period
-    seconds = sum(cpu(partial(one_round, learner)) for _ in range(count)) / count
+    seconds = sum(cpu(partial(one_round, learner, number)) for number in reversed(range(count))) / count
     filtering = (spent["_uncertain"] - spent["_ranked"]) / count
     return {"seconds": seconds, "filter_seconds": filtering, "f1": learner.evaluate(replay("ner").test)}
 

@@ -125,3 +125,13 @@ def test_a_download_shows_progress_and_is_not_repeated(tmp_path):
 def test_an_unreachable_hub_gets_a_clear_message(tmp_path):
     result = fetch(WORD_ENCODER, HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=f"http://127.0.0.1:{free_port()}")
     assert f"WinnowError: Cannot download the model {WORD_ENCODER}" in result.stderr
+
+
+def test_a_text_reads_the_same_whether_or_not_it_was_just_scored(tagger):
+    texts = [example.text for example in TAGGED[150:170]]
+    tagger.uncertainty([], "entropy", 0)
+    fresh = tagger.read(texts)
+    tagger.uncertainty(texts[:4:-1], "entropy", 0)
+    for before, after in zip(fresh, tagger.read(texts), strict=True):
+        assert after.states == pytest.approx(before.states, abs=1e-3)
+        assert after.weights == pytest.approx(before.weights, abs=1e-3)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from winnow.core import Span
 from winnow.models.tags import TagScheme
-from winnow.text import count_tokens, token_offsets, tokens
+from winnow.text import count_tokens, token_offsets, tokens, words
 
 
 def round_trip(text, spans, split="words"):
@@ -51,3 +51,8 @@ def test_neighbours_with_one_label_stay_apart():
 
 def test_a_span_inside_a_word_takes_the_word():
     assert round_trip("a Parisian cafe", [Span(2, 7, "LOC")]) == (Span(2, 10, "LOC"),)
+
+
+@given(st.text("aZ9' _-."))
+def test_the_quick_way_to_words_agrees_with_the_general_one(text):
+    assert [*words(text), "é"] == words(f"{text} é")

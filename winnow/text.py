@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -24,6 +25,7 @@ _TOKEN = {
 }
 _UNSPACED_CHARACTER = regex.compile(_UNSPACED)
 _WORD = regex.compile(rf"{SPACED_LETTER}(?:{SPACED_LETTER}|\p{{M}}|['’](?=\p{{L}}))*|{_UNSPACED}\p{{M}}*", regex.V1)
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z][a-z0-9]*)*")  # the same, several times quicker
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 
@@ -39,7 +41,7 @@ def tokens(text: str, split: Split) -> list[str]:
 
 def words(text: str) -> list[str]:
     """Lower-case words without punctuation."""
-    return _WORD.findall(text.lower())
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text.lower())
 
 
 def is_unspaced(word: str) -> bool:
@@ -59,3 +61,6 @@ def encodable(text: str) -> str:
 
 def digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
+
+
+text_key = lru_cache(maxsize=2**17)(digest)  # for the texts of a pool, which each round meets several times

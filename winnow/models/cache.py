@@ -12,7 +12,7 @@ import numpy as np
 
 from winnow.core import Array, WinnowError
 from winnow.storage import open_cache
-from winnow.text import digest
+from winnow.text import text_key
 
 _KEYS_PER_QUERY = 500
 _SCHEMA = """
@@ -42,19 +42,21 @@ class FeatureCache:
         self._path = path
 
     def missing(self, texts: Sequence[str]) -> list[str]:
-        keys = {text: digest(text) for text in texts}
+        keys = {text: text_key(text) for text in texts}
         stored = {key for (key,) in self._select("key", list(keys.values()))}
         return [text for text, key in keys.items() if key not in stored]
 
     def get(self, texts: Sequence[str]) -> dict[str, Array]:
-        by_key = {digest(text): text for text in texts}
+        by_key = {text_key(text): text for text in texts}
         return {
             by_key[key]: np.frombuffer(data, dtype=np.float16).reshape(-1, width)
             for key, width, data in self._select("key, width, data", list(by_key))
         }
 
     def put(self, features: Mapping[str, Array]) -> None:
-        rows = [(digest(text), block.shape[1], block.astype(np.float16).tobytes()) for text, block in features.items()]
+        rows = [
+            (text_key(text), block.shape[1], block.astype(np.float16).tobytes()) for text, block in features.items()
+        ]
         with open_cache(self._path, _SCHEMA) as database:
             database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)
             oldest = "DELETE FROM features WHERE rowid IN (SELECT rowid FROM features ORDER BY rowid LIMIT 20)"

@@ -101,8 +101,12 @@ class _Head(Network):
         return self._encoder.features(texts)
 
     def forward(self, rows: Tensor, lengths: Array) -> Tensor:
-        features = self.input_dropout(rows.float().sub_(self.mean).mul_(self.scale))
-        own = self.dropout(nn.functional.gelu(self.projection(features)))
+        if self.training:
+            projected = self.projection(self.input_dropout(rows.float().sub_(self.mean).mul_(self.scale)))
+        else:  # scaling the weights instead spares two passes over a pool's features
+            weight = self.projection.weight * self.scale
+            projected = nn.functional.linear(rows.float(), weight, self.projection.bias - weight @ self.mean)
+        own = self.dropout(nn.functional.gelu(projected))
         has_next = own.new_ones(len(own), 1)
         has_next[lengths.cumsum() - 1] = 0
         around = torch.cat([(own * has_next).roll(1, 0), own, own.roll(-1, 0) * has_next], dim=1)

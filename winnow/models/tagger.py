@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import cast
 
 import numpy as np
@@ -22,6 +23,7 @@ from winnow.text import Split, token_offsets
 
 _TRAINING_PIECE = 120  # tokens; the CRF's passes are sequential, so documents train in pieces
 _SCORING_TOKENS = 4096
+_KEPT_NUMBERS = 60_000_000
 _CRF_RATE = 0.02
 _BALD_PASSES = 25
 _BALD_DROPOUT = 0.5
@@ -58,6 +60,7 @@ class Tagger:
         self._architecture = architecture
         self._split: Split = split
         self._progress = progress
+        self._last_scored: list[tuple[Sequence[str], _Scored]] = []  # a filter reads what was just scored
 
     @property
     def pretrained(self) -> str | None:
@@ -104,7 +107,7 @@ class Tagger:
                 {"params": layers.crf.parameters(), "lr": _CRF_RATE, "weight_decay": 0.0},
             ]
             optimise(layers, groups, batches, loss, self._progress, recipe.clip)
-        self._scheme, self._layers = scheme, layers
+        self._scheme, self._layers, self._last_scored = scheme, layers, []
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         predictions = [Prediction((), 1.0)] * len(texts)
@@ -119,9 +122,11 @@ class Tagger:
         return predictions
 
     def uncertainty(self, texts: Sequence[str], strategy: str, seed: int) -> Array:
-        scores = np.zeros(len(texts))
+        scores, self._last_scored, room = np.zeros(len(texts)), [], _KEPT_NUMBERS
         for batch in self._score(texts):
             lattice = batch.lattice
+            if (room := room - batch.states.numel() - 8 * lattice.emissions.size) > 0:
+                self._last_scored.append((texts, batch))
             if strategy == "entropy":
                 scores[batch.indices] = uncertainty.token_entropy(lattice.marginals, lattice.lengths)
             elif strategy == "bald":
@@ -136,13 +141,21 @@ class Tagger:
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         """`texts` must each hold a token."""
-        readings = {}
-        for batch in self._score(texts):
-            lengths = batch.lattice.lengths
-            states = np.split(batch.states.numpy(force=True), lengths.cumsum()[:-1])
-            for row, index in enumerate(batch.indices):
-                readings[index] = _reading(states[row], batch.lattice.marginals[row, : lengths[row]])
-        return [readings[index] for index in range(len(texts))]
+        wanted, readings = set(texts), {}
+
+        def take(scored: Sequence[str], batch: _Scored) -> None:
+            states, lengths = batch.states.numpy(force=True), batch.lattice.lengths.tolist()
+            for row, (index, end) in enumerate(zip(batch.indices.tolist(), accumulate(lengths), strict=True)):
+                if scored[index] in wanted:
+                    own = states[end - lengths[row] : end]
+                    readings[scored[index]] = _reading(own, batch.lattice.marginals[row, : lengths[row]])
+
+        for scored, batch in self._last_scored:
+            take(scored, batch)
+        others = [text for text in dict.fromkeys(texts) if text not in readings]
+        for batch in self._score(others):
+            take(others, batch)
+        return [readings[text] for text in texts]
 
     def snapshot(self) -> Snapshot:
         network = dict(self._layers.network.facts)
@@ -154,6 +167,7 @@ class Tagger:
         network = self._architecture.rebuild(snapshot.facts["network"])
         self._layers = _Layers(network, self._scheme, self._architecture.recipe.dropout)
         load_arrays(self._layers, snapshot.arrays)
+        self._last_scored = []
 
     def _score(self, texts: Sequence[str]) -> Iterator[_Scored]:
         """Batches of the texts that hold a token, so that only one batch's features are in memory."""

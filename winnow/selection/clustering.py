@@ -39,14 +39,30 @@ def spectral_clusters(points: Array, count: int, seed: int) -> Array:
     factor /= np.sqrt(np.maximum(factor @ factor.sum(axis=0), 1e-12))[:, None]
     values, vectors = eigh(factor.T @ factor, driver="evd")
     embedding = factor @ (vectors[:, -count:] / np.sqrt(np.maximum(values[-count:], 1e-12)))
-    return k_means(normalize(embedding).astype(np.float32), count, seed).labels_
+    rows = normalize(embedding).astype(np.float32)
+    return k_means(rows, count, seed, start=rows[_far_apart(rows, count, seed)]).labels_
 
 
-def k_means(points: Array, count: int, seed: int) -> KMeans:
+def _far_apart(rows: Array, count: int, seed: int) -> list[int]:
+    """Greedy k-means++ for unit rows, whose distances are one product: scikit-learn's takes longer than the rest."""
+    rng = np.random.default_rng(seed)
+    chosen = [int(rng.integers(len(rows)))]
+    distances = np.maximum(1 - rows @ rows[chosen[0]], 1e-9)
+    while len(chosen) < count:
+        totals = np.cumsum(distances, dtype=np.float64)
+        tried = np.searchsorted(totals, rng.random(2 + int(np.log(count))) * totals[-1])
+        after = np.clip(1 - rows[tried] @ rows.T, 1e-9, distances)
+        best = after.sum(axis=1).argmin()
+        chosen.append(int(tried[best]))
+        distances = after[best]
+    return chosen
+
+
+def k_means(points: Array, count: int, seed: int, start: Array | str = "k-means++") -> KMeans:
     with warnings.catch_warnings():
         # Fewer distinct points than clusters is no fault: some clusters stay empty.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return KMeans(min(count, len(points)), n_init=1, max_iter=30, random_state=seed).fit(points)
+        return KMeans(min(count, len(points)), init=start, n_init=1, max_iter=30, random_state=seed).fit(points)
 
 
 def interleave(groups: Array, per_group: int) -> Array:

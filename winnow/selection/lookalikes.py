@@ -16,7 +16,7 @@ from winnow.text import words
 # One word changed in a sentence of seven stays above this; two changed in ten fall below.
 _NEAR_COPY = 0.6
 _LONG_TEXT = 60
-_BLOCK = 512
+_BLOCK = 384
 _DIGITS = re.compile(r"\d+")
 
 

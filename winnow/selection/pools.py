@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from winnow.core import Example
-from winnow.text import count_tokens, digest
+from winnow.text import count_tokens, text_key
 
 T = TypeVar("T")
 
@@ -42,5 +42,5 @@ def window(pool: Sequence[Example], turn: int, most_texts: float, most_tokens: f
     """One of the equal, unbiased parts that `pool` must be cut into to stay within the limits."""
     tokens = sum(count_tokens(example.text) for example in pool)
     parts = max(1, min(math.ceil(max(len(pool) / most_texts, tokens / most_tokens)), len(pool)))
-    shuffled, part = sorted(pool, key=lambda example: digest(example.text)), turn % parts
+    shuffled, part = sorted(pool, key=lambda example: text_key(example.text)), turn % parts
     return shuffled[part * len(pool) // parts : (part + 1) * len(pool) // parts]

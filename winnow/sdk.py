@@ -16,8 +16,8 @@ from label_studio_ml.model import LabelStudioMLBase
 
 from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
-from winnow.backend.jobs import new_scheduler
 from winnow.backend.protocol import Backend
+from winnow.backend.scheduling import new_scheduler
 from winnow.backend.state import ProjectFolder
 
 __all__ = ["WinnowBackend"]

@@ -59,6 +59,10 @@ def encodable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
+def excerpt(text: str, longest: int = 240) -> str:
+    return text if len(text) <= longest else text[:longest] + "…"
+
+
 def digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
 

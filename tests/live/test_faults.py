@@ -17,7 +17,7 @@ from werkzeug import Response
 from tests.live.harness import QUICK, wait_for
 from tests.samples import CLASSIFIED
 from winnow import storage
-from winnow.backend import client, jobs, learners, mirror, server
+from winnow.backend import client, learners, mirror, scheduling, server
 from winnow.backend import refresh as refreshing
 from winnow.backend.launcher import free_port
 from winnow.backend.mirror import Mirror
@@ -261,7 +261,7 @@ def test_redis_is_flushed_or_stopped_and_the_worker_is_killed(new_project, servi
 
 
 def test_webhooks_are_lost_repeated_reordered_or_forged(new_project, service, proxy, monkeypatch):
-    monkeypatch.setattr(jobs, "_POLL_SECONDS", 3)
+    monkeypatch.setattr(scheduling, "_POLL_SECONDS", 3)
     project, port, held = new_project(30, gold={}), free_port(), []
     threading.Thread(target=server.listen(project.environment, "127.0.0.1", port), daemon=True).start()
     way = proxy(f"http://127.0.0.1:{port}")

@@ -7,17 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from winnow import stopping, storage
+from winnow import metrics, stopping, storage
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.state import ProjectFolder
-from winnow.core import Answer, Span, Translation, from_plain, to_plain
+from winnow.core import Answer, Kind, Span, Translation, from_plain, to_plain
 from winnow.disputes import find_disputes
 from winnow.rounds import Learner
+from winnow.text import excerpt
 
 _LISTED = 10
 _KEPT_DISPUTES = 50
 _FEWEST_FOR_DISPUTES, _GROWTH = 50, 1.25
-_EXCERPT = 240
 
 
 class Insights:
@@ -33,14 +33,26 @@ class Insights:
             stored if stored.get("recipe") == recipe else fresh | carried | {"kind": self._kind}
         )
 
-    def after_round(self, labels: int, answers: Mapping[int, Answer]) -> None:
-        """`answers` are the new model's, on the evaluation tasks."""
+    def evaluate(self, learner: Learner, reserved: Sequence[int]) -> dict[str, Any]:
+        """A new model's scores on the `reserved` tasks. The advice is renewed too."""
+        if not learner.trained:
+            return {"score": None}
+        truth = {example.id: example.answer or () for example in self._labels.evaluation()}
+        # Those without a label show how predictions change, but translating them too would be slow.
+        texts = self._labels.texts(truth if self._kind is Kind.TRANSLATION else reserved)
+        answers = dict(zip(texts, learner.answers(list(texts.values())), strict=True))
+        self._advise(stopping.Checkpoint(len(self._labels.training()), answers), truth)
+        if not truth:
+            return {"score": None}
+        sides = list(truth.values()), [answers[task] for task in truth]
+        return metrics.scores(self._kind, *sides) | {"interval": metrics.interval(self._kind, *sides)}
+
+    def _advise(self, latest: stopping.Checkpoint, truth: Mapping[int, Answer]) -> None:
         checkpoints = [
             stopping.Checkpoint(count, {int(task): from_plain(answer) for task, answer in stored.items()})
             for count, stored in self._facts["checkpoints"]
         ]
-        checkpoints = stopping.remember(checkpoints, stopping.Checkpoint(labels, answers))
-        truth = {example.id: example.answer or () for example in self._labels.evaluation()}
+        checkpoints = stopping.remember(checkpoints, latest)
         self._update(
             checkpoints=[[c.labels, {task: to_plain(a) for task, a in c.answers.items()}] for c in checkpoints],
             advice=asdict(stopping.advise(self._kind, checkpoints, truth)),
@@ -54,7 +66,7 @@ class Insights:
     def find_disputes(self, learner: Learner) -> None:
         training = self._labels.training()
         self._update(disputed_at=len(training))  # first, so that a failure is not repeated at once
-        if learner.trained and (self._kind != "translation" or learner.model.pretrained):
+        if learner.trained and (self._kind is not Kind.TRANSLATION or learner.model.pretrained):
             found = find_disputes(
                 self._kind, learner.new_model, training, self._labels.background(), learner.settings.seed
             )
@@ -112,7 +124,3 @@ class Insights:
     def _update(self, **facts: Any) -> None:
         self._facts |= facts
         storage.write_json(self._path, self._facts)
-
-
-def excerpt(text: str) -> str:
-    return text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…"

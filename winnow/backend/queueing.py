@@ -18,10 +18,11 @@ from winnow.formats.results import read_tasks, write_result
 from winnow.rounds import Learner
 from winnow.selection.pools import distinct_texts, fitting, weave
 from winnow.settings import Settings
-from winnow.text import digest
+from winnow.text import digest, excerpt
 
 logger = logging.getLogger(__name__)
 _EVALUATION_EVERY = 10
+_UPCOMING, _ALIKE = 10, 3  # tasks that status shows
 # Every queued text is translated whole, so the queue of a translation project is shorter.
 DRAFTED_TOKENS, _FEWEST_DRAFTS = 1500, 10
 
@@ -59,6 +60,23 @@ class QueueKeeper:
 
     def is_outdated(self) -> bool:
         return self.offers.is_outdated(self._labels.texts(self._publisher.waiting()))
+
+    def summary(self) -> dict[str, Any]:
+        def shown(tasks: Sequence[int]) -> list[dict[str, Any]]:
+            return [{"task": task, "text": excerpt(text)} for task, text in self._labels.texts(tasks).items()]
+
+        waiting, reasons, offers = self._publisher.waiting(), self._manifest.queue.reasons, self.offers
+        upcoming = shown(waiting[:_UPCOMING])
+        for entry in upcoming:
+            task = str(entry["task"])
+            entry |= {"reason": reasons.get(task), "alike": shown(offers.alike.get(task, [])[:_ALIKE])}
+        return {
+            "waiting": waiting,
+            "next": upcoming,
+            "acceptance": offers.acceptance(),
+            "sampling_refused": offers.sampling_refused,
+            "bypassed": offers.queue_is_bypassed,
+        }
 
     def choose(self, learner: Learner) -> Round:
         extent, pool, size = self._mirror.extent(), self._labels.pool(), self._settings.queue_size

@@ -13,13 +13,12 @@ from winnow import metrics, storage
 from winnow.backend import connection, learners, tab
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
-from winnow.backend.insights import Insights, excerpt
+from winnow.backend.insights import Insights
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.publishing import Publisher
 from winnow.backend.queueing import QueueKeeper
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.backend.status import StatusFile
-from winnow.core import Kind
 from winnow.formats.config import served_layout
 from winnow.formats.layout import Layout
 from winnow.rounds import Learner
@@ -31,7 +30,6 @@ logger = logging.getLogger(__name__)
 _LOCK_WAIT = 2.0
 _CONNECTION_CHECK_SECONDS = 25.0
 _WAVE_OVERLAP = 15  # phrases still open when the next wave is added, so that nobody runs out
-_UPCOMING, _ALIKE = 10, 3  # tasks that status shows
 _RETRY_SECONDS = 20.0  # after a failed round, so that each Submit does not start another
 
 
@@ -189,7 +187,7 @@ class _Refresh:
         training, evaluation = self._labels.training(), self._labels.evaluation()
         learner.fit(training, self._labels.background())
         chosen = self._queue.choose(learner)
-        scores = self._evaluate(learner)
+        scores = self._insights.evaluate(learner, manifest.evaluation)
         learners.save_learner(self._folder, learner, self._settings)
         previous = self._queue.publish(learner, chosen)
         manifest.history.append(
@@ -210,20 +208,6 @@ class _Refresh:
         self._folder.save(manifest)
         logger.info("Project %d: round %d is live, from %d labels", self._folder.id, learner.rounds, len(training))
         self._tidy(previous)
-
-    def _evaluate(self, learner: Learner) -> dict[str, Any]:
-        kind, evaluation = self._layout.problem.kind, self._labels.evaluation()
-        if not learner.trained:
-            return {"score": None}
-        # Unlabelled evaluation tasks show how predictions change, but translating them too would be slow.
-        tasks = [example.id for example in evaluation] if kind is Kind.TRANSLATION else self._manifest.evaluation
-        texts = self._labels.texts(tasks)
-        answers = dict(zip(texts, learner.answers(list(texts.values())), strict=True))
-        self._insights.after_round(len(self._labels.training()), answers)
-        if not evaluation:
-            return {"score": None}
-        sides = [example.answer or () for example in evaluation], [answers[example.id] for example in evaluation]
-        return metrics.scores(kind, *sides) | {"interval": metrics.interval(kind, *sides)}
 
     def _tidy(self, previous: str | None) -> None:
         self._labels.sync()
@@ -292,15 +276,6 @@ class _Refresh:
 
     def _report(self) -> None:
         self._queue.count_annotations()
-        waiting, offers = self._publisher.waiting(), self._queue.offers
-        upcoming = []
-        for task, text in self._labels.texts(waiting[:_UPCOMING]).items():
-            alike = offers.alike.get(str(task), [])
-            shown = [
-                {"task": other, "text": excerpt(copy)} for other, copy in self._labels.texts(alike[:_ALIKE]).items()
-            ]
-            reason = self._manifest.queue.reasons.get(str(task))
-            upcoming.append({"task": task, "text": excerpt(text), "reason": reason, "alike": shown})
         self._status.update(
             title=self._project["title"],
             label_config=self._project["label_config"],
@@ -309,11 +284,7 @@ class _Refresh:
             prelabelling=self._project.get("show_collab_predictions", True),
             metric=metrics.METRIC_NAMES[self._layout.problem.kind],
             labels_until_round=self._labels_until_round(),
-            waiting=waiting,
-            next=upcoming,
-            acceptance=offers.acceptance(),
-            sampling_refused=offers.sampling_refused,
-            bypassed=offers.queue_is_bypassed,
+            **self._queue.summary(),
             **self._labels.summary(),
             **self._insights.summary(),
         )

@@ -11,8 +11,8 @@ import waitress
 from winnow.backend.app import MAX_REQUEST_BYTES, create_app
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
-from winnow.backend.jobs import new_scheduler
 from winnow.backend.protocol import PREDICT_SLOTS
+from winnow.backend.scheduling import new_scheduler
 from winnow.core import WinnowError
 
 logger = logging.getLogger(__name__)

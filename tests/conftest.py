@@ -4,6 +4,8 @@ import os
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
+from dataclasses import replace
+
 import hypothesis
 import pytest
 from click.testing import CliRunner
@@ -11,6 +13,8 @@ from click.testing import CliRunner
 from tests.samples import SPANS, TAGGED
 from winnow.cli import main
 from winnow.core import Resources
+from winnow.models import similarity
+from winnow.models.networks import FrozenEncoder
 from winnow.rounds import Learner
 from winnow.settings import Settings
 
@@ -47,3 +51,10 @@ def winnow(state, tmp_path, monkeypatch):
         return CliRunner().invoke(main, list(map(str, arguments)), env=environment, catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture
+def short_training(monkeypatch):
+    """For tests of what happens around a model, which need not be as good as it can be."""
+    monkeypatch.setattr(FrozenEncoder, "recipe", replace(FrozenEncoder.recipe, least_steps=70))
+    monkeypatch.setattr(similarity, "_STEPS", 8)

@@ -1,4 +1,6 @@
-"""The public data sets load whole. They are not part of Winnow, so without them this is skipped."""
+"""The public data sets load whole. They are not part of Winnow, and take minutes, so this must be asked for."""
+
+import os
 
 import pytest
 
@@ -30,8 +32,8 @@ SIZES = {  # train, dev, test
 
 @pytest.mark.parametrize("name", SIZES)
 def test_sizes_and_language(name):
-    if not (DATA / name).exists():
-        pytest.skip("the benchmark data is not here")
+    if "WINNOW_BENCHMARK_DATA" not in os.environ:
+        pytest.skip("WINNOW_BENCHMARK_DATA does not name the benchmark data")
     for part, size in zip(("train", "dev", "test"), SIZES[name], strict=True):
         if size:
             (path,) = (DATA / name).glob(f"{part}.*")

@@ -72,6 +72,7 @@ def test_phrases_that_the_pool_no_longer_holds_are_harmless(fitted):
 @pytest.mark.parametrize(
     "settings", [{"strategy": name} for name in STRATEGIES] + [{"filter": name} for name in get_args(Filter)], ids=str
 )
+@pytest.mark.usefixtures("short_training")
 def test_every_strategy_and_filter_picks_doubtful_texts(fitted, settings):
     learner, pool = fitted(CLASSIFIED[:40], suggestions="never", **settings), unlabelled(CLASSIFIED[40:240])
     picked = {pick.id for pick in learner.choose(CLASSIFIED[:40], pool, 10).picks}
@@ -167,6 +168,7 @@ def test_a_taxonomy_is_served_as_its_leaves():
     assert ([example.answer for example in found.labelled], len(found.notes)) == ([("Animal > c",)], 1)
 
 
+@pytest.mark.usefixtures("short_training")
 def test_rank_and_simulate_take_a_table(winnow):
     rows = [f"{example.answer[0]}\t{example.text}" for example in CLASSIFIED]
     repeated = [f"{row} ({copy})" for row in rows[:380] for copy in range(3)]  # the judge wants five texts a phrase

@@ -9,6 +9,8 @@ from winnow.simulation import report
 from winnow.simulation.curves import Point, Run, Study
 from winnow.simulation.replay import schedule
 
+pytestmark = pytest.mark.usefixtures("short_training")
+
 
 def written(name, content):
     Path(name).write_text(content if isinstance(content, str) else json.dumps(content))

@@ -36,6 +36,7 @@ def chosen(learner, pool=POOL, size=10):
 
 
 @pytest.mark.parametrize("grouping", [name for name in get_args(Filter) if name != "none"])
+@pytest.mark.usefixtures("short_training")
 def test_a_batch_holds_at_most_two_near_copies(trained, grouping):
     picks = chosen(trained(filter=grouping), COPIES + POOL[:20])
     assert len(set(picks)) == 10
@@ -89,6 +90,7 @@ def test_labels_without_any_entity_keep_it_exploring(resources):
     assert learner.missing_labels(labelled) == ["PER", "ORG", "LOC"]
 
 
+@pytest.mark.usefixtures("short_training")
 def test_labels_of_one_kind_keep_it_exploring(resources):
     learner = Learner(SPANS, Settings(suggestions="never"), resources)
     labelled = [e for e in TAGGED if {span.label for span in e.answer} == {"LOC"}][:10]
@@ -96,6 +98,7 @@ def test_labels_of_one_kind_keep_it_exploring(resources):
     assert learner.missing_labels(labelled) == ["PER", "ORG"]
 
 
+@pytest.mark.usefixtures("short_training")
 def test_suggestions_are_withheld_while_they_are_mostly_wrong(resources):
     rng, learner = np.random.default_rng(0), Learner(SPANS, Settings(), resources)
     noise = [replace(e, answer=(Span(0, e.text.index(" "), rng.choice(list("ABCDEF"))),)) for e in TAGGED[:30]]
@@ -105,6 +108,7 @@ def test_suggestions_are_withheld_while_they_are_mostly_wrong(resources):
     assert any(suggestion.answer for suggestion in learner.suggest([example.text for example in POOL]))
 
 
+@pytest.mark.usefixtures("short_training")
 def test_the_filter_is_retrained_at_its_period(trained, monkeypatch):
     learner, fitted, fit = trained(filter="siamese", filter_period=2), [], SiameseFilter.fit
     monkeypatch.setattr(SiameseFilter, "fit", lambda *arguments: fitted.append(learner.rounds) or fit(*arguments))

@@ -128,6 +128,7 @@ def test_an_lstm_that_knows_too_little_orders_but_drafts_nothing(resources):
 
 @pytest.mark.parametrize("grouping", ["siamese", "integrated", "cosine", "isolated", "sentence", "none"])
 @pytest.mark.parametrize("name", ["lstm", "t5"])
+@pytest.mark.usefixtures("short_training")
 def test_every_filter_orders_both_translators(request, resources, tmp_path, name, grouping):
     strategy = ["least-confidence", "coverage", "distraction"][len(grouping) % 3]
     trained = request.getfixturevalue(name)

@@ -67,8 +67,16 @@ def page():
 
 
 @pytest.fixture
-def new_project(label_studio, tmp_path):
-    return lambda *arguments, **options: Project(label_studio, tmp_path, *arguments, **options)
+def new_project(label_studio, tmp_path, resources, short_training):
+    def create(*arguments, shares_features=True, **options):
+        project = Project(label_studio, tmp_path, *arguments, **options)
+        if shares_features:  # so that the sample texts are encoded once
+            resources.cache.mkdir(exist_ok=True)
+            project.folder.path.mkdir(parents=True)
+            project.folder.features.symlink_to(resources.cache)
+        return project
+
+    return create
 
 
 @pytest.fixture

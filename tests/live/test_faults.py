@@ -40,7 +40,7 @@ def project(new_project, monkeypatch):
     """A trained project that never waits before it tries again."""
     monkeypatch.setattr(refreshing, "_RETRY_SECONDS", 0)
     monkeypatch.setattr(client, "time", SimpleNamespace(sleep=lambda _: None, monotonic=time.monotonic))
-    project = new_project(0, config=write_config(TOPICS), gold=GOLD)
+    project = new_project(0, config=write_config(TOPICS), gold=GOLD, shares_features=False)
     project.add(list(GOLD), annotated=12)
     project.theirs = project.add_foreign_rows()
     return project.start(queue_size=12, evaluation_size=2, **QUICK).retrain()

@@ -65,7 +65,7 @@ def test_the_settings_page_is_enough_and_says_why_a_config_is_refused(new_projec
             expect(page.get_by_text(re.compile("labels Image, which is not supported")).first).to_be_visible(
                 timeout=90_000
             )
-    wait_for(project.folder.path.exists)
+    wait_for(lambda: project.folder.registered)
     project.wait_for_round(1)
     assert project.next()["id"] == project.queue()[0]["task"]
 

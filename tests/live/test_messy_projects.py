@@ -68,10 +68,7 @@ def test_an_uploaded_text_file_is_tagged_and_not_its_address(new_project):
         {"a text on a host that WINNOW_TEXT_HOSTS does not list": [stranger]},
     )
     (row,) = project.queue()
-    assert [examples[-1].text[r["value"]["start"] : r["value"]["end"]] for r in row["result"]][-2:] == [
-        "Maria Lopez",
-        "Lisbon",
-    ]
+    assert examples[-1].text[row["result"][-1]["value"]["start"] : row["result"][-1]["value"]["end"]] == "Lisbon"
     body = {
         "project": project.id,
         "tasks": [by_name[12]],

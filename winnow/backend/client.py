@@ -121,6 +121,8 @@ class LabelStudio:
             request.headers.update({"Authorization": authorization} if authorization else {})
             return request
 
+        if self.url.startswith("http:"):  # Label Studio's own server takes 40 ms longer on a connection that is reused
+            self._session.close()
         options = dict(options)
         most_bytes = options.pop("most_bytes", None)
         try:

@@ -129,6 +129,7 @@ def work(environment: Environment) -> None:
         raise WinnowError("Set REDIS_URL. Without Redis no worker is needed: `winnow serve` runs the rounds itself.")
     jobs = RedisJobs(environment.redis_url)
     try:
+        jobs.redis.ping()
         for project in registered_projects(environment.state):
             jobs.enqueue(project)
     except RedisError as error:

@@ -12,9 +12,10 @@ from benchmarks.common import Experiment, kept, load, main, saved
 from benchmarks.tagging import TASKS, replay
 from winnow.core import Kind, from_plain, to_plain
 from winnow.simulation.replay import schedule
+from winnow.stopping import Checkpoint, advise, remember
 
 SLICE, SLICES = 150, 5
-UNTIL = {"ner": 0.5, "pos": 0.2, "chunks": 0.28, "semtr": 0.5}
+UNTIL = {"ner": 0.28, "pos": 0.2, "chunks": 0.28, "semtr": 0.5}
 
 
 def recorded(task: str) -> dict[str, Any]:
@@ -34,8 +35,6 @@ def recorded(task: str) -> dict[str, Any]:
 
 def first_advice(record: dict[str, Any], number: int) -> dict[str, Any] | None:
     """As in Label Studio, one label in ten goes to the slice until it is full."""
-    from winnow.stopping import Checkpoint, advise, remember
-
     members, checkpoints = range(number * SLICE, (number + 1) * SLICE), []
     for step in record["rounds"]:
         answers = {member: from_plain(step["answers"][member]) for member in members}

@@ -11,9 +11,9 @@ from winnow.core import Answer, Kind
 _SPACING = 1.15  # between the labels of checkpoints that are kept
 _FEWEST_EVALUATED = 50
 # Chosen on development data: see docs/benchmarks.md.
-_SMALL_GAIN = 1.0
-_SMALL_CHANGE = 0.6  # as a share of the model's error
-_STEADY = 1.0  # points of change that count as none, however small the error
+_SMALL_GAIN = 3.0  # points; on 150 tasks, a smaller one is hard to tell from chance
+_SMALL_CHANGE = 0.5  # as a share of the model's error
+_STEADY = 6.0  # points of change that are small, however small the error
 
 
 @dataclass(frozen=True)

@@ -121,12 +121,13 @@ def test_the_lstm_learns_a_toy_language(lstm):
 
 
 def test_an_lstm_that_knows_too_little_orders_but_drafts_nothing(resources):
-    learner = Learner(PROBLEM, Settings(translator="lstm"), resources)
+    assert Learner(PROBLEM, Settings(translator="lstm"), resources).strategy == "random"
+    learner = Learner(PROBLEM, Settings(translator="lstm", strategy="coverage"), resources)
     assert {pick.reason for pick in learner.run_round(PAIRS[:3], unlabelled(PAIRS[3:50]), 5).picks} == {"diverse"}
     assert (learner.trained, learner.suggest(["red cat"])[0].answer) == (False, ())
 
 
-@pytest.mark.parametrize("grouping", ["siamese", "integrated", "cosine", "isolated", "sentence", "none"])
+@pytest.mark.parametrize("grouping", ["siamese", "integrated", "cosine", "isolated", "sentence", "copies", "none"])
 @pytest.mark.parametrize("name", ["lstm", "t5"])
 @pytest.mark.usefixtures("short_training")
 def test_every_filter_orders_both_translators(request, resources, tmp_path, name, grouping):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
@@ -56,7 +56,7 @@ class _Defaults:
 _DEFAULTS = {
     Kind.SPANS: _Defaults("entropy", "siamese", cluster_centres, 400_000),
     Kind.CLASSES: _Defaults("margin", "cosine", largest_volume, 10_000_000),
-    Kind.TRANSLATION: _Defaults("least-confidence", "siamese", cluster_centres, 10_000_000, 500),
+    Kind.TRANSLATION: _Defaults("least-confidence", "copies", cluster_centres, 10_000_000, 500),
 }
 _QUICKER_LSTM = 5  # times as many texts as a pretrained translator scores
 # While a label has no example, every third place explores. A label may simply not occur in the
@@ -87,6 +87,8 @@ class Learner:
         self.problem, self.settings = problem, settings
         self.resources, self._encoding_budget, self._whole_pool = resources, encoding_budget, whole_pool
         self._defaults = _DEFAULTS[problem.kind]
+        if problem.kind is Kind.TRANSLATION and settings.translator == LSTM:  # no strategy beat chance for it
+            self._defaults = replace(self._defaults, strategy="random")
         self.strategy = self._defaults.strategy if settings.strategy == "auto" else settings.strategy
         self.filter = self._defaults.filter if settings.filter == "auto" else settings.filter
         self.rounds = 0
@@ -286,7 +288,7 @@ class Learner:
         kept = list(alike)
         picks = min(size, math.ceil(len(kept) / self.settings.shortlist))
         clusters = self.settings.clusters or math.ceil(picks / self.settings.per_cluster)
-        if 1 < clusters < len(kept):
+        if self.filter != "copies" and 1 < clusters < len(kept):
             texts = [ranked[index].text for index in kept]
             if self._filter_round is None or self.rounds - self._filter_round >= self.settings.filter_period:
                 self._grouper.fit(texts, seed)

@@ -16,7 +16,7 @@ from winnow.text import Split
 
 ModelName = Literal["default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"]
 Strategy = Literal["auto", "margin", "entropy", "bald", "least-confidence", "coverage", "distraction", "random"]
-Filter = Literal["auto", "siamese", "integrated", "cosine", "isolated", "sentence", "none"]
+Filter = Literal["auto", "siamese", "integrated", "cosine", "isolated", "sentence", "copies", "none"]
 LSTM = "lstm"  # the translator that needs no download
 
 _TRANSLATION_ONLY = ("coverage", "distraction")

@@ -388,6 +388,7 @@ def soak() -> Rows:
             "Measured",
         ),
         ("Annotations lost", r["lost"]),
+        ("Annotated tasks that Winnow had not seen two minutes later", r["unseen_by_winnow"]),
         ("Other people's predictions lost", r["others_predictions_lost"]),
         ("Submits rejected, as for a deleted prediction", r["rejected"]),
         ("Submits that Label Studio answered with 500, and saved at a later click", r["server_errors"]),

@@ -7,6 +7,7 @@ import shutil
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
 import requests
@@ -67,13 +68,17 @@ def soak(service: Service) -> dict[str, Any]:
     minutes, memory_bytes = (time.time() - started) / 60, memory.bytes
     pages = project.client.tasks(project.id, "id,annotations", annotations=True)
     stored = {task["id"]: [a["id"] for a in task["annotations"]] for page in pages for task in page}
-    wait_for(lambda: project.status["labelled"] == sum(map(bool, stored.values())) and not project.status["error"])
+    annotated = sum(map(bool, stored.values()))
+    with suppress(AssertionError):  # a failure is a result too
+        wait_for(lambda: project.status["labelled"] == annotated and not project.status["error"], seconds=120)
     saved = {annotation for done in work for annotation in done.result()[0]}
     counts = sum((done.result()[1] for done in work), Counter[str]())
     return {name: counts[name] for name in ("rejected", "server_errors", "outside_queue")} | {
         "submits": len(saved),
         "lost": len(saved - {annotation for ids in stored.values() for annotation in ids}),
         "others_predictions_lost": len(theirs) - len(project.rows("winnow-mine")),
+        "unseen_by_winnow": annotated - project.status["labelled"],
+        "last_state": project.status["state"],
         "minutes": minutes,
         "kills": kills,
         "rounds": project.status["round"],

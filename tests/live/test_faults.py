@@ -318,3 +318,10 @@ def test_a_queued_task_is_deleted_while_the_pool_is_still_being_read(new_project
     project.client.delete(f"/api/tasks/{doomed}/")
     assert "still being read" in project.retrain().status["notices"][0]
     assert doomed not in [row["task"] for row in project.queue()]
+
+
+def test_an_annotation_that_was_committed_long_after_its_stamp_is_found(new_project, monkeypatch):
+    monkeypatch.setattr(mirror, "_OVERLAP", -100 * mirror._OVERLAP)  # every change is too late for its sync
+    project = new_project(10, gold={}).start()
+    project.label(2)
+    assert project.refresh().status["labelled"] == 2

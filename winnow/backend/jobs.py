@@ -24,7 +24,8 @@ logger = logging.getLogger(__name__)
 
 _QUEUE = "winnow"
 _JOB_SECONDS = 6 * 3600  # fine-tuning on a CPU is slow
-_FLAG_SECONDS = 60  # a worker that dies before clearing a flag delays its project by at most this
+_WORKER_TTL = 60
+_FLAG_SECONDS = 20  # a worker that dies before clearing a flag delays its project by at most this
 _WORKER_START_SECONDS = 30.0
 NO_WORKER = "No worker is running. Start `winnow worker` with the same environment, or unset REDIS_URL."
 _HEARTBEAT, _HEARTBEAT_SECONDS = "winnow:worker", 12
@@ -75,9 +76,9 @@ class ThreadJobs:
 
 
 class RedisJobs:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, patience: float = 10) -> None:
         try:
-            self.redis = Redis.from_url(url, socket_connect_timeout=5)
+            self.redis = Redis.from_url(url, socket_connect_timeout=5, socket_timeout=patience)
         except ValueError:
             raise WinnowError("Write REDIS_URL as redis://HOST:PORT/0, or unset it to run without Redis.") from None
         self.queue = Queue(_QUEUE, connection=self.redis, serializer=JSONSerializer)
@@ -127,7 +128,7 @@ def work(environment: Environment) -> None:
     """Run an RQ worker until it is stopped. It outlives a Redis that stops or is flushed."""
     if not environment.redis_url:
         raise WinnowError("Set REDIS_URL. Without Redis no worker is needed: `winnow serve` runs the rounds itself.")
-    jobs = RedisJobs(environment.redis_url)
+    jobs = RedisJobs(environment.redis_url, patience=_WORKER_TTL)  # longer than RQ waits for a job in one go
     try:
         jobs.redis.ping()
         for project in registered_projects(environment.state):
@@ -139,7 +140,7 @@ def work(environment: Environment) -> None:
     while True:
         worker = None
         try:
-            worker = _Worker([jobs.queue], connection=jobs.redis, serializer=JSONSerializer)
+            worker = _Worker([jobs.queue], connection=jobs.redis, serializer=JSONSerializer, worker_ttl=_WORKER_TTL)
             worker.work(logging_level="WARNING")
         except RedisError as error:
             logger.error("%s Winnow will keep trying.", redis_problem(error))

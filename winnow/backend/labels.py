@@ -36,7 +36,8 @@ class ProjectLabels:
         self.mirror = Mirror(folder, client, progress)
         self.url_texts = UrlTexts(environment, client, folder)
         self.without_text: dict[str, list[int]] | None = None  # known once the pool has been read
-        self.mirror.sync(hurry)
+        if not self.mirror.sync(hurry) and self.mirror.complete:  # while people submit, the counts always differ
+            self.mirror.audit()
         self.layout = replace(layout, fetch=self.url_texts) if layout.by_url else layout
         if layout.label_field:
             self.layout = self.layout.with_labels_of(

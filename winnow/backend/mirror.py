@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from winnow.backend.client import LabelStudio, condition
@@ -17,6 +17,7 @@ from winnow.storage import FORMAT_VERSION, open_cache
 
 # A change is stamped before it is committed, so each sync reads a little of the past again.
 _OVERLAP = timedelta(seconds=6)
+_AUDITED = timedelta(hours=1)
 _TASK = "id,data,is_labeled,total_annotations,cancelled_annotations"
 _FIRST_TASKS = 6000  # enough for a first queue
 _MORE_TASKS = 20_000
@@ -29,6 +30,7 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS by_annotated ON tasks (annotated);
     CREATE TABLE IF NOT EXISTS synced (since);
     CREATE TABLE IF NOT EXISTS unread (after);
+    CREATE TABLE IF NOT EXISTS audited (gap);
 """
 
 
@@ -37,6 +39,10 @@ class TaskState:
     finished: bool
     annotated: bool  # a skip counts
     ever_annotated: bool
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 class Mirror:
@@ -57,8 +63,23 @@ class Mirror:
                 self._reconcile(database, 0, None if after is None else after + 1)
             any_change = database.total_changes > 0
             database.execute("DELETE FROM synced")
-            database.execute("INSERT INTO synced VALUES (?)", [started.strftime("%Y-%m-%dT%H:%M:%S.%fZ")])
+            database.execute("INSERT INTO synced VALUES (?)", [_stamp(started)])
         return any_change
+
+    def audit(self) -> None:
+        """Read the last hour again if the counts disagree: a busy Label Studio can commit later than the overlap allows."""
+        untouched = self._client.count_tasks(
+            self._project, [condition(name, "equal", "Number", 0) for name in _COUNTERS]
+        )
+        with self._open() as database:
+            gap = database.execute("SELECT count(*) FROM tasks WHERE NOT annotated").fetchone()[0] - untouched
+            # A gap that reading did not close lies in Label Studio's own counters.
+            if gap and (gap,) != database.execute("SELECT gap FROM audited").fetchone():
+                since = _stamp(self._client.clock - _AUDITED)
+                self._read(database, [condition("updated_at", "greater", "Datetime", since)], self._count(database))
+                gap = database.execute("SELECT count(*) FROM tasks WHERE NOT annotated").fetchone()[0] - untouched
+            database.execute("DELETE FROM audited")
+            database.execute("INSERT INTO audited VALUES (?)", [gap])
 
     def sync_whole(self) -> None:
         while not self.complete:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import ROOT, saved
+from benchmarks import common
+from benchmarks.common import ROOT
 from winnow.simulation.curves import Study, crossing
 from winnow.simulation.report import mean_and_spread, plot
 
@@ -19,6 +20,12 @@ COLD = {"imdb": "IMDB", "ag_news": "AG News"}
 INTENTS = {"banking77": "Banking77", "trec": "TREC"}
 
 Rows = list[Sequence[Any]]
+
+
+def saved(name: str) -> Any:
+    if (result := common.saved(name)) is None:
+        raise FileNotFoundError(name)
+    return result
 
 
 def study(name: str) -> Study:
@@ -401,7 +408,11 @@ def soak() -> Rows:
 
 def filled(marker: re.Match[str]) -> str:
     make: Callable[[], Rows] = globals()[marker[1]]
-    header, *rows = ("| " + " | ".join(map(str, row)) + " |" for row in make())
+    try:
+        table = make()
+    except FileNotFoundError:
+        table = [("Not measured",)]
+    header, *rows = ("| " + " | ".join(map(str, row)) + " |" for row in table)
     return "\n".join([f"<!-- {marker[1]} -->", header, "|---" * (header.count("|") - 1) + "|", *rows, ""])
 
 

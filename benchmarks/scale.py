@@ -47,7 +47,6 @@ def size(tasks: int) -> dict[str, Any]:
             settle(project)
             rounds = project.status["round"]
             project.label(20)
-            start_training(project)
             project.wait_for_round(rounds + 1)
             warm.append(project.status["history"][rounds])
         memory.done.set()

@@ -67,7 +67,7 @@ class Mirror:
         return any_change
 
     def audit(self) -> None:
-        """Read the last hour again if the counts disagree: a busy Label Studio can commit later than the overlap allows."""
+        """Read the last hour again if the counts disagree: a busy Label Studio can commit after the overlap."""
         untouched = self._client.count_tasks(
             self._project, [condition(name, "equal", "Number", 0) for name in _COUNTERS]
         )

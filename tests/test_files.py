@@ -246,3 +246,10 @@ def test_a_column_stands_in_for_the_configs_field_but_a_source_of_texts_does_not
     assert dataset.data == {4: {"id": "4", "source": "web", "doc": {"body": "It rained"}}}
     with pytest.raises(WinnowError, match="no text in the field"):
         read_dataset(saved("remark,source\nIt rained,web\n", "a.csv"), layout)
+
+
+def test_a_label_is_the_same_however_its_accents_are_encoded(saved):
+    path = saved("label,text\nCaf\u00e9,a\nCafe\u0301,b\n", "a.csv")
+    assert [e.answer for e in read_dataset(path).tasks.labelled] == [("Caf\u00e9",)] * 2
+    layout = Layout("label", "choices", "text", "text", ("Cafe\u0301",))
+    assert [e.answer for e in read_dataset(path, layout).tasks.labelled] == [("Cafe\u0301",)] * 2

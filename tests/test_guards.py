@@ -50,6 +50,17 @@ def test_the_token_goes_to_label_studio_alone_and_each_text_is_fetched_once(host
     assert [TOKEN in str(request.headers) for request in listed.asked] == [False]
 
 
+def test_a_pass_over_many_texts_fetches_none_again(hosts, monkeypatch, tmp_path):
+    studio, _, _, fetch = hosts
+    addresses = [f"/data/upload/1/{number}.txt" for number in range(5)]
+    texts = list(map(fetch, addresses))
+    monkeypatch.setattr(url_texts, "_SINGLE_LOOKUPS", 2)
+    later = UrlTexts(
+        Environment(studio.url, TOKEN, tmp_path), LabelStudio(studio.url, TOKEN), ProjectFolder(tmp_path, 1)
+    )
+    assert (list(map(later, addresses)), len(studio.asked)) == (texts, 5)
+
+
 def test_other_addresses_are_never_asked(hosts):
     studio, listed, other, fetch = hosts
     bare = other.url.removeprefix("http://")

@@ -44,7 +44,7 @@ def _tell_server(environment: Environment, project: int) -> None:
         mark.touch()
         return
     if unheard:  # a restarted server has no scheduler until its first /setup, which listing the backends causes
-        LabelStudio(environment.url, environment.token).get("/api/ml/", project=project)
+        LabelStudio.of(environment).get("/api/ml/", project=project)
 
 
 class WinnowBackend(LabelStudioMLBase):

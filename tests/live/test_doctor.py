@@ -73,6 +73,8 @@ def test_the_way_to_winnow(connected, new_project):
     settings = ("ML_BLOCK_LOCAL_IP=false", "SSRF_PROTECTION_ENABLED=false", "localhost is that container")
     connected.way.meddle = lambda *_: Response(status=404)
     only(problems(connected), "Label Studio to Winnow", "cannot reach Winnow", *settings)
+    connected.way.meddle = lambda request, forward: Response(status=500) if "setup" in request.path else forward()
+    only(problems(connected), "Label Studio to Winnow", "refuses Label Studio's request", "500")
     only(problems(new_project(0)), "Label Studio to Winnow", "winnow connect", *settings)
 
 
@@ -103,7 +105,10 @@ def test_the_project(connected):
     only(problems(connected), "labeling config", "needs a Text tag")
 
 
-def test_the_state_folder_and_the_rounds(connected, tmp_path):
+def test_the_state_folder_and_the_rounds(connected, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(doctor, "_LEAST_FREE", float("inf"))
+        only(problems(connected), "State folder", "Make room")
     only(problems(connected, state=tmp_path / "other"), "state folder", "WINNOW_STATE_DIR")
     (tmp_path / "file").touch()
     assert problems(connected, state=tmp_path / "file" / "state").startswith("State folder: Cannot write")

@@ -114,6 +114,35 @@ def test_a_kill_at_each_stage(project, stages):
     assert {row["id"] for row in project.rows(HELD)} == {row["id"] for row in project.folder.manifest().queue.held}
 
 
+def test_the_server_is_killed_while_it_publishes(new_project, service, proxy):
+    project, way = new_project(30, gold={}), proxy(service.client.url)
+    service.variables["LABEL_STUDIO_URL"] = way.url
+    process = service.serve()
+    service.connect(project, "queue_size=10")
+    project.wait_for_round(1)
+    project.retrain()  # so that there is an old version to delete
+
+    for number, fatal in enumerate(["POST /api/projects", "PATCH /api/projects", "DELETE /api/projects"], 1):
+
+        def kill_once_it_is_done(request, forward, fatal=fatal, process=process):
+            answer = forward()
+            if f"{request.method} {request.path}".startswith(fatal):
+                process.kill()
+            return answer
+
+        task, rounds, way.meddle = project.next(), project.status["round"], kill_once_it_is_done
+        project.folder.request_training()
+        project.folder.mark("changed").touch()
+        assert process.wait(120) == -signal.SIGKILL
+        way.meddle, killed = None, time.time()
+        assert project.submit(task)["parent_prediction"] == task["predictions"][0]["id"]
+        assert project.next()["predictions"]
+        process = service.serve()
+        project.wait_for_round(rounds + 1)
+        wait_for(lambda number=number: (s := project.status)["labelled"] == number and not s["activity"], seconds=120)
+        assert project.status["events"][-1]["at"] > killed
+
+
 def test_label_studio_stops_or_answers_badly(project, proxy):
     way, direct = proxy(project.client.url), project.environment
 
@@ -148,6 +177,16 @@ def test_a_state_file_is_cut_off(project, names):
             os.truncate(project.folder.path / name, 9)
         assert f"{name} was damaged" in project.status["events"][-1]["message"]
     assert project.folder.damaged_files() == []
+
+
+def test_a_manifest_without_a_copy_is_cut_off(project):
+    task = project.next()
+    (project.folder.path / "manifest.copy.json").unlink()
+    os.truncate(project.folder.path / "manifest.json", 9)
+    status = project.refresh().status
+    assert (status["state"], status["labelled"]) == ("learning", 12)
+    assert "new evaluation tasks" in status["events"][-1]["message"]
+    assert project.submit(task)["parent_prediction"] == task["predictions"][0]["id"]
 
 
 def test_a_cache_is_cut_off_before_or_during_a_round(project, monkeypatch):

@@ -21,7 +21,7 @@ class Asked:
 
 
 def ask_phrases(environment: Environment, number: int, budget: int, progress: Progress) -> Asked:
-    client, folder = LabelStudio(environment.url, environment.token), ProjectFolder(environment.state, number)
+    client, folder = LabelStudio.of(environment), ProjectFolder(environment.state, number)
     project = client.project(number)
     with folder.between_rounds():
         manifest, settings = folder.manifest_of(project["created_at"]), folder.settings()

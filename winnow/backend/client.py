@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import requests
 
-from winnow.backend.environment import is_loopback
+from winnow.backend.environment import Environment, is_loopback
 from winnow.core import WinnowError
 
 _TIMEOUT = (5, 120)
@@ -38,6 +38,11 @@ class LabelStudio:
         self._session.trust_env = not is_loopback(urlsplit(self.url).hostname or "")  # no proxy for this machine
         self._access, self._access_expires = "", 0.0
         self.clock = datetime.now(UTC)  # Label Studio's own, at its last answer
+
+    @classmethod
+    def of(cls, environment: Environment, patient: bool = True) -> LabelStudio:
+        """A `patient` client tries a failed call again."""
+        return cls(environment.url, environment.token, cls.pauses if patient else ())
 
     def get(self, path: str, **params: Any) -> Any:
         return self._call("GET", path, params=params)

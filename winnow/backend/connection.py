@@ -27,7 +27,7 @@ LOCAL_ADDRESSES = (
 
 def connect(environment: Environment, project: int, backend_url: str, settings: Settings) -> Layout:
     """What Settings > Model > Connect Model does. Repeating it updates the address and the settings."""
-    client = LabelStudio(environment.url, environment.token)
+    client = LabelStudio.of(environment)
     layout = served_layout(client.project(project)["label_config"], settings)
     url = backend_url.rstrip("/")
     entry = {"project": project, "url": url, "auth_method": "NONE"}
@@ -36,7 +36,7 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
         user, password = environment.login
         entry |= {"auth_method": "BASIC_AUTH", "basic_auth_user": user, "basic_auth_pass": password}
     backends = client.get("/api/ml/", project=project)
-    known = next((backend for backend in backends if is_winnow(backend) or backend["url"].rstrip("/") == url), None)
+    known = next((backend for backend in backends if _is_winnow(backend) or backend["url"].rstrip("/") == url), None)
     try:
         if known is None:
             client.post("/api/ml/", entry | {"title": _TITLE})
@@ -55,11 +55,16 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
     return layout
 
 
+def find_entry(client: LabelStudio, project: int, manifest: Manifest) -> dict[str, Any] | None:
+    """Winnow among the project's backends. Listing makes Label Studio call them, so the entry's state is fresh."""
+    known = (manifest.backend or {}).get("id")
+    return next((b for b in client.get("/api/ml/", project=project) if _is_winnow(b) or b["id"] == known), None)
+
+
 def still_connected(client: LabelStudio, environment: Environment, folder: ProjectFolder, manifest: Manifest) -> bool:
     """Find Winnow's entry in the project and sign its webhook. False once the entry has been removed."""
     project, known = folder.id, manifest.backend
-    backends = client.get("/api/ml/", project=project)
-    entry = next((b for b in backends if is_winnow(b) or (known and b["id"] == known["id"])), None)
+    entry = find_entry(client, project, manifest)
     if entry is None:
         # Label Studio calls /setup before it saves a new entry, so one never seen may still be coming.
         manifest.backend = None
@@ -90,11 +95,11 @@ def disconnect(environment: Environment, project: int) -> int:
 
     Disconnecting again removes those too.
     """
-    client, folder = LabelStudio(environment.url, environment.token), ProjectFolder(environment.state, project)
+    client, folder = LabelStudio.of(environment), ProjectFolder(environment.state, project)
     client.project(project)
     with folder.between_rounds():
         manifest = folder.manifest()
-        entries = [backend for backend in client.get("/api/ml/", project=project) if is_winnow(backend)]
+        entries = [backend for backend in client.get("/api/ml/", project=project) if _is_winnow(backend)]
         for entry in [*entries, *filter(None, [manifest.backend])]:
             client.delete(f"/api/ml/{entry['id']}")
             for watched in filter(None, [project, manifest.phrase_project]):
@@ -150,7 +155,7 @@ def _own_open_task(client: LabelStudio, project: int) -> list[int]:
     return [task["id"]] if "lock" in task.get("queue", "lock").lower() else []
 
 
-def is_winnow(backend: dict[str, Any]) -> bool:
+def _is_winnow(backend: dict[str, Any]) -> bool:
     """Label Studio stores the version that /setup answers with."""
     return is_own_version(backend["model_version"])
 

@@ -17,7 +17,7 @@ from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
 from winnow.backend.publishing import SAMPLING
 from winnow.backend.state import ProjectFolder, registered_projects, with_local_files
-from winnow.backend.status import project_status
+from winnow.backend.status import StatusFile, bypass_notice, project_status
 from winnow.core import Progress, WinnowError
 from winnow.formats.config import served_layout
 from winnow.settings import Settings, parse_settings
@@ -40,7 +40,7 @@ class Finding:
 
 def examine(environment: Environment, project: int | None, progress: Progress) -> Iterator[Finding]:
     """Of one project, or of all that are served. A check is left out when one that it needs has failed."""
-    client = LabelStudio(environment.url, environment.token, pauses=())
+    client = LabelStudio.of(environment, patient=False)
     yield (state := _finding("State folder", lambda: _state_folder(environment)))
     if not state.ok:
         return
@@ -135,10 +135,7 @@ class _Project:
 
     @cached_property
     def _entry(self) -> dict[str, Any] | None:
-        """Listing makes Label Studio call the backend, so its state is fresh."""
-        known = (self._folder.manifest().backend or {}).get("id")
-        entries = self._client.get("/api/ml/", project=self._folder.id)
-        return next((entry for entry in entries if connection.is_winnow(entry) or entry["id"] == known), None)
+        return connection.find_entry(self._client, self._folder.id, self._folder.manifest())
 
     @cached_property
     def _settings(self) -> Settings:
@@ -201,8 +198,8 @@ class _Project:
 
     def _sampling(self) -> str:
         status, project = project_status(self._folder), self._client.project(self._folder.id)
-        if ignored := [notice for notice in status["notices"] if "sampling mode" in notice]:
-            raise WinnowError(ignored[0])
+        if notice := bypass_notice(StatusFile(self._folder).facts):
+            raise WinnowError(notice)
         if status["version"] is None:
             return "No queue is published yet."
         if project["sampling"] != SAMPLING or project["model_version"] not in self._folder.manifest().queue.orders:

@@ -18,7 +18,7 @@ from winnow.backend.status import StatusFile, project_status
 from winnow.core import Kind, Progress, WinnowError
 from winnow.formats.config import served_layout
 from winnow.formats.layout import Layout
-from winnow.models.encoder import sentence_encoder_name
+from winnow.models.catalogue import encoder_name
 from winnow.models.tuning import tune_sentence_encoder
 from winnow.rounds import Learner
 
@@ -31,9 +31,8 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
     learner = learners.load_learner(folder, progress)
     if learner is None or not learner.trained:
         raise WinnowError(f"Project {folder.id} has no model yet. `winnow status {folder.id}` says what it waits for.")
-    config = (
-        StatusFile(folder).facts.get("label_config") or _client(Environment.read()).project(folder.id)["label_config"]
-    )
+    config = StatusFile(folder).facts.get("label_config")
+    config = config or LabelStudio.of(Environment.read()).project(folder.id)["label_config"]
     layout = served_layout(config, learner.settings)
     if layout.problem.kind is not learner.problem.kind:
         raise WinnowError("The labeling config has changed since the last round. Export when the next has ended.")
@@ -56,22 +55,18 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
     return count
 
 
-def _client(environment: Environment) -> LabelStudio:
-    return LabelStudio(environment.url, environment.token)
-
-
 def _retrained(
     folder: ProjectFolder, last: Learner, layout: Layout, fine_tune: bool, draft: Path, progress: Progress
 ) -> tuple[Learner, int, str | None]:
     """On every annotation as it is now, the evaluation tasks too. Also returns their number and the model's base."""
     environment, settings, resources, base = Environment.read(), last.settings, last.resources, None
     with folder.between_rounds():
-        labels = ProjectLabels(environment, _client(environment), folder, folder.manifest(), layout, progress)
+        labels = ProjectLabels(environment, LabelStudio.of(environment), folder, folder.manifest(), layout, progress)
         labelled, background = labels.annotated.labelled, labels.background()
     if fine_tune and layout.problem.kind is Kind.SPANS:
         settings = settings.changed(model="fine-tuned")
     elif fine_tune and layout.problem.kind is Kind.CLASSES and labelled:
-        base, tuned = settings.encoder or sentence_encoder_name(last.multilingual), draft / portable.PRETRAINED
+        base, tuned = encoder_name(Kind.CLASSES, settings, last.multilingual), draft / portable.PRETRAINED
         tune_sentence_encoder(base, layout.problem, labelled, tuned, settings.seed, progress)
         settings, resources = settings.changed(encoder=str(tuned)), replace(resources, cache=None)
     learner = Learner(layout.problem, settings.changed(suggestions="never"), resources)

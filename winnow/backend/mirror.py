@@ -72,12 +72,12 @@ class Mirror:
             self._project, [condition(name, "equal", "Number", 0) for name in _COUNTERS]
         )
         with self._open() as database:
-            gap = database.execute("SELECT count(*) FROM tasks WHERE NOT annotated").fetchone()[0] - untouched
+            gap = self._count(database, "NOT annotated") - untouched
             # A gap that reading did not close lies in Label Studio's own counters.
             if gap and (gap,) != database.execute("SELECT gap FROM audited").fetchone():
                 since = _stamp(self._client.clock - _AUDITED)
                 self._read(database, [condition("updated_at", "greater", "Datetime", since)], self._count(database))
-                gap = database.execute("SELECT count(*) FROM tasks WHERE NOT annotated").fetchone()[0] - untouched
+                gap = self._count(database, "NOT annotated") - untouched
             database.execute("DELETE FROM audited")
             database.execute("INSERT INTO audited VALUES (?)", [gap])
 
@@ -185,8 +185,8 @@ class Mirror:
         )
 
     @staticmethod
-    def _count(database: sqlite3.Connection) -> int:
-        return database.execute("SELECT count(*) FROM tasks").fetchone()[0]
+    def _count(database: sqlite3.Connection, where: str = "") -> int:
+        return database.execute(f"SELECT count(*) FROM tasks {where and 'WHERE'} {where}").fetchone()[0]
 
     def _lookup(self, columns: str, ids: Iterable[int]) -> list[tuple]:
         with self._open() as database:

@@ -13,7 +13,7 @@ from winnow.text import digest
 _RECENT = 100
 _WATCHED, _OUTSIDE = 20, 16  # of so many annotations, so many outside the queue mean that it is not in use
 _REMEMBERED = 2000  # tasks that were queued and are not annotated
-_ALIKE = 20
+_ALIKE = 3  # look-alikes that status shows for a task
 
 
 @dataclass

@@ -6,9 +6,10 @@ import math
 import re
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from winnow.metrics import FEWEST_TO_TELL
 
@@ -22,11 +23,14 @@ _REASONS = {
 
 
 def render(statuses: Sequence[dict[str, Any]], label_studio: str) -> str:
+    return _template().render(projects=statuses, label_studio=label_studio, reasons=_REASONS, fewest=FEWEST_TO_TELL)
+
+
+@cache
+def _template() -> Template:
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     templates.filters |= {"number": "{:,}".format, "ago": _ago, "share_done": _share_done, "chart": _chart}
-    return templates.get_template("status.html").render(
-        projects=statuses, label_studio=label_studio, reasons=_REASONS, fewest=FEWEST_TO_TELL
-    )
+    return templates.get_template("status.html")
 
 
 def _ago(moment: float) -> str:

@@ -22,7 +22,7 @@ from winnow.text import digest, excerpt
 
 logger = logging.getLogger(__name__)
 _EVALUATION_EVERY = 10
-_UPCOMING, _ALIKE = 10, 3  # tasks that status shows
+_UPCOMING = 10  # tasks that status shows
 # Every queued text is translated whole, so the queue of a translation project is shorter.
 DRAFTED_TOKENS, _FEWEST_DRAFTS = 1500, 10
 
@@ -69,7 +69,7 @@ class QueueKeeper:
         upcoming = shown(waiting[:_UPCOMING])
         for entry in upcoming:
             task = str(entry["task"])
-            entry |= {"reason": reasons.get(task), "alike": shown(offers.alike.get(task, [])[:_ALIKE])}
+            entry |= {"reason": reasons.get(task), "alike": shown(offers.alike.get(task, []))}
         return {
             "waiting": waiting,
             "next": upcoming,

@@ -59,6 +59,11 @@ def _note_mishaps(folder: ProjectFolder, status: StatusFile) -> None:
         status.note(f'Winnow was stopped during "{activity}", and has taken that work up again.')
     if damaged := folder.damaged_files():
         status.note(f"{', '.join(damaged)} was damaged, and is being rebuilt. No annotation is affected.")
+        if "manifest.json" in damaged and folder.manifest().created_at is None:
+            status.note(
+                "The manifest had no whole copy. The learning curve starts again with new evaluation tasks, and "
+                "`winnow disconnect` will set Label Studio's default sampling."
+            )
         folder.save(folder.manifest())
         folder.request_training()
         for name in set(damaged) & {"model.safetensors", "insights.json"}:
@@ -66,7 +71,7 @@ def _note_mishaps(folder: ProjectFolder, status: StatusFile) -> None:
 
 
 def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile) -> bool:
-    client = LabelStudio(environment.url, environment.token)
+    client = LabelStudio.of(environment)
     try:
         project = client.project(folder.id)
     except LabelStudioError as error:

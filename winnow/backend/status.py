@@ -153,15 +153,24 @@ def all_statuses(state: Path) -> list[dict[str, Any]]:
     return [project_status(folder) for folder in sorted(folders, key=lambda folder: not folder.registered)]
 
 
-def _notices(facts: dict[str, Any]) -> Iterator[str]:
+def bypass_notice(facts: dict[str, Any]) -> str | None:
+    """What to do if annotators are not getting Winnow's order."""
     use_tab = f'open the tab "{tab.TITLE}" and choose Label Tasks As Displayed'
     if facts.get("sampling_refused"):
-        yield f"This Label Studio ignores the sampling mode that orders the queue. To follow Winnow's order, {use_tab}."
-    elif facts.get("bypassed"):
-        yield (
+        return (
+            f"This Label Studio ignores the sampling mode that orders the queue. To follow Winnow's order, {use_tab}."
+        )
+    if facts.get("bypassed"):
+        return (
             "Most of the last annotations were not from Winnow's queue. Click Label All Tasks. If you do, this "
             f"Label Studio ignores the sampling mode: {use_tab}."
         )
+    return None
+
+
+def _notices(facts: dict[str, Any]) -> Iterator[str]:
+    if notice := bypass_notice(facts):
+        yield notice
     if unread := facts.get("unread_texts"):
         yield f"The model reads only the text that its control points to (toName), and not: {', '.join(unread)}."
     if facts.get("reading"):

@@ -21,7 +21,7 @@ def upload(
     environment: Environment, project: int, layout: Layout, rows: Mapping[str, Prediction], progress: Progress
 ) -> int:
     """Give each unannotated task with one of these texts its prediction. Returns how many got one."""
-    client = LabelStudio(environment.url, environment.token)
+    client = LabelStudio.of(environment)
     theirs = served_layout(client.project(project)["label_config"], Settings(control=layout.control))
     if theirs.by_url:
         raise WinnowError(f"Project {project} holds the addresses of texts. Import the printed tasks into a new one.")

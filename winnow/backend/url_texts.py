@@ -19,6 +19,9 @@ _FILE_PATHS = ("/data/", "/storage-data/")  # with the token, any other path cou
 _MOST_BYTES = 4 * LONGEST_TEXT
 _FETCHING_SECONDS = 15.0  # in one refresh, so that the first queue does not wait for every file
 _RETRY_SECONDS = 90.0
+_SINGLE_LOOKUPS = 500  # whoever asks for more is going through the pool, so then the cache is read whole
+
+_Row = tuple[str | None, str | None, float]  # the text, or why there is none, and when it was tried
 
 
 class UrlTexts:
@@ -28,13 +31,12 @@ class UrlTexts:
         self._environment, self._client = environment, client
         self._path = folder.path / f"texts.v{FORMAT_VERSION}.sqlite"
         self._spent, self.pending, self.fetched = 0.0, False, 0
+        self._rows: dict[bytes, _Row] = {}
+        self._lookups = 0
 
     def __call__(self, address: str) -> str:
         path, key = self._path_in_label_studio(address), digest(address)
-        with open_cache(self._path, _SCHEMA) as database:
-            text, refusal, at = database.execute(
-                "SELECT text, refusal, at FROM texts WHERE key = ?", [key]
-            ).fetchone() or (None, None, 0)
+        text, refusal, at = self._stored(key)
         if text is None and time.time() > at + _RETRY_SECONDS:
             budget = _FETCHING_SECONDS / 5 if refusal else _FETCHING_SECONDS  # dead addresses must not starve new ones
             if self._spent > budget:
@@ -48,11 +50,20 @@ class UrlTexts:
             except NoText as reason:
                 refusal = str(reason)
             self._spent += time.monotonic() - started
+            self._rows[key] = text, refusal, time.time()
             with open_cache(self._path, _SCHEMA) as database:
-                database.execute("INSERT OR REPLACE INTO texts VALUES (?, ?, ?, ?)", [key, text, refusal, time.time()])
+                database.execute("INSERT OR REPLACE INTO texts VALUES (?, ?, ?, ?)", [key, *self._rows[key]])
         if text is None:
             raise NoText(refusal)
         return text
+
+    def _stored(self, key: bytes) -> _Row:
+        if key not in self._rows and self._lookups <= _SINGLE_LOOKUPS:
+            self._lookups += 1
+            where, values = ("WHERE key = ?", [key]) if self._lookups <= _SINGLE_LOOKUPS else ("", [])
+            with open_cache(self._path, _SCHEMA) as database:
+                self._rows |= {row[0]: row[1:] for row in database.execute(f"SELECT * FROM texts {where}", values)}
+        return self._rows.get(key, (None, None, 0))
 
     def _path_in_label_studio(self, address: str) -> str | None:
         """None for a listed host. Any other address is refused."""

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from winnow.formats.files import FileError, split_lines
-from winnow.formats.layout import Layout
+from winnow.formats.layout import KINDS, Layout
 from winnow.formats.results import Json
 
 TEXT_COLUMNS = ("text", "sentence", "content", "document", "review", "source", "$undefined$")
 LABEL_COLUMNS = ("label", "labels", "class", "category", "sentiment", "topic", "intent")
 TARGET_COLUMNS = ("target", "translation")
-_TYPES = ("labels", "choices", "taxonomy", "textarea")
 _BOOK_KEEPING = frozenset({"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"})
 _REVIEWING = frozenset({"reviews", "comments", "comment_count", "last_action", "state"})  # Enterprise adds these
 
@@ -148,6 +147,6 @@ def _flat_result(answer: Any, control: str) -> list[Json]:
     return [
         {"from_name": control, "to_name": "text", "type": result_type, "value": value}
         for value in values
-        for result_type in _TYPES
+        for result_type in KINDS
         if result_type in value
     ]

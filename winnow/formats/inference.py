@@ -10,7 +10,7 @@ from pathlib import Path
 from winnow.formats.config import precedence
 from winnow.formats.exports import TEXT_COLUMNS
 from winnow.formats.files import FileError
-from winnow.formats.layout import KINDS, Layout, check_count
+from winnow.formats.layout import KINDS, Layout, check_count, composed
 from winnow.formats.results import Json, named_labels
 from winnow.settings import suggest
 
@@ -39,7 +39,8 @@ def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, transla
     if in_markup or any("startOffset" in value for _, value in values):
         raise FileError(path, "spans in HyperText or Paragraphs are not supported. Winnow needs a Text tag.")
     named = [named_labels(value, result_type) for _, value in values]
-    labels = tuple(sorted({label for some in named for label in some}))
+    spellings = sorted({label for some in named for label in some})
+    labels = tuple(sorted({composed(label): label for label in spellings}.values()))
     if result_type == "choices" and len(labels) == len(named) >= _FREE_TEXTS:
         raise FileError(path, f"each task has another value in {name!r}. For translations, give --set languages=en-de.")
     check_count(labels)

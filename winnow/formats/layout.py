@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, replace
 from typing import Any
@@ -56,6 +57,10 @@ class Layout:
     def problem(self) -> Problem:
         return Problem(KINDS[self.type], self.labels, self.multiple)
 
+    @property
+    def _is_template(self) -> bool:
+        return self.field.startswith(" ")  # exported folders store it so
+
     def text_of(self, data: Mapping[str, Any]) -> str:
         """Empty if the task has none."""
         try:
@@ -65,7 +70,7 @@ class Layout:
 
     def read(self, data: Mapping[str, Any]) -> str:
         """The text as annotators see it. An uploaded text file's lines may arrive under `$undefined$`."""
-        if self.field.startswith(" ") and data.get(self.field) is None:
+        if self._is_template and data.get(self.field) is None:
             shown = [_shown(_at(data, name)) for name in _EMBEDDED.findall(self.field)]
             text = _EMBEDDED.sub(lambda name: _shown(_at(data, name[1])), self.field[1:]) * any(shown)
         else:
@@ -78,6 +83,12 @@ class Layout:
         if len(text) > LONGEST_TEXT:
             raise NoText(f"a text of more than {LONGEST_TEXT:,} characters (split it)")
         return text
+
+    def spelling(self, label: str) -> str:
+        """The config's, for a label that differs only in how its accents are encoded."""
+        if label in self.labels:
+            return label
+        return next((own for own in self.labels if composed(own) == composed(label)), label)
 
     def offered(self, data: Mapping[str, Any]) -> tuple[str, ...]:
         """The labels that this task's annotator can choose."""
@@ -99,7 +110,7 @@ class Layout:
 
     def data_for(self, text: str | float) -> dict[str, Any]:
         """The data of a new task."""
-        if self.field.startswith(" "):  # the text stands for the whole template
+        if self._is_template:  # the text stands for the whole template
             return {self.field: text}
         data: Any = text
         for key in reversed(re.findall(r"[^.\[\]]+", self.field)):
@@ -113,6 +124,10 @@ class Layout:
         except (ValueError, RecursionError):
             return {}
         return dict(options_in(_as_element(items), self.type == "taxonomy"))
+
+
+def composed(label: str) -> str:
+    return unicodedata.normalize("NFC", label)
 
 
 def _at(data: Mapping[str, Any], path: str) -> Any:

@@ -115,7 +115,7 @@ def _answer(result: Sequence[Json], text: str, layout: Layout, notes: set[str]) 
         raise _Unusable("a result without a value (annotation left out)")
     if layout.type == "textarea":
         return _translation([entry for value in values for entry in named_labels(value or {}, "text")], text, notes)
-    labelled = [(value, named_labels(value, layout.type)) for value in values if value is not None]
+    labelled = [(v, list(map(layout.spelling, named_labels(v, layout.type)))) for v in values if v is not None]
     if any(label not in layout.labels for _, labels in labelled for label in labels):
         notes.add("a label that the config does not offer (label left out)")
     known = [(value, [label for label in labels if label in layout.labels]) for value, labels in labelled]

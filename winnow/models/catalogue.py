@@ -21,19 +21,24 @@ from winnow.settings import LSTM, Settings
 _CLUSTER_NET_UNITS = 20  # the paper's number for tagging
 
 
+def encoder_name(kind: Kind, settings: Settings, multilingual: bool) -> str:
+    return settings.encoder or (sentence_encoder_name if kind is Kind.CLASSES else word_encoder_name)(multilingual)
+
+
 def build_model(problem: Problem, settings: Settings, resources: Resources, multilingual: bool = False) -> Model:
     if problem.kind is Kind.TRANSLATION:
         engine = LstmEngine() if settings.translator == LSTM else PretrainedEngine(settings, resources.progress)
         return Translator(engine, resources.parallel, settings.beam, settings.suggestions == "auto", resources.progress)
     if problem.kind is Kind.CLASSES:
-        name = settings.encoder or sentence_encoder_name(multilingual)
-        encoder = SentenceEncoder(name, resources.cache, resources.progress)
+        encoder = SentenceEncoder(
+            encoder_name(problem.kind, settings, multilingual), resources.cache, resources.progress
+        )
         return Classifier(problem, encoder, always_embed=settings.encoder is not None, progress=resources.progress)
     return Tagger(_architecture(settings, resources, multilingual), settings.split, resources.progress)
 
 
 def _architecture(settings: Settings, resources: Resources, multilingual: bool) -> Architecture:
-    name = settings.encoder or word_encoder_name(multilingual)
+    name = encoder_name(Kind.SPANS, settings, multilingual)
     if settings.model == "default":
         return FrozenEncoder(WordEncoder(name, settings.split, resources.cache, resources.progress))
     if settings.model == "fine-tuned":
@@ -51,7 +56,7 @@ def build_filter(name: str, model: Model, settings: Settings, resources: Resourc
     if name == "integrated":
         return ClusterNetFilter(model, resources.pairs, settings.clusters or _CLUSTER_NET_UNITS)
     if name == "isolated":
-        words = settings.encoder or word_encoder_name(multilingual)
+        words = encoder_name(Kind.SPANS, settings, multilingual)
         encoder = WordEncoder(words, settings.split, resources.cache, resources.progress)
         return SiameseFilter(IsolatedReader(encoder), resources.pairs)
     return SiameseFilter(model, resources.pairs)
@@ -61,10 +66,8 @@ def download(kind: Kind, settings: Settings, multilingual: bool, progress: Progr
     """Fetch the pretrained model that these settings rest on, if any. Returns its name."""
     if kind is Kind.TRANSLATION:
         name = None if settings.translator == LSTM else languages.model_for(settings, progress)
-    elif kind is Kind.CLASSES:
-        name = settings.encoder or sentence_encoder_name(multilingual)
     else:
-        name = None if settings.model.endswith("bilstm") else settings.encoder or word_encoder_name(multilingual)
+        name = None if settings.model.endswith("bilstm") else encoder_name(kind, settings, multilingual)
     if name:
         hub.fetch(name, progress)
     return name

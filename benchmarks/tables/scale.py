@@ -1,0 +1,86 @@
+"""Tables of large, busy and breaking Label Studios."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from benchmarks.tables.cells import Rows, saved
+
+
+def submits() -> Rows:
+    found = saved("scale-submits")
+    return [("Submit and next task", "No backend", "During a round", "Ratio", "Target")] + [
+        (
+            title,
+            *(f"{1000 * found[side][n]:.0f} ms" for side in ("bare", "served")),
+            f"{found['served'][n] / found['bare'][n]:.2f}",
+            target,
+        )
+        for n, (title, target) in enumerate((("Median", "at most 1.2"), ("99th percentile", "")))
+    ]
+
+
+def scale() -> Rows:
+    small, large = sizes = saved("scale-10k"), saved("scale-100k")
+    ratio = np.mean(large["round_seconds"]) / np.mean(small["round_seconds"])
+    return [
+        ("", *(f"{size['tasks']:,} tasks" for size in sizes), "Target"),
+        (
+            "From connecting to the first queue",
+            *(f"{size['first_queue_seconds']:.0f} s" for size in sizes),
+            "under 60 s",
+        ),
+        ("Until every task is read", *(f"{size['all_read_seconds']:.0f} s" for size in sizes), ""),
+        (
+            "Warm rounds",
+            *(", ".join(f"{seconds:.1f} s" for seconds in size["round_seconds"]) for size in sizes),
+            f"at most 3 times as long; it is {ratio:.1f}",
+        ),
+        ("Texts scored in one", *(f"{size['scored'][-1]:,}" for size in sizes), ""),
+        ("Peak memory", *(f"{size['peak_memory_gb']:.1f} GB" for size in sizes), "under 4 GB"),
+        ("The project's folder by then", *(f"{size['disk_gb']:.2f} GB" for size in sizes), ""),
+    ]
+
+
+def ten_projects() -> Rows:
+    r = saved("scale-projects")
+    return [
+        ("Ten projects on two workers", "Measured"),
+        ("Longest wait from Start Training to the new order", f"{r['longest_wait_seconds']:.0f} s"),
+        ("Suggestions with another project's task or label", r["strays"]),
+    ]
+
+
+def hosts() -> Rows:
+    rows: Rows = [("Label Studio", "Submits saved", "Served in Winnow's order", "With a suggestion", "Doctor")]
+    for name, database in (("postgresql", "PostgreSQL 15"), ("earlier", "SQLite")):
+        r = saved(f"scale-{name}")
+        rows.append(
+            (
+                f"{r['release']} on {database}",
+                r["submits"],
+                r["in_order"],
+                r["suggested"],
+                "passes" if r["doctor_passes"] else "fails",
+            )
+        )
+    return rows
+
+
+def soak() -> Rows:
+    r = saved("soak")
+    return [
+        (
+            f"{r['submits']:,} Submits in {r['minutes']:.0f} minutes, with {r['kills']} kills and {r['rounds']} rounds",
+            "Measured",
+        ),
+        ("Annotations lost", r["lost"]),
+        ("Annotated tasks that Winnow had not seen two minutes later", r["unseen_by_winnow"]),
+        ("Other people's predictions lost", r["others_predictions_lost"]),
+        ("Submits rejected, as for a deleted prediction", r["rejected"]),
+        ("Submits that Label Studio answered with 500, and saved at a later click", r["server_errors"]),
+        ("Tasks served outside the queue", r["outside_queue"]),
+        ("Most rows of Winnow's at once", r["most_rows"]),
+        ("Largest size of the project's folder", f"{r['disk_mb']:.0f} MB"),
+        ("Peak memory of a process", f"{r['peak_memory_gb']:.1f} GB"),
+    ]

@@ -1,0 +1,59 @@
+"""Tables of CPU time."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from benchmarks.tables.cells import Rows, saved, spread
+
+
+def speed() -> Rows:
+    rounds, encoding, clustering = (saved(f"speed-{name}") for name in ("rounds", "encoding", "clustering"))
+    warm, tuned, largest = rounds["warm"], rounds["fine-tuned"], clustering["times"][-1]
+    unfiltered = warm["seconds"] - warm["filter_seconds"]
+    ours, dense = (largest["embedding"] + largest[name] for name in ("winnow", "dense"))
+    return [
+        ("Work", "Winnow", "Against", "Ratio", "Target"),
+        (
+            "A warm round, against fine-tuning",
+            *(f"{side['seconds']:.1f} s, F1 {side['f1']:.1f}" for side in (warm, tuned)),
+            f"{tuned['seconds'] / warm['seconds']:.0f} times less",
+            "100, at no lower F1",
+        ),
+        (
+            f"Encoding {encoding['texts']:,} sentences, against a plain loop",
+            *(f"{encoding[side]:.0f} s, F1 {spread(encoding[f'{side}_f1'])}" for side in ("winnow", "plain")),
+            f"{encoding['plain'] / encoding['winnow']:.1f} times less",
+            "3, losing at most 0.3",
+        ),
+        (
+            "The filter, against the rest of the round",
+            f"{warm['filter_seconds']:.2f} s",
+            f"{unfiltered:.1f} s",
+            f"1/{unfiltered / warm['filter_seconds']:.1f}",
+            "at most 1/12",
+        ),
+        (
+            f"The Siamese filter on {largest['candidates']:,} candidates, against dense clustering",
+            f"{ours:.1f} s",
+            f"{dense:.0f} s",
+            f"{dense / ours:.0f} times less",
+            "20",
+        ),
+    ]
+
+
+def clustering() -> Rows:
+    found = saved("speed-clustering")
+    return [("Candidates", "Embedding them", "Winnow's clustering", "Dense clustering")] + [
+        (f"{row['candidates']:,}", *(f"{row[key]:.1f} s" for key in ("embedding", "winnow", "dense")))
+        for row in found["times"]
+    ]
+
+
+def clustering_curves() -> Rows:
+    found = saved("speed-clustering")
+    return [("Clustering", "NER test F1 at 4%", "at 6%", "at 8%")] + [
+        (title, *map(spread, np.array(found[f"{name}_curves"]).T[1:]))
+        for name, title in (("winnow", "Winnow's"), ("dense", "Dense"))
+    ]

@@ -17,7 +17,7 @@ from werkzeug import Response
 from tests.live.harness import QUICK, wait_for
 from tests.samples import CLASSIFIED
 from winnow import storage
-from winnow.backend import client, learners, mirror, scheduling, server
+from winnow.backend import client, learners, mirror, publishing, scheduling, server
 from winnow.backend import refresh as refreshing
 from winnow.backend.launcher import free_port
 from winnow.backend.mirror import Mirror
@@ -115,32 +115,25 @@ def test_a_kill_at_each_stage(project, stages):
 
 
 def test_the_server_is_killed_while_it_publishes(new_project, service, proxy):
-    project, way = new_project(30, gold={}), proxy(service.client.url)
+    project, way = new_project(30, gold={}).start(queue_size=10).retrain(), proxy(service.client.url)
     service.variables["LABEL_STUDIO_URL"] = way.url
-    process = service.serve()
-    service.connect(project, "queue_size=10")
-    project.wait_for_round(1)
-    project.retrain()  # so that there is an old version to delete
+    project.folder.request_training()
+    for fatal in ("POST /api/projects", "PATCH /api/projects", "DELETE /api/projects"):
 
-    for number, fatal in enumerate(["POST /api/projects", "PATCH /api/projects", "DELETE /api/projects"], 1):
-
-        def kill_once_it_is_done(request, forward, fatal=fatal, process=process):
+        def kill_once_it_is_done(request, forward, fatal=fatal):
             answer = forward()
             if f"{request.method} {request.path}".startswith(fatal):
-                process.kill()
+                service.running[0].kill()
             return answer
 
-        task, rounds, way.meddle = project.next(), project.status["round"], kill_once_it_is_done
-        project.folder.request_training()
-        project.folder.mark("changed").touch()
-        assert process.wait(120) == -signal.SIGKILL
-        way.meddle, killed = None, time.time()
+        task, way.meddle = project.next(), kill_once_it_is_done
+        assert service.start("serve", "--port", service.port).wait(120) == -signal.SIGKILL
         assert project.submit(task)["parent_prediction"] == task["predictions"][0]["id"]
-        assert project.next()["predictions"]
-        process = service.serve()
-        project.wait_for_round(rounds + 1)
-        wait_for(lambda number=number: (s := project.status)["labelled"] == number and not s["activity"], seconds=120)
-        assert project.status["events"][-1]["at"] > killed
+    way.meddle, killed = None, time.time()
+    service.serve()
+    wait_for(lambda: project.status["labelled"] == 3, seconds=120)
+    assert (project.status["round"], project.status["events"][-1]["at"] > killed) == (3, True)
+    assert project.next()["predictions"][0]["model_version"] == project.status["version"]
 
 
 def test_label_studio_stops_or_answers_badly(project, proxy):
@@ -168,6 +161,25 @@ def test_label_studio_stops_or_answers_badly(project, proxy):
         refresh(replace(direct, url=f"http://127.0.0.1:{free_port()}"), project.id)
         assert "Cannot reach Label Studio" in project.status["error"]
     assert "Cannot reach Label Studio" in project.status["last_error"]["message"]
+
+
+def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, proxy, monkeypatch):
+    monkeypatch.setattr(publishing, "_DELETE_SECONDS", 0.2)
+    way, unlocked, direct = proxy(project.client.url), threading.Event(), project.environment
+    way.meddle = lambda request, forward: (
+        unlocked.wait(180) and Response(status=500) if request.method == "DELETE" else forward()
+    )
+    with unharmed(project):
+        project.environment = replace(direct, url=way.url)
+        held = [len(project.retrain().rows(HELD)) for _ in range(2)]
+        asked = sorted(request.json["model_version"] for request in way.asked if request.method == "DELETE")
+        assert asked == ["winnow-1", "winnow-1", "winnow-2"]
+        assert (project.status["version"], held) == ("winnow-4", [1, 2])
+        unlocked.set()
+        project.environment = direct
+        monkeypatch.setattr(publishing, "_DELETE_SECONDS", 60)
+    versions = {row["model_version"] for row in project.retrain().rows()}
+    assert versions - {HELD} == {"winnow-4", "winnow-5", "winnow-mine"}
 
 
 @pytest.mark.parametrize("names", [["manifest.json", "request.json"], ["model.safetensors", "offers.json"]])

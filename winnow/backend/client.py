@@ -16,7 +16,7 @@ import requests
 from winnow.backend.environment import Environment, is_loopback
 from winnow.core import WinnowError
 
-_TIMEOUT = (5, 120)
+_CONNECT_SECONDS, _ANSWER_SECONDS = 5, 120
 _PAGE = 2000
 _ACCESS_SECONDS = 240  # Label Studio's access tokens last 300
 
@@ -25,6 +25,10 @@ class LabelStudioError(WinnowError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+class _NoAnswerYet(LabelStudioError):
+    pass
 
 
 @dataclass
@@ -54,13 +58,16 @@ class LabelStudio:
     def patch(self, path: str, body: Any) -> Any:
         return self._call("PATCH", path, json=body)
 
-    def delete(self, path: str, body: Any = None) -> None:
-        """What is already gone counts as deleted."""
+    def delete(self, path: str, body: Any = None, patience: float | None = None) -> bool:
+        """What is already gone counts as deleted. False if `patience` seconds bring no answer: it may yet happen."""
         try:
-            self._call("DELETE", path, json=body)
+            self._call("DELETE", path, json=body, patience=patience)
         except LabelStudioError as error:
+            if patience and isinstance(error, _NoAnswerYet):
+                return False
             if error.status != 404:
                 raise
+        return True
 
     def project(self, project: int) -> dict[str, Any]:
         try:
@@ -103,7 +110,8 @@ class LabelStudio:
             try:
                 return self._authorised(method, path, options)
             except LabelStudioError as error:
-                if error.status is not None and error.status != 429 and error.status < 500:
+                final = error.status is not None and error.status != 429 and error.status < 500
+                if final or (options.get("patience") and isinstance(error, _NoAnswerYet)):
                     raise
                 time.sleep(pause)
         return self._authorised(method, path, options)
@@ -130,12 +138,18 @@ class LabelStudio:
             self._session.close()
         options = dict(options)
         most_bytes = options.pop("most_bytes", None)
+        timeout = _CONNECT_SECONDS, options.pop("patience", None) or _ANSWER_SECONDS
         try:
             response = self._session.request(
-                method, self.url + path, auth=sign, timeout=_TIMEOUT, allow_redirects=False, **options
+                method, self.url + path, auth=sign, timeout=timeout, allow_redirects=False, **options
             )
             if most_bytes and response.status_code < 300:
                 return read_bounded(response, most_bytes)
+        except requests.ReadTimeout:
+            raise _NoAnswerYet(
+                f"Label Studio at {self.url} gave no answer in {timeout[1]} seconds. If it is this busy often, run it "
+                "on PostgreSQL."
+            ) from None
         except requests.RequestException as error:
             raise LabelStudioError(
                 f"Cannot reach Label Studio at {self.url} ({type(error).__name__}). Check that it runs, and "

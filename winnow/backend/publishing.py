@@ -26,6 +26,9 @@ _OWN_VERSION = re.compile(rf"winnow-\d+|{HELD}|{RETRIEVED}\d+")
 _IN_FLIGHT = 10  # tasks that may be opened between reading the queue and swapping it
 _HELD_SECONDS = 7 * 24 * 3600
 _LARGEST_DELETE = 600  # rows; a larger one can hold SQLite's lock for longer than a Submit waits
+# On SQLite a deletion fails at once if anybody else is writing. Label Studio then tries again by itself, with pauses
+# that grow to minutes, and the queue would run dry meanwhile. So clean-ups wait briefly, and look again next time.
+_DELETE_SECONDS, _CLEAN_UP_SECONDS = 3.0, 10.0
 
 
 def is_own_version(version: str | None) -> bool:
@@ -120,26 +123,33 @@ class Publisher:
             known = {row["id"] for row in self._queue.held}
             self._queue.held += [_held(row) for row in self._rows(HELD) if row["id"] not in known]
         old = [name for name in versions if _QUEUE_VERSION.fullmatch(name) and name not in keep]
-        self.withdraw(old, self.screens)
-        self._queue.orders = {name: order for name, order in self._queue.orders.items() if name in keep}
+        remaining = {*keep, *self.withdraw(old, self.screens, patience=_DELETE_SECONDS)}
+        self._queue.orders = {name: order for name, order in self._queue.orders.items() if name in remaining}
         states = self._mirror.states(row["task"] for row in self._queue.held)
+        deadline = time.monotonic() + _CLEAN_UP_SECONDS
         for row in list(self._queue.held):
-            if row["task"] not in states or states[row["task"]].finished or time.time() > row["since"] + _HELD_SECONDS:
-                self._client.delete(f"/api/predictions/{row['id']}/")
+            unfinished = row["task"] in states and not states[row["task"]].finished
+            if (unfinished and time.time() < row["since"] + _HELD_SECONDS) or time.monotonic() > deadline:
+                continue
+            if self._client.delete(f"/api/predictions/{row['id']}/", patience=_DELETE_SECONDS):
                 self._queue.held.remove(row)
         self._folder.save(self._manifest)
 
-    def withdraw(self, versions: Sequence[str], screens: int, also_open: Collection[int] = ()) -> None:
-        """Delete versions, first holding each row that may be on a screen."""
-        if not versions:
-            return
-        drafts = self._drafts()
+    def withdraw(
+        self, versions: Sequence[str], screens: int, also_open: Collection[int] = (), patience: float | None = None
+    ) -> list[str]:
+        """Delete versions, first holding each row that may be on a screen. Returns those that outlasted `patience`."""
+        drafts, unconfirmed = self._drafts() if versions else set(), []
         for version in versions:
-            order = self._queue.orders.get(version) or self._order_in_label_studio(version)
+            orders = self._queue.orders
+            order = orders[version] if version in orders else self._order_in_label_studio(version)
             for task in self._exposed(order, screens, drafts) | (set(order) & {*drafts, *also_open}):
                 self._hold(task, version)
             self._folder.save(self._manifest)
-            self._delete_version(version, len(order))
+            if not self._delete_version(version, len(order), patience):
+                orders[version] = []  # nothing in it is left to hold
+                unconfirmed.append(version)
+        return unconfirmed
 
     def release(self, except_for: Collection[int]) -> None:
         """Delete held rows, whether or not the state folder knows them."""
@@ -147,11 +157,11 @@ class Publisher:
             if row["task"] not in except_for:
                 self._client.delete(f"/api/predictions/{row['id']}/")
 
-    def _delete_version(self, version: str, rows: int) -> None:
+    def _delete_version(self, version: str, rows: int, patience: float | None) -> bool:
         if rows > _LARGEST_DELETE:
             for row in self._rows(version):
                 self._client.delete(f"/api/predictions/{row['id']}/")
-        self._client.delete(self._project + "model-versions/", {"model_version": version})
+        return self._client.delete(self._project + "model-versions/", {"model_version": version}, patience)
 
     def _drafts(self) -> set[int]:
         has_draft = [condition("draft_exists", "equal", "Boolean", True)]

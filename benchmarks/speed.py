@@ -21,6 +21,7 @@ from winnow.core import Array, Example, silent
 from winnow.models import encoder, hub, similarity
 from winnow.models.encoder import WORD_ENCODER, WordEncoder
 from winnow.rounds import Learner
+from winnow.selection import ordering
 from winnow.selection.clustering import similarity as affinity
 from winnow.selection.clustering import spectral_clusters
 
@@ -52,24 +53,20 @@ def one_round(learner: Learner, number: int = 0) -> None:
 
 
 def warm_rounds() -> dict[str, Any]:
-    """As many as it takes for the filter to be retrained once. Its time is that of choosing, less that of ranking."""
-    learner, spent = new_learner(), {"_uncertain": 0.0, "_ranked": 0.0}
+    """As many as it takes for the filter to be retrained once."""
+    learner, filtering, spent = new_learner(), ordering.without_redundancy, []
     learner.model.prepare([example.text for example in replay("ner").pool])
-
     one_round(new_learner())  # imports and the tokens' offsets are there in a warm round
 
-    def timed(name: str, method: Callable[..., Any], *arguments: Any) -> Any:
-        spent[name] -= time.process_time()
-        result = method(*arguments)
-        spent[name] += time.process_time()
-        return result
+    def timed(*arguments: Any) -> Any:
+        started = time.process_time()
+        picks = filtering(*arguments)
+        spent.append(time.process_time() - started)
+        return picks
 
-    for name in spent:
-        setattr(learner, name, partial(timed, name, getattr(learner, name)))
-    count = learner.settings.filter_period
-    seconds = sum(cpu(partial(one_round, learner, number)) for number in reversed(range(count))) / count
-    filtering = (spent["_uncertain"] - spent["_ranked"]) / count
-    return {"seconds": seconds, "filter_seconds": filtering, "f1": learner.evaluate(replay("ner").test)}
+    with patch.object(ordering, "without_redundancy", timed):
+        rounds = [cpu(partial(one_round, learner, n)) for n in reversed(range(learner.settings.filter_period))]
+    return {"seconds": np.mean(rounds), "filter_seconds": np.mean(spent), "f1": learner.evaluate(replay("ner").test)}
 
 
 def fine_tuned_round() -> dict[str, Any]:

@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 from tests.samples import CONFIG, GOLD, TAGGED, conll, export
+from winnow.demo.projects import from_file
 from winnow.rounds import Learner
+from winnow.settings import Settings
 from winnow.simulation import report
 from winnow.simulation.curves import Point, Run, Study
 from winnow.simulation.replay import schedule
@@ -25,6 +27,7 @@ def test_rank_prints_unlabelled_tasks_with_suggestions(winnow):
     right = [r["value"] in [gold["value"] for gold in GOLD[row["text"]]] for row in rows for r in row["result"]]
     assert len(right) > 20
     assert sum(right) > len(right) / 2
+    assert "60 labelled and 140 unlabelled tasks, with spans in 'label' and the text in 'text'" in result.stderr
 
 
 @pytest.mark.parametrize("config", [[], ["--config", CONFIG]])
@@ -99,3 +102,10 @@ def test_bad_input_gets_a_message(winnow, arguments, message):
     result = winnow(*arguments, LABEL_STUDIO_URL="")
     assert result.exit_code == 1
     assert message in result.stderr
+
+
+def test_the_demo_hides_most_labels_of_a_table(tmp_path):
+    (tmp_path / "a.csv").write_text("Text;Label\n" + "".join(f"Text {n};{'AB'[n % 2]}\n" for n in range(20)))
+    project = from_file(tmp_path / "a.csv", ("PER",), Settings())
+    assert (project.layout.type, project.layout.labels) == ("choices", ("A", "B"))
+    assert (len(project.examples), sum(e.answer is not None for e in project.examples)) == (20, 5)

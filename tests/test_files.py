@@ -1,5 +1,6 @@
 import gzip
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -157,6 +158,10 @@ def test_tables_as_people_save_them(saved, name, content):
         ("a.csv", "label,text\nA,one, two\n", "line 2: more cells"),
         ("a.csv", "x,y\n1,2\n", "no header"),
         ("a.csv", "label,text\nSports,a\nsports.,b\n", "'Sports' and 'sports.' look alike"),
+        ("a.csv", "tweet,source,label\ngood,phone,A\n", "which field is the text .found: tweet, source"),
+        ("a.json", '[{"text": "a", "label": [{"from": 0, "to": 1}]}]', "cannot read .* of record 1"),
+        ("a.tsv", 'text\tlabel\n"Open\tA\nunlabelled\nsize 5"\tB\n', "line 2: cannot tell whether"),
+        ("a.tsv", 'text\tlabel\n"one\ntwo"\tA\n"Hi" he\tB\n', "line 2: cannot tell whether"),
         ("a.txt", "\n", "empty"),
         ("a.txt", "Привет".encode("cp1251"), "Save it as UTF-8"),
         ("a.gz", gzip.compress(b"text" * 99, mtime=0)[:-9], "cut off"),
@@ -253,3 +258,63 @@ def test_a_label_is_the_same_however_its_accents_are_encoded(saved):
     assert [e.answer for e in read_dataset(path).tasks.labelled] == [("Caf\u00e9",)] * 2
     layout = Layout("label", "choices", "text", "text", ("Cafe\u0301",))
     assert [e.answer for e in read_dataset(path, layout).tasks.labelled] == [("Cafe\u0301",)] * 2
+
+
+def learned(path, layout=None, **options):
+    tasks = read_dataset(path, layout, **options).tasks
+    return [(e.text, e.answer) for e in sorted([*tasks.labelled, *tasks.pool], key=lambda e: e.id)]
+
+
+ROME = ("in Rome", (Span(3, 7, "LOC"),))
+PLACES = Layout("ner", "labels", "t", "text", ("LOC",))
+MOODS = Layout("mood", "choices", "t", "doc.body", ("A", "B"))
+TWO = [("good", ("A",)), ("bad", ("B",))]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "layout", "expected"),
+    [
+        ("topic.csv", "text,topic\nin Rome,news\n", PLACES, [("in Rome", None)]),
+        ("span.json", [FLAT[0] | {"category": "x"}, FLAT[1] | {"category": "y"}], None, [ROME, ("it rained", None)]),
+        (
+            "class.csv",
+            "annotation_id,id,category,mood,text\n1,1,x,A,good\n,2,y,,bad\n",
+            None,
+            [TWO[0], ("bad", None)],
+        ),
+        ("other-tool.json", [{"text": "in Rome", "spans": [{"start": 3, "end": 7, "label": "LOC"}]}], None, [ROME]),
+        ("none.json", [{"text": "in Rome", "label": []}], PLACES, [("in Rome", ())]),
+        ("nan.jsonl", '{"text": "good", "label": "A"}\n{"text": "bad", "label": NaN}', None, [TWO[0], ("bad", None)]),
+        ("title.csv", "Review,\nSource,Helpdesk\nlabel,text\nA,good\nB,bad\n", None, TWO),
+        ("message.csv", "message,label\ngood,A\nbad,B\n", None, TWO),
+        ("history.csv", "annotation_id,id,history,mood,text\n1,1,[],A,good\n2,2,[],B,bad\n", None, TWO),
+        ("ids.txt", "id\ttext\n1\tgood day\n", None, [("good day", None)]),
+        ("one.csv", 'text\n"Two\nlines"\n"a, b"\nc, d\n', None, [("Two\nlines", None), ("a, b", None), ("c, d", None)]),
+        ("lines.tsv", 'text\tlabel\n"Two\nlines"\tA\n', None, [("Two\nlines", ("A",))]),
+        ("nested.csv", 'annotation_id,id,doc,mood\n1,1,"{""body"": ""good""}",A\n', MOODS, TWO[:1]),
+        ("nested.csv", 'annotation_id,id,doc,mood\n1,1,"{""body"": ""good""}",A\n', None, TWO[:1]),
+        (
+            "cased.csv",
+            "Title,bodyText,mood\nHi,good,A\n",
+            replace(MOODS, field=" $Title\n$bodyText"),
+            [("Hi\ngood", ("A",))],
+        ),
+        ("spaces.conll", "in -X- _ O\nRome -X- _ B-Big city\n", None, [("in Rome", (Span(3, 7, "Big city"),))]),
+        ("tag-first.bio", "O\tin\nB-LOC\tRome\n", None, [ROME]),
+        ("respelt.conll", "in o\nRome b_LOC\n", None, [ROME]),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 16 else "",
+)
+def test_files_that_could_be_misread(saved, name, content, layout, expected):
+    assert learned(saved(content if isinstance(content, str) else json.dumps(content), name), layout) == expected
+
+
+def test_classes_in_the_column_of_a_span_control_are_not_taken_for_no_entities(saved):
+    with pytest.raises(WinnowError, match="cannot read 'news' in 'ner' of record 1"):
+        read_dataset(saved("text,ner\nin Rome,news\n", "a.csv"), PLACES)
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.json", json.dumps(FULL)), ("a.conll", "in O\nRome B-LOC\n")])
+def test_labels_are_passed_over_where_only_texts_are_wanted(saved, name, content):
+    layout = replace(PLACES, field="body")
+    assert learned(saved(content, name), layout, texts_only=True)[0] == ("in Rome", None)

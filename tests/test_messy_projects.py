@@ -77,6 +77,12 @@ def test_labels_from_task_data():
     assert [r["value"]["labels"] for r in write_result(answer, "Anna left", layout, first)] == [["ANY"], ["PER"]]
 
 
+def test_a_taxonomy_of_spans_is_refused_by_name():
+    taxonomy = '<Taxonomy name="x" toName="t" labeling="true"><Choice value="a"/></Taxonomy>'
+    with pytest.raises(WinnowError, match="labels spans"):
+        parse_config(f'<View><Text name="t" value="$text"/>{taxonomy}</View>')
+
+
 def test_a_repeater_is_refused_by_name():
     with pytest.raises(WinnowError, match="Repeater"):
         parse_config('<View><Repeater on="$x">' + choices("c_{{idx}}") + TEXT + "</Repeater></View>")

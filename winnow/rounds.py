@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -28,15 +28,12 @@ from winnow.core import (
     Span,
     labels_of,
 )
-from winnow.selection import uncertainty
-from winnow.selection.clustering import interleave
+from winnow.selection import ordering
 from winnow.selection.diverse import Spread, cluster_centres, diverse_order, largest_volume
 from winnow.selection.language import is_foreign
-from winnow.selection.lookalikes import with_copies
 from winnow.selection.pools import distinct_texts, fitting, weave, window
 from winnow.selection.terms import pool_terms
 from winnow.settings import LSTM, Settings
-from winnow.text import count_tokens, token_offsets
 
 if TYPE_CHECKING:
     from winnow.models.translator import Translator
@@ -279,49 +276,19 @@ class Learner:
     def _uncertain(self, sample: Sequence[Example], size: int, seed: int) -> list[Pick]:
         if not sample:
             return []
-        ranked, wanted = self._ranked(sample, size, seed)
+        scores = self.model.uncertainty([example.text for example in sample], self.strategy, seed)
+        ranked, shortlisted = ordering.by_worth(sample, scores, self.problem.kind, self.strategy, self.settings, size)
         if self.filter == "none":
             return [Pick(example.id, "uncertain") for example in ranked[:size]]
         self.resources.progress("Grouping look-alikes")
-        passing = ranked if self.settings.threshold is None else ranked[:wanted]
-        alike = with_copies([example.text for example in passing], wanted)
-        kept = list(alike)
-        picks = min(size, math.ceil(len(kept) / self.settings.shortlist))
-        clusters = self.settings.clusters or math.ceil(picks / self.settings.per_cluster)
-        if self.filter != "copies" and 1 < clusters < len(kept):
-            texts = [ranked[index].text for index in kept]
-            if self._filter_round is None or self.rounds - self._filter_round >= self.settings.filter_period:
-                self._grouper.fit(texts, seed)
-                self._filter_round = self.rounds
-            groups = self._grouper.group(texts, clusters, seed)
-            leaders: dict[int, int] = {}
-            for index, group in zip(kept, groups.tolist(), strict=True):
-                alike[leaders.setdefault(group, index)].append(index)
-            kept = [kept[place] for place in interleave(groups, self.settings.per_cluster)]
-        chosen = [*kept, *np.delete(np.arange(len(ranked)), kept)][:size]
-        queued = set(chosen)
-        return [
-            Pick(ranked[index].id, "uncertain", tuple(ranked[i].id for i in alike.get(index, ()) if i not in queued))
-            for index in chosen
-        ]
+        group = None if self.filter == "copies" else partial(self._group, seed=seed)
+        return ordering.without_redundancy(ranked, shortlisted, size, self.settings, group)
 
-    def _ranked(self, sample: Sequence[Example], size: int, seed: int) -> tuple[list[Example], int]:
-        """The sample by uncertainty for its cost, and how many of its first belong on the shortlist."""
-        settings, texts = self.settings, [example.text for example in sample]
-        tokens = np.array([count_tokens(text) for text in texts])
-        costs = tokens + settings.task_overhead if settings.cost == "tokens" else np.ones(len(texts))
-        scores = self.model.uncertainty(texts, self.strategy, seed)
-        worth: Array = scores
-        if self.problem.kind is Kind.TRANSLATION:
-            worth = uncertainty.per_cost(scores, self.strategy, tokens, costs)
-        elif self.problem.kind is Kind.SPANS:
-            # The tagger averages over its own tokens, among which punctuation counts.
-            tagged = np.array([len(token_offsets(text, settings.split)) for text in texts])
-            worth = uncertainty.per_cost(scores, self.strategy, tagged, costs)
-        if settings.threshold is None:
-            return [sample[index] for index in np.argsort(-worth, kind="stable")], size * settings.shortlist
-        passing = uncertainty.passes(scores, self.strategy, settings.threshold)
-        return [sample[index] for index in np.lexsort((-worth, ~passing))], int(passing.sum())
+    def _group(self, texts: Sequence[str], clusters: int, seed: int) -> Array:
+        if self._filter_round is None or self.rounds - self._filter_round >= self.settings.filter_period:
+            self._grouper.fit(texts, seed)
+            self._filter_round = self.rounds
+        return self._grouper.group(texts, clusters, seed)
 
 
 def _first_of_each(chosen: Sequence[Pick]) -> list[Pick]:

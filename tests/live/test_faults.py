@@ -21,6 +21,7 @@ from winnow.backend import client, learners, mirror, publishing, scheduling, ser
 from winnow.backend import refresh as refreshing
 from winnow.backend.launcher import free_port
 from winnow.backend.mirror import Mirror
+from winnow.backend.protocol import Backend
 from winnow.backend.publishing import HELD, Publisher
 from winnow.backend.refresh import refresh
 from winnow.backend.state import ProjectFolder
@@ -48,6 +49,10 @@ def project(new_project, monkeypatch):
 
 def annotations(project):
     return project.client.get(project.path)["total_annotations_number"]
+
+
+def versions(project):
+    return {row["model_version"] for row in project.rows()} - {HELD, "winnow-mine"}
 
 
 @contextmanager
@@ -110,7 +115,7 @@ def test_a_kill_at_each_stage(project, stages):
             assert project.status["activity"] is None
         (event,) = project.status["events"][-1:]
         assert event["at"] > started and "was stopped during" in event["message"]
-    assert len({row["model_version"] for row in project.retrain().rows()} - {HELD}) == 3
+    assert len(versions(project.retrain())) == 2
     assert {row["id"] for row in project.rows(HELD)} == {row["id"] for row in project.folder.manifest().queue.held}
 
 
@@ -171,24 +176,53 @@ def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, prox
     )
     with unharmed(project):
         project.environment = replace(direct, url=way.url)
-        held = [len(project.retrain().rows(HELD)) for _ in range(2)]
-        asked = sorted(request.json["model_version"] for request in way.asked if request.method == "DELETE")
-        assert asked == ["winnow-1", "winnow-1", "winnow-2"]
-        assert (project.status["version"], held) == ("winnow-4", [1, 2])
+        assert project.retrain().retrain().status["version"] == "winnow-4"
+        assert {"winnow-1", "winnow-2"} <= versions(project)
         unlocked.set()
         project.environment = direct
         monkeypatch.setattr(publishing, "_DELETE_SECONDS", 60)
-    versions = {row["model_version"] for row in project.retrain().rows()}
-    assert versions - {HELD} == {"winnow-4", "winnow-5", "winnow-mine"}
+        assert versions(project.refresh()) == {"winnow-4"}  # though no round was due
+        assert project.status["round"] == 4
+        project.folder.request_training()
 
 
-@pytest.mark.parametrize("names", [["manifest.json", "request.json"], ["model.safetensors", "offers.json"]])
-def test_a_state_file_is_cut_off(project, names):
-    for name in names:
-        with unharmed(project):
+def test_publishing_that_keeps_failing_leaves_no_pile_of_rows(project, proxy):
+    way = proxy(project.client.url)
+    way.meddle = lambda request, forward: Response(forward().data[:-2]) if request.method == "POST" else forward()
+    with unharmed(project):
+        for _ in range(4):
+            refresh(replace(project.environment, url=way.url), project.id)
+            assert "cut off" in project.status["error"]
+        assert versions(project) == {"winnow-2", "winnow-6"}
+
+
+def test_a_held_row_goes_after_a_week_without_another_round(project, monkeypatch):
+    assert project.retrain().rows(HELD)
+    monkeypatch.setattr(publishing, "_HELD_SECONDS", 0)
+    assert not project.refresh().rows(HELD)
+
+
+@pytest.mark.parametrize(
+    "names", [["manifest.json", "request.json", "insights.json"], ["model.safetensors", "offers.json"]]
+)
+def test_state_files_are_cut_off(project, names):
+    with unharmed(project):
+        for name in names:
             os.truncate(project.folder.path / name, 9)
-        assert f"{name} was damaged" in project.status["events"][-1]["message"]
+    assert f"{', '.join(sorted(names))} was damaged" in project.status["events"][-1]["message"]
     assert project.folder.damaged_files() == []
+
+
+def test_the_status_and_the_settings_are_cut_off(project):
+    settings = project.folder.settings()
+    with unharmed(project):
+        os.truncate(project.folder.path / "status.json", 9)
+    with unharmed(project):
+        os.truncate(project.folder.path / "settings.json", 9)
+        refresh(project.environment, project.id)
+        assert "stored settings are damaged" in project.status["error"]
+        given = {"project": project.id, "schema": write_config(TOPICS)}
+        Backend(project.environment, print).setup(given | {"extra_params": settings.model_dump(exclude_unset=True)})
 
 
 def test_a_manifest_without_a_copy_is_cut_off(project):
@@ -301,13 +335,11 @@ def test_redis_is_flushed_or_stopped_and_the_worker_is_killed(new_project, servi
         wait_for(lambda: (s := project.status)["round"] > rounds and not s["error"] and not s["activity"], seconds=120)
 
     project.gold = {}  # empty annotations: no model to load
-    redis.client.flushall()
-    labels_and_trains()
+    labels_and_trains(then=redis.client.flushall)
     redis.stop()
     wait_for(lambda: "Cannot use Redis" in (project.status["error"] or ""))
     labels_and_trains(then=redis.start)
-    worker.kill()
-    labels_and_trains(then=lambda: service.start("worker"))
+    labels_and_trains(then=lambda: (worker.kill(), service.start("worker")))
     assert project.status["labelled"] == 3
 
 

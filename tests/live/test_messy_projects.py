@@ -24,14 +24,15 @@ def signed(project):
 def test_a_crowded_config_with_a_template_and_labels_from_the_tasks(new_project, page, proxy):
     config = """<View><View><Choices name="mood" toName="t"><Choice value="good"/></Choices></View>
       <Relations><Relation value="in"/></Relations><TextArea name="comment" toName="t"/><!-- spans: -->
-      <Labels name="ner" toName="t" value="$offer"/><Text name="t" value="🎉 $from: $body"/></View>"""
+      <Labels name="ner" toName="t" value="$offer"/><Text name="t" value="🎉 $from: $body"/>
+      <Text name="aside" value="$aside"/></View>"""
     layout, lead = replace(ENTITIES, control="ner", target="t"), "🎉 Desk: "
     offer = [{"value": "A person", "alias": "PER"}, {"value": "ORG"}, {"value": "LOC"}]
     tasks = []
     for number, example in enumerate(TAGGED[:40]):
         spans = tuple(replace(s, start=s.start + len(lead), end=s.end + len(lead)) for s in example.answer)
         annotations = [{"result": write_result(spans, lead + example.text, layout)}] * (number < 30)
-        data = {"from": "Desk", "body": example.text, "offer": offer if number < 30 else offer[:2]}
+        data = {"from": "Desk", "aside": "Unread", "body": example.text, "offer": offer if number < 30 else offer[:2]}
         tasks.append({"data": data, "annotations": annotations})
     project = new_project(0, config=config)
     ids = project.client.post(project.path + "import?return_task_ids=true", tasks)["task_ids"]
@@ -39,11 +40,12 @@ def test_a_crowded_config_with_a_template_and_labels_from_the_tasks(new_project,
     project.environment = replace(project.environment, url=proxy(project.client.url, "/studio").url)
     status = project.start(evaluation_size=0, **QUICK).status
     assert (status["control"], status["trained_on"], status["not_learned"]) == ("ner", 30, {})
+    assert status["notices"][0].endswith("and not: aside.")
     suggested = [region["value"] for row in project.queue() for region in row["result"]]
     assert {value["labels"][0] for value in suggested} == {"PER", "ORG"}
     project.open_in(page)
     for row in project.queue()[:3]:
-        expect(page.locator(".lsf-htx-richtext")).to_contain_text(lead + bodies[row["task"]], timeout=90_000)
+        expect(page.locator(".lsf-htx-richtext").first).to_contain_text(lead + bodies[row["task"]], timeout=90_000)
         expect(page.locator(".htx-highlight")).to_have_text([r["value"]["text"] for r in row["result"]], timeout=90_000)
         assert submit_in(page)["parent_prediction"] == row["id"]
     assert (project.refresh().status["not_learned"], project.status["acceptance"]["accepted"] > 0) == ({}, True)
@@ -97,7 +99,10 @@ def test_every_export_reads_as_the_project_does(new_project, tmp_path, kind):
         {"data": {layout.field: e.text}, "annotations": [{"result": write_result(e.answer, e.text, layout)}]}
         for e in examples
     ]
-    project.client.post(project.path + "import", [*tasks, {"data": {layout.field: "Nobody has labelled this."}}])
+    tasks.append({"data": {layout.field: "Nobody has labelled this."}})
+    for task in tasks * (kind != "translation"):  # only a config could tell `english` from these
+        task["data"] |= {"category": "news", "meta": {"page": 1}}
+    project.client.post(project.path + "import", tasks)
 
     def exported(form, suffix):
         options = {"exportType": form, "download_all_tasks": "true"}

@@ -27,7 +27,7 @@ class LabelStudioError(WinnowError):
         self.status = status
 
 
-class _NoAnswerYet(LabelStudioError):
+class _NoAnswerYet(Exception):
     pass
 
 
@@ -62,9 +62,9 @@ class LabelStudio:
         """What is already gone counts as deleted. False if `patience` seconds bring no answer: it may yet happen."""
         try:
             self._call("DELETE", path, json=body, patience=patience)
+        except _NoAnswerYet:
+            return False
         except LabelStudioError as error:
-            if patience and isinstance(error, _NoAnswerYet):
-                return False
             if error.status != 404:
                 raise
         return True
@@ -110,8 +110,7 @@ class LabelStudio:
             try:
                 return self._authorised(method, path, options)
             except LabelStudioError as error:
-                final = error.status is not None and error.status != 429 and error.status < 500
-                if final or (options.get("patience") and isinstance(error, _NoAnswerYet)):
+                if error.status is not None and error.status != 429 and error.status < 500:
                     raise
                 time.sleep(pause)
         return self._authorised(method, path, options)
@@ -138,7 +137,8 @@ class LabelStudio:
             self._session.close()
         options = dict(options)
         most_bytes = options.pop("most_bytes", None)
-        timeout = _CONNECT_SECONDS, options.pop("patience", None) or _ANSWER_SECONDS
+        patience = options.pop("patience", None)
+        timeout = _CONNECT_SECONDS, patience or _ANSWER_SECONDS
         try:
             response = self._session.request(
                 method, self.url + path, auth=sign, timeout=timeout, allow_redirects=False, **options
@@ -146,7 +146,9 @@ class LabelStudio:
             if most_bytes and response.status_code < 300:
                 return read_bounded(response, most_bytes)
         except requests.ReadTimeout:
-            raise _NoAnswerYet(
+            if patience:
+                raise _NoAnswerYet from None
+            raise LabelStudioError(
                 f"Label Studio at {self.url} gave no answer in {timeout[1]} seconds. If it is this busy often, run it "
                 "on PostgreSQL."
             ) from None

@@ -7,6 +7,7 @@ may be on someone's screen are moved to a holding version before their own is de
 
 from __future__ import annotations
 
+import logging
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -18,6 +19,8 @@ from winnow.backend.mirror import Mirror
 from winnow.backend.state import Manifest, ProjectFolder
 from winnow.core import Pick
 
+logger = logging.getLogger(__name__)
+
 SAMPLING = "Uncertainty sampling"
 HELD = "winnow-held"
 RETRIEVED = "winnow-retrieved-"  # then a round's number: answers to /predict, which no swap deletes
@@ -28,11 +31,17 @@ _HELD_SECONDS = 7 * 24 * 3600
 _LARGEST_DELETE = 600  # rows; a larger one can hold SQLite's lock for longer than a Submit waits
 # On SQLite a deletion fails at once if anybody else is writing. Label Studio then tries again by itself, with pauses
 # that grow to minutes, and the queue would run dry meanwhile. So clean-ups wait briefly, and look again next time.
-_DELETE_SECONDS, _CLEAN_UP_SECONDS = 3.0, 10.0
+_DELETE_SECONDS, _RELEASE_SECONDS = 3.0, 10.0
 
 
 def is_own_version(version: str | None) -> bool:
     return bool(_OWN_VERSION.fullmatch(version or ""))
+
+
+def _number(version: str | None) -> int:
+    """0 for a version that is no queue."""
+    found = _QUEUE_VERSION.fullmatch(version or "")
+    return int(found[1]) if found else 0
 
 
 def _held(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -84,13 +93,25 @@ class Publisher:
         reach = self.screens + _IN_FLIGHT
         return [task for task in waiting if task in exposed], waiting[:reach] + shared[:reach]
 
+    @property
+    def failed_before(self) -> bool:
+        """Whether an order was imported, or may have been, and never went live."""
+        return any(_number(version) > _number(self._queue.version) for version in self._queue.orders)
+
+    @property
+    def has_leftovers(self) -> bool:
+        """Whether there is more than the live version and the one before, and rows that somebody may need."""
+        expired = any(time.time() > row["since"] + _HELD_SECONDS for row in self._queue.held)
+        return expired or len(self._queue.orders) > 2
+
     def publish(self, picks: Sequence[Pick], results: Mapping[int, list[dict[str, Any]]]) -> bool:
         """Make this the order that annotators get. Returns False, and swaps nothing, if rows were refused."""
-        numbers = [_QUEUE_VERSION.fullmatch(name) for name in [*self.versions(), *self._queue.orders]]
-        version = f"winnow-{1 + max((int(number[1]) for number in numbers if number), default=0)}"
-        if (
-            not self._queue.orders or self.sampling_refused
-        ):  # Label Studio's own order is by id, and its locks last a day
+        self._manifest.published = 1 + max(
+            [self._manifest.published, *map(_number, [*self.versions(), *self._queue.orders])]
+        )
+        version = f"winnow-{self._manifest.published}"
+        # Label Studio's own order is by id, and its locks last a day.
+        if not self._queue.orders or self.sampling_refused:
             self._queue.early = self._mirror.first_untouched(self.screens)
         self._queue.orders[version] = [pick.id for pick in picks]
         self._folder.save(self._manifest)
@@ -122,34 +143,45 @@ class Publisher:
         if versions.get(HELD, 0) > len(self._queue.held):  # held by a job that was killed before it could note them
             known = {row["id"] for row in self._queue.held}
             self._queue.held += [_held(row) for row in self._rows(HELD) if row["id"] not in known]
-        old = [name for name in versions if _QUEUE_VERSION.fullmatch(name) and name not in keep]
-        remaining = {*keep, *self.withdraw(old, self.screens, patience=_DELETE_SECONDS)}
-        self._queue.orders = {name: order for name, order in self._queue.orders.items() if name in remaining}
+        old = [name for name in versions if _number(name) and name not in keep]
+        # Label Studio is probably still at those that it was asked for before, so they come last.
+        old.sort(key=lambda name: self._queue.orders.get(name) == [])
+        remaining = self.withdraw(old, self.screens, patience=_DELETE_SECONDS)
+        self._queue.orders = {name: order for name, order in self._queue.orders.items() if name in {*keep, *remaining}}
+        if remaining:
+            logger.info("Project %d: Label Studio is busy, so %s will go later", self._folder.id, ", ".join(remaining))
+        else:
+            self._release_unneeded()
+        self._folder.save(self._manifest)
+
+    def _release_unneeded(self) -> None:
         states = self._mirror.states(row["task"] for row in self._queue.held)
-        deadline = time.monotonic() + _CLEAN_UP_SECONDS
+        deadline = time.monotonic() + _RELEASE_SECONDS
         for row in list(self._queue.held):
             unfinished = row["task"] in states and not states[row["task"]].finished
             if (unfinished and time.time() < row["since"] + _HELD_SECONDS) or time.monotonic() > deadline:
                 continue
             if self._client.delete(f"/api/predictions/{row['id']}/", patience=_DELETE_SECONDS):
                 self._queue.held.remove(row)
-        self._folder.save(self._manifest)
 
     def withdraw(
         self, versions: Sequence[str], screens: int, also_open: Collection[int] = (), patience: float | None = None
-    ) -> list[str]:
-        """Delete versions, first holding each row that may be on a screen. Returns those that outlasted `patience`."""
-        drafts, unconfirmed = self._drafts() if versions else set(), []
-        for version in versions:
-            orders = self._queue.orders
+    ) -> Sequence[str]:
+        """Delete versions, first holding each row that may be on a screen.
+
+        It stops at a deletion that outlasts `patience`, and returns the versions that may remain.
+        """
+        drafts, orders = self._drafts() if versions else set(), self._queue.orders
+        for place, version in enumerate(versions):
             order = orders[version] if version in orders else self._order_in_label_studio(version)
             for task in self._exposed(order, screens, drafts) | (set(order) & {*drafts, *also_open}):
                 self._hold(task, version)
             self._folder.save(self._manifest)
             if not self._delete_version(version, len(order), patience):
-                orders[version] = []  # nothing in it is left to hold
-                unconfirmed.append(version)
-        return unconfirmed
+                if len(order) <= _LARGEST_DELETE:
+                    orders[version] = []  # nothing in it is left to hold
+                return versions[place:]
+        return []
 
     def release(self, except_for: Collection[int]) -> None:
         """Delete held rows, whether or not the state folder knows them."""
@@ -160,7 +192,8 @@ class Publisher:
     def _delete_version(self, version: str, rows: int, patience: float | None) -> bool:
         if rows > _LARGEST_DELETE:
             for row in self._rows(version):
-                self._client.delete(f"/api/predictions/{row['id']}/")
+                if not self._client.delete(f"/api/predictions/{row['id']}/", patience=patience):
+                    return False
         return self._client.delete(self._project + "model-versions/", {"model_version": version}, patience)
 
     def _drafts(self) -> set[int]:

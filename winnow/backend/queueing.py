@@ -120,6 +120,8 @@ class QueueKeeper:
         self._progress("Publishing the queue")
         self._labels.sync()  # people have gone on labelling meanwhile
         self.count_annotations()
+        if self._publisher.failed_before:  # or each try would leave another version behind
+            self.clean_up(previous=None)
         queue, previous = self._manifest.queue, self._manifest.queue.version
         front, back = self._publisher.around()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]

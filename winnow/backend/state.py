@@ -59,6 +59,7 @@ class Manifest:
     encoding: bool = False  # whether some of the pool waits for the encoder
     phrase_project: int | None = None
     phrases_exhausted_at: list[int] | None = None  # the pool's extent when it had no more phrases to give
+    published: int = 0  # the last version's number; never reused, since a deletion by name may still be on its way
     queue: Queue = field(default_factory=Queue)
 
 

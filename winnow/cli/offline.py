@@ -139,7 +139,12 @@ def _layout(config: str | None, settings: Settings) -> Layout | None:
 
 def _read(path: Path, layout: Layout | None, settings: Settings, column: int | None, progress: ProgressLine) -> Dataset:
     dataset = read_dataset(path, layout, settings.control, column, settings.translates)
-    for line in report_unlearned(dataset.tasks.notes):
+    tasks, found = dataset.tasks, dataset.layout
+    progress.say(
+        f"{path}: {len(tasks.labelled):,} labelled and {len(tasks.pool):,} unlabelled tasks, with "
+        f"{found.problem.kind} in {found.control!r} and the text in {found.field.strip()!r}."
+    )
+    for line in report_unlearned(tasks.notes):
         progress.say(f"{path}: {line}")
     return dataset
 

@@ -94,6 +94,8 @@ def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
         raise WinnowError(f"{where} is in a Repeater, which is not supported. Make each item a task.")
     if _attribute(control, "perRegion").lower() == "true":
         raise WinnowError(f"{where} is per region. Winnow serves controls that apply to the whole text.")
+    if kind == "taxonomy" and _attribute(control, "labeling").lower() == "true":
+        raise WinnowError(f"{where} labels spans (labeling=true), which is not supported. Use Labels for those.")
     if _attribute(control, "apiUrl"):
         raise WinnowError(f"{where} takes its labels from apiUrl, which is not supported. List them in the config.")
     texts = _texts(where, kind, target, named)

@@ -14,6 +14,8 @@ from winnow.formats.files import FileError
 EXTENSIONS = frozenset({".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes", ".bioes"})
 
 _PREFIXED = re.compile(r"[BIESLUM]-.+")
+_LOOSE_TAG = re.compile(r"O|[BIESLUM][-_].+", re.IGNORECASE | re.ASCII)
+_EXPORTED = ["-X-", "_"]  # what Label Studio writes between a token and its tag
 _NO_TAG = frozenset({"O", "_"})
 _KEY_AND_VALUE = re.compile(r"#\s*[\w. -]+ =( |$)")
 _TOKEN_NUMBER = re.compile(r"\d+([-.]\d+)?")
@@ -76,13 +78,31 @@ def _sentences(lines: Sequence[str]) -> list[list[_Row]]:
     sentences: list[list[_Row]] = [[]]
     for number, line in enumerate(body, 1):
         cells = separator.split(line)
+        if cells[1:3] == _EXPORTED and len(cells) > 4:  # a label with spaces
+            cells = [*cells[:3], " ".join(cells[3:])]
         if not line or cells[0].startswith("-DOCSTART-"):
             sentences.append([])
         elif line.startswith("#") and not sentences[-1] and _is_comment(line, cells, widths, shapes):
             continue
         else:
             sentences[-1].append(_Row(number, cells))
+    _respell_tags([row.cells for sentence in sentences for row in sentence])
     return [sentence for sentence in sentences if sentence]
+
+
+def _respell_tags(rows: Sequence[list[str]]) -> None:
+    """Some corpora put the tag before the token, or write it as B_PER or b-per."""
+
+    def are_tags(index: int) -> bool:
+        tags = {cells[index] for cells in rows}
+        return all(map(_LOOSE_TAG.fullmatch, tags)) and any(tag[0] in "BbIi" for tag in tags)
+
+    if all(len(cells) == 2 for cells in rows) and are_tags(0) and not are_tags(1):
+        for cells in rows:
+            cells.reverse()
+    if all(len(cells) > 1 for cells in rows) and are_tags(-1):
+        for cells in rows:
+            cells[-1] = cells[-1][0].upper() + "-" * (len(cells[-1]) > 1) + cells[-1][2:]
 
 
 def _is_comment(line: str, cells: Sequence[str], widths: set[int], shapes: set[tuple[int, str]]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from winnow.core import Example, labels_of
-from winnow.formats import conll, exports, tables
+from winnow.formats import columns, conll, exports, tables
 from winnow.formats.files import FileError, extension, read_text, split_lines
 from winnow.formats.inference import infer_layout
 from winnow.formats.layout import Layout
@@ -48,7 +48,7 @@ def read_dataset(
     lines, suffix = split_lines(text), extension(path)
     if not text.strip():
         raise FileError(path, "the file is empty.")
-    more_columns = [layout.field.lower(), layout.control.lower()] if layout else []
+    more_columns = [name.lower() for name in (layout.field, *layout.data_keys, layout.control)] if layout else []
     records = None if suffix in conll.EXTENSIONS else _records(path, text, more_columns)
     if records is None and (suffix in conll.EXTENSIONS or conll.looks_like_conll(lines)):
         sentences = conll.read_conll(path, lines, column)
@@ -77,12 +77,9 @@ def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | Non
     suffix, start = extension(path), "".join(text.lstrip()[:200].split())
     if suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', '[{"')):
         return exports.read_records(path, text)
-    header = tables.find_header(text, {*exports.TEXT_COLUMNS, "annotation_id", *more_columns})
-    if header is not None and (suffix not in tables.EXTENSIONS or conll.looks_like_conll(split_lines(text[:100_000]))):
-        # Prose and CoNLL may hold the word "text" too, so here a header must also name the labels.
-        header = (
-            header if header == tables.find_header(text, (*exports.LABEL_COLUMNS, *exports.TARGET_COLUMNS)) else None
-        )
+    # Prose and CoNLL may hold the word "text" too, so there a header must name a second column.
+    is_table = suffix in tables.EXTENSIONS and not conll.looks_like_conll(split_lines(text[:100_000]))
+    header = tables.find_header(text, {*columns.KNOWN, *more_columns}, least=1 if is_table else 2)
     return None if header is None else [row for _, row in tables.read_table(path, text, header)]
 
 

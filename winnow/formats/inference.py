@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from winnow.formats.columns import text_names
 from winnow.formats.config import precedence
-from winnow.formats.exports import TEXT_COLUMNS
 from winnow.formats.files import FileError
 from winnow.formats.layout import KINDS, Layout, check_count, composed
 from winnow.formats.results import Json, named_labels
@@ -46,7 +46,8 @@ def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, transla
     check_count(labels)
     _refuse_respellings(path, labels)
     multiple = result_type != "labels" and any(len(some) > 1 for some in named)
-    return Layout(name, result_type, target, _text_field(path, tasks, target, values), labels, multiple, labels)
+    field = _text_field(path, tasks, target, values, result_type == "textarea")
+    return Layout(name, result_type, target, field, labels, multiple, labels)
 
 
 def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:
@@ -60,7 +61,9 @@ def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:
             )
 
 
-def _text_field(path: Path, tasks: Sequence[Json], target: str, values: Sequence[tuple[Json, Json]]) -> str:
+def _text_field(
+    path: Path, tasks: Sequence[Json], target: str, values: Sequence[tuple[Json, Json]], translates: bool
+) -> str:
     fields = list(dict.fromkeys(key for task in tasks for key, _ in _strings(task["data"])))
     sliced = Counter(
         key
@@ -69,9 +72,10 @@ def _text_field(path: Path, tasks: Sequence[Json], target: str, values: Sequence
         for key, text in _strings(task["data"])
         if text[value["start"] : value["end"]] == value.get("text")
     )
+    usual = text_names(fields, translates)
     likely = [key for key, _ in sliced.most_common(1)]
-    likely += [key for name in (target.lower(), *TEXT_COLUMNS) for key in fields if key.lower() == name]
-    likely += [key for name in TEXT_COLUMNS for key in fields if key.lower().endswith(f".{name}")]
+    likely += [key for name in (target.lower(), *usual) for key in fields if key.lower() == name]
+    likely += [key for name in usual for key in fields if key.lower().endswith(f".{name}")]
     if not likely and len(fields) != 1:
         found = ", ".join(fields) or "none"
         raise FileError(path, f"cannot tell which field is the text (found: {found}). Call it text, or give --config.")

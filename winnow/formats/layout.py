@@ -61,6 +61,12 @@ class Layout:
     def _is_template(self) -> bool:
         return self.field.startswith(" ")  # exported folders store it so
 
+    @property
+    def data_keys(self) -> list[str]:
+        """The keys of a task's data under which its text and its own labels lie."""
+        paths = [*(_EMBEDDED.findall(self.field) if self._is_template else [self.field]), self.label_field or ""]
+        return [key for path in paths for key in re.findall(r"[^.\[\]]+", path)[:1]]
+
     def text_of(self, data: Mapping[str, Any]) -> str:
         """Empty if the task has none."""
         try:

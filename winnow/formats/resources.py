@@ -38,7 +38,7 @@ def read_parallel(path: Path, progress: Progress) -> list[TextPair]:
 def read_pairs(path: Path) -> list[ScoredPair]:
     """Scores run from 0 to 1, or to 5 as in SICK."""
     text = read_text(path)
-    header = tables.find_header(text, _FIRST)
+    header = tables.find_header(text, (*_FIRST, *_SECOND, *_SCORE))
     rows = tables.read_table(path, text, header) if header else []
     names = [next((name for name in side if rows and name in rows[0][1]), "") for side in (_FIRST, _SECOND, _SCORE)]
     if not all(names):

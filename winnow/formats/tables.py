@@ -7,22 +7,25 @@ import io
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from winnow.formats.files import FileError, split_lines
+from winnow.formats.files import FileError, extension, split_lines
 
 EXTENSIONS = frozenset({".csv", ".tsv", ".tab"})
 _HEADER_WITHIN = 10  # lines; a title may stand above it
 _LONGEST_CELL = 2**30
+_DOUBTFUL_QUOTES = "cannot tell whether this quotation mark opens a text of several lines. Save the table as CSV."
 
 Row = tuple[int, list[str]]  # its line number, and its cells
 
 
-def find_header(text: str, known: Collection[str]) -> tuple[int, str] | None:
-    """The index of the first line that names a known column, and its delimiter."""
+def find_header(text: str, known: Collection[str], least: int = 1) -> tuple[int, str] | None:
+    """The index of the first line that names the most known columns, and its delimiter. A title may name one too."""
+    best = None
     for index, line in enumerate(split_lines(text[:100_000])[:_HEADER_WITHIN]):
-        for delimiter in sorted("\t,;", key=line.count, reverse=True)[:1]:
-            if any(cell.strip(' "').lower() in known for cell in line.split(delimiter)):
-                return index, delimiter
-    return None
+        delimiter = max("\t,;", key=line.count)
+        named = {cell.strip(' "').lower() for cell in line.split(delimiter)} & set(known)
+        if len(named) >= least:
+            best, least = (index, delimiter), len(named) + 1
+    return best
 
 
 def read_table(path: Path, text: str, header: tuple[int, str]) -> list[tuple[int, dict[str, str]]]:
@@ -41,17 +44,29 @@ def read_table(path: Path, text: str, header: tuple[int, str]) -> list[tuple[int
 
 
 def _rows(path: Path, text: str, skipped: int, delimiter: str) -> list[Row]:
+    """Tab-separated files often have no quoting, and then a text may begin with a quotation mark."""
+    if delimiter != "\t":
+        return _quoted_rows(path, text, skipped, delimiter)
     literal = [(number, line.split(delimiter)) for number, line in enumerate(split_lines(text), 1)][skipped:]
     literal = [(number, cells) for number, cells in literal if cells != [""]]
+    header = literal[0][1]
     try:
         quoted = _quoted_rows(path, text, skipped, delimiter)
     except FileError:
-        # Tab-separated files often have no quoting, and then a text may begin with a quotation mark.
-        if delimiter == "\t":
-            return literal
-        raise
-    swallows_lines = len(quoted) < len(literal) and _is_even(literal)
-    return literal if delimiter == "\t" and swallows_lines else quoted
+        for line, cells in literal:
+            if len(cells) < len(header) and cells[-1].startswith('"') and cells[-1].count('"') % 2:
+                raise FileError(path, _DOUBTFUL_QUOTES, line) from None
+        return literal
+    is_quoted = "annotation_id" in header or (len(header) == 1 and extension(path) == ".csv")
+    if is_quoted or len(quoted) >= len(literal):
+        return quoted
+    if _is_even(literal):
+        return literal
+    full = {line for line, cells in literal if len(cells) == len(header)}
+    for line, cells in quoted:
+        if line in full and any("\t" in cell.partition("\n")[0] and "\n" in cell for cell in cells):
+            raise FileError(path, _DOUBTFUL_QUOTES, line)
+    return quoted
 
 
 def _quoted_rows(path: Path, text: str, skipped: int, delimiter: str) -> list[Row]:

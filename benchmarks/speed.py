@@ -92,14 +92,15 @@ def encoding() -> dict[str, Any]:
         base = replace(base, resources=replace(base.resources, cache=cache), checkpoints=cache / "checkpoints")
         return [base.score(labelled(), seed) for seed in SEEDS]
 
-    with tempfile.TemporaryDirectory() as folder:
-        ours = WordEncoder(WORD_ENCODER, "spaces", Path(folder), silent)
-        ours.prepare(["Loading is not timed."])
-        found = {
-            "texts": len(texts),
-            "plain": kept("speed-plain", partial(cpu, plain)),
-            "winnow": cpu(partial(ours.prepare, texts)),
-        }
+    def ours() -> float:
+        with tempfile.TemporaryDirectory() as folder, patch.object(encoder, "_loaded", {}):
+            words = WordEncoder(WORD_ENCODER, "spaces", Path(folder), silent)
+            words.prepare(["Loading is not timed."])
+            return cpu(partial(words.prepare, texts))
+
+    found = {"texts": len(texts), "plain": kept("speed-plain", partial(cpu, plain)), "winnow": ours()}
+    with patch.object(torch.backends.mkldnn, "is_available", lambda: False):
+        found["without_onednn"] = ours()
     with patch.object(encoder.WordEncoder, "depth", 1.0):
         every_layer = kept("speed-every-layer", partial(scores, WORK / "every-layer"))
     return found | {"plain_f1": every_layer, "winnow_f1": scores(WORK / "cache")}

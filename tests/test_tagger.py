@@ -9,9 +9,10 @@ import pytest
 from tests.samples import SPANS, STRATEGIES, TAGGED
 from winnow import storage
 from winnow.backend.launcher import free_port
-from winnow.core import Kind, Problem, Span
+from winnow.core import Kind, Problem, Span, silent
 from winnow.demo.projects import marked_up
 from winnow.metrics import score
+from winnow.models import hub
 from winnow.models.catalogue import build_model
 from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, WordEncoder
 from winnow.rounds import Learner
@@ -58,6 +59,15 @@ def test_it_learns_from_the_end_of_long_documents(resources):
     model = build_model(SPANS, Settings(), resources)
     model.fit(documents, seed=0)
     assert found(model, "it rained all day . We saw New Delhi") == [("New Delhi", "LOC")]
+
+
+def test_features_are_what_transformers_gives_for_each_text_alone():
+    texts = ["It was cold", "The old man left the city early"]  # a subword a word, and padded in their batch
+    tokenizer, network = hub.load_encoder(WORD_ENCODER, silent)
+    for text, features in zip(texts, WordEncoder(WORD_ENCODER, "words", None, silent).features(texts), strict=True):
+        layers = network(**tokenizer(" " + text, return_tensors="pt"), output_hidden_states=True).hidden_states
+        expected = (sum(layers[1:5]) / 4)[0, 1:-1].detach().numpy()
+        assert features[:, :768] == pytest.approx(expected, rel=2e-3, abs=1e-4)
 
 
 def test_each_text_is_encoded_once(tmp_path):

@@ -27,6 +27,12 @@ def speed() -> Rows:
             "3, losing at most 0.3",
         ),
         (
+            "The same without oneDNN",
+            *(f"{encoding[side]:.0f} s" for side in ("without_onednn", "plain")),
+            f"{encoding['plain'] / encoding['without_onednn']:.1f} times less",
+            "",
+        ),
+        (
             "The filter, against the rest of the round",
             f"{warm['filter_seconds']:.2f} s",
             f"{unfiltered:.1f} s",

@@ -91,7 +91,8 @@ class Encoder(ABC):
     def _encode(self, texts: Sequence[str]) -> dict[str, Array]:
         with _lock:
             if (self.name, self.depth) not in _loaded:
-                _loaded[self.name, self.depth] = hub.load_encoder(self.name, self._progress, self.depth)
+                tokenizer, network = hub.load_encoder(self.name, self._progress, self.depth)
+                _loaded[self.name, self.depth] = tokenizer, _through_onednn(network)
             tokenizer, network = _loaded[self.name, self.depth]
             # The space gives a text's first word the same subwords that it would have elsewhere.
             split = tokenizer(
@@ -132,6 +133,16 @@ class Encoder(ABC):
             states = self._mix_layers(output.hidden_states).cpu().numpy()
             results |= {index: states[row, mask[row]] for row, index in enumerate(batch)}
         return [results[index] for index in range(len(inputs))]
+
+
+def _through_onednn(network: Any) -> Any:
+    """Torch multiplies with Intel's MKL unless told otherwise, and on AMD processors oneDNN is twice as quick."""
+    if network.device.type == "cpu" and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available():
+        for layer in network.modules():
+            if type(layer) is torch.nn.Linear:
+                layer.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
+                layer.register_forward_hook(lambda _, __, output: output.to_dense())
+    return network
 
 
 def _windows(length: int, size: int, context: int) -> list[tuple[slice, slice]]:

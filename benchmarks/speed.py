@@ -90,7 +90,7 @@ def encoding() -> dict[str, Any]:
     def scores(cache: Path) -> list[float]:
         base = replay("ner")
         base = replace(base, resources=replace(base.resources, cache=cache), checkpoints=cache / "checkpoints")
-        return [base.score(labelled(), seed) for seed in SEEDS]
+        return [base.score(labelled(draw), seed) for draw in SEEDS for seed in SEEDS]
 
     def ours() -> float:
         with tempfile.TemporaryDirectory() as folder, patch.object(encoder, "_loaded", {}):

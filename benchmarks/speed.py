@@ -18,7 +18,7 @@ from sklearn.cluster import SpectralClustering
 from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main
 from benchmarks.tagging import COMPARED_UNTIL, replay, run
 from winnow.core import Array, Example, silent
-from winnow.models import catalogue, encoder, hub, similarity
+from winnow.models import encoder, hub, similarity
 from winnow.models.encoder import WORD_ENCODER, WordEncoder
 from winnow.rounds import Learner
 from winnow.selection import ordering
@@ -101,7 +101,7 @@ def encoding() -> dict[str, Any]:
     found = {"texts": len(texts), "plain": kept("speed-plain", partial(cpu, plain)), "winnow": ours()}
     with patch.object(torch.backends.mkldnn, "is_available", lambda: False):
         found["without_onednn"] = ours()
-    with patch.object(catalogue, "WordEncoder", partial(WordEncoder, depth=1.0)):
+    with patch.object(encoder.WordEncoder, "depth", 1.0):
         every_layer = kept("speed-every-layer", partial(scores, WORK / "every-layer"))
     return found | {"plain_f1": every_layer, "winnow_f1": scores(WORK / "cache")}
 

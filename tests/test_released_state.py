@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from winnow import portable
 from winnow.backend import page, prometheus
 from winnow.backend.learners import load_learner
 from winnow.backend.refresh import recipe_of
@@ -14,8 +13,6 @@ from winnow.backend.state import ProjectFolder
 from winnow.backend.status import project_status
 from winnow.core import silent
 from winnow.formats.config import served_layout
-from winnow.models import hub
-from winnow.models.encoder import SENTENCE_ENCODER
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -34,14 +31,3 @@ def test_a_state_folder_of_format_1_opens_whole_and_needs_no_new_round(tmp_path,
     assert "Test project" in page.render([status], "")
     assert b'winnow_labelled{project="1"} 14' in prometheus.render([status])
     assert "Round 2" in winnow("status", 1, WINNOW_STATE_DIR=str(folder.state)).stdout
-
-
-def test_an_exported_tagger_that_records_no_depth_predicts_as_it_did(tmp_path):
-    folder = shutil.copytree(RELEASED / "1" / "exported", tmp_path / "model")
-    (folder / portable.PRETRAINED).symlink_to(hub.fetch(SENTENCE_ENCODER, silent))
-    found = portable.load(folder).predict(["Anna Berg flew to Oslo.", "The board of Norvik Steel met on Monday."])
-    assert [[(s.start, s.end, s.label) for s in p.answer] for p in found] == [
-        [(0, 9, "PER"), (18, 22, "LOC")],
-        [(13, 25, "ORG")],
-    ]
-    assert [p.confidence for p in found] == pytest.approx([0.961, 0.722], abs=0.003)

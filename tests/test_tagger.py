@@ -66,7 +66,7 @@ def test_features_are_what_transformers_gives_for_each_text_alone():
     tokenizer, network = hub.load_encoder(WORD_ENCODER, silent)
     for text, features in zip(texts, WordEncoder(WORD_ENCODER, "words", None, silent).features(texts), strict=True):
         layers = network(**tokenizer(" " + text, return_tensors="pt"), output_hidden_states=True).hidden_states
-        expected = (sum(layers[1:6]) / 5)[0, 1:-1].detach().numpy()
+        expected = (sum(layers[1:5]) / 4)[0, 1:-1].detach().numpy()
         assert features[:, :768] == pytest.approx(expected, rel=2e-3, abs=1e-4)
 
 

@@ -26,9 +26,8 @@ SHAPE_FLAGS = 10
 
 # Part of the cache's file name: raise it whenever the same text would get other features.
 _FEATURES_VERSION = 1
-# The top of an encoder serves its pretraining task; tagging does as well without it.
-WORD_DEPTH = 5 / 6
-UNRECORDED_DEPTH = 2 / 3  # that of a stored tagger which names none
+# The top third of an encoder serves its pretraining task; tagging does as well without it.
+_WORD_DEPTH = 2 / 3
 _WINDOW = 254
 _SUBWORDS_PER_BATCH = 1024
 _TOKENS_PER_SAVE = 6000
@@ -160,18 +159,12 @@ def _windows(length: int, size: int, context: int) -> list[tuple[slice, slice]]:
 class WordEncoder(Encoder):
     """One row a token: the mean over its subwords and over the layers, then flags for its shape."""
 
+    depth = _WORD_DEPTH
     context = 32
 
-    def __init__(
-        self, name: str, split: Split, cache_folder: Path | None, progress: Progress, depth: float = WORD_DEPTH
-    ) -> None:
-        variant = split if depth == UNRECORDED_DEPTH else f"{split}-{100 * depth:.0f}"
-        super().__init__(name, variant, cache_folder, progress)
-        self.depth, self._cache_folder = depth, cache_folder
+    def __init__(self, name: str, split: Split, cache_folder: Path | None, progress: Progress) -> None:
+        super().__init__(name, split, cache_folder, progress)
         self._split: Split = split
-
-    def at_depth(self, depth: float) -> WordEncoder:
-        return WordEncoder(self.name, self._split, self._cache_folder, self._progress, depth)
 
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
         return torch.stack(tuple(layers[1:])).mean(dim=0)

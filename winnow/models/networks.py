@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from winnow.core import Array
-from winnow.models.encoder import SHAPE_FLAGS, UNRECORDED_DEPTH, WordEncoder
+from winnow.models.encoder import SHAPE_FLAGS, WordEncoder
 from winnow.models.training import Dropout
 
 
@@ -76,7 +76,7 @@ class FrozenEncoder(Architecture):
         return head
 
     def rebuild(self, facts: Mapping[str, Any]) -> Network:
-        return _Head(self.encoder.at_depth(facts.get("depth", UNRECORDED_DEPTH)), facts["features"])
+        return _Head(self.encoder, facts["features"])
 
 
 class _Head(Network):
@@ -90,7 +90,7 @@ class _Head(Network):
     def __init__(self, encoder: WordEncoder, features: int) -> None:
         super().__init__()
         self._encoder = encoder
-        self.facts = {"features": features, "depth": encoder.depth}
+        self.facts = {"features": features}
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("scale", torch.full((features,), self._FLAG_SCALE))
         self.projection = nn.Linear(features, self.width)

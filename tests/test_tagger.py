@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from tests.samples import SPANS, STRATEGIES, TAGGED
 from winnow import storage
@@ -12,7 +13,7 @@ from winnow.backend.launcher import free_port
 from winnow.core import Kind, Problem, Span, silent
 from winnow.demo.projects import marked_up
 from winnow.metrics import score
-from winnow.models import hub
+from winnow.models import encoder, hub
 from winnow.models.catalogue import build_model
 from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, WordEncoder
 from winnow.rounds import Learner
@@ -61,7 +62,10 @@ def test_it_learns_from_the_end_of_long_documents(resources):
     assert found(model, "it rained all day . We saw New Delhi") == [("New Delhi", "LOC")]
 
 
-def test_features_are_what_transformers_gives_for_each_text_alone():
+@pytest.mark.parametrize("onednn", {False, torch.backends.mkldnn.is_available()})
+def test_features_are_what_transformers_gives_for_each_text_alone(onednn, monkeypatch):
+    monkeypatch.setattr(encoder, "_onednn_is_quicker", lambda: onednn)
+    monkeypatch.setattr(encoder, "_loaded", {})
     texts = ["It was cold", "The old man left the city early"]  # a subword a word, and padded in their batch
     tokenizer, network = hub.load_encoder(WORD_ENCODER, silent)
     for text, features in zip(texts, WordEncoder(WORD_ENCODER, "words", None, silent).features(texts), strict=True):

@@ -135,9 +135,14 @@ class Encoder(ABC):
         return [results[index] for index in range(len(inputs))]
 
 
+def _onednn_is_quicker() -> bool:
+    """Torch multiplies with Intel's MKL. oneDNN is almost twice as quick on AMD processors, and slower on Intel's."""
+    is_amd = hasattr(torch.cpu, "get_capabilities") and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return bool(is_amd and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available())
+
+
 def _through_onednn(network: Any) -> Any:
-    """Torch multiplies with Intel's MKL unless told otherwise, and on AMD processors oneDNN is twice as quick."""
-    if network.device.type == "cpu" and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available():
+    if network.device.type == "cpu" and _onednn_is_quicker():
         for layer in network.modules():
             if type(layer) is torch.nn.Linear:
                 layer.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())

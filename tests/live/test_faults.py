@@ -115,6 +115,7 @@ def test_a_kill_at_each_stage(project, stages):
             assert project.status["activity"] is None
         (event,) = project.status["events"][-1:]
         assert event["at"] > started and "was stopped during" in event["message"]
+        assert len(versions(project)) >= 2  # the one before may be on a screen, opened from the table
     assert len(versions(project.retrain())) == 2
     assert {row["id"] for row in project.rows(HELD)} == {row["id"] for row in project.folder.manifest().queue.held}
 
@@ -181,7 +182,7 @@ def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, prox
         unlocked.set()
         project.environment = direct
         monkeypatch.setattr(publishing, "_DELETE_SECONDS", 60)
-        assert versions(project.refresh()) == {"winnow-4"}  # though no round was due
+        assert versions(project.refresh()) == {"winnow-3", "winnow-4"}  # though no round was due
         assert project.status["round"] == 4
         project.folder.request_training()
 

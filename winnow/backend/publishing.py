@@ -99,6 +99,11 @@ class Publisher:
         return any(_number(version) > _number(self._queue.version) for version in self._queue.orders)
 
     @property
+    def latest_other(self) -> str | None:
+        """The newest version besides the live one. Any of its tasks may have been opened from the table."""
+        return max(self._queue.orders.keys() - {self._queue.version}, key=_number, default=None)
+
+    @property
     def has_leftovers(self) -> bool:
         """Whether there is more than the live version and the one before, and rows that somebody may need."""
         expired = any(time.time() > row["since"] + _HELD_SECONDS for row in self._queue.held)

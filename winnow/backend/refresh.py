@@ -232,7 +232,7 @@ class _Refresh:
             tab.ensure_tab(self._client, self._folder.id)
             self._status.update(tab_made=True)  # once: people may delete it
         if self._publisher.has_leftovers:
-            self._queue.clean_up(previous=None)
+            self._queue.clean_up(self._publisher.latest_other)
         self._top_up_phrases()
         quick = self._settings.model == "default"  # the others would hold up the queue for minutes
         if quick and self._insights.disputes_are_due and (learner := self._saved_learner()):

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seqeval.metrics import f1_score
 
-from winnow.core import Kind, Span, WinnowError
+from winnow.core import Kind, Span, WinnowError, silent
 from winnow.formats.conll import read_conll
 from winnow.formats.datasets import read_dataset
 from winnow.formats.layout import Layout
-from winnow.formats.resources import read_pairs, read_vectors
+from winnow.formats.resources import read_pairs, read_parallel, read_vectors
 from winnow.metrics import score
 
 WORDS = ["#tag", "Zoë", "Berg", "Anna", "saw", "Rome"]
@@ -162,6 +162,11 @@ def test_tables_as_people_save_them(saved, name, content):
         ("a.json", '[{"text": "a", "label": [{"from": 0, "to": 1}]}]', "cannot read .* of record 1"),
         ("a.tsv", 'text\tlabel\n"Open\tA\nunlabelled\nsize 5"\tB\n', "line 2: cannot tell whether"),
         ("a.tsv", 'text\tlabel\n"one\ntwo"\tA\n"Hi" he\tB\n', "line 2: cannot tell whether"),
+        ("a.tsv", 'id\ttext\n1\t"Open\n2\tplain\n3\tsize 5"\n4\n', "line 2: cannot tell whether"),
+        ("a.csv", "A,good day\nsentiment,bad day\nB,ok\n", "no header"),
+        ("a.csv", 'text,labels\n\nin Rome now,"[""O"", ""B-LOC"", ""O""]"\n', "line 3: cannot read"),
+        ("a.jsonl", '{"text": "a"}\n{"text": "b", "labels": [1, 0, 0]}', "line 2: cannot read"),
+        ("a.csv", "label,text\n1,a\n1.0,b\n", "'1' and '1.0' look alike"),
         ("a.txt", "\n", "empty"),
         ("a.txt", "Привет".encode("cp1251"), "Save it as UTF-8"),
         ("a.gz", gzip.compress(b"text" * 99, mtime=0)[:-9], "cut off"),
@@ -188,6 +193,12 @@ def test_word_vectors(saved):
     assert (words, vectors.tolist()) == (["the", "new york"], [[0.5, -1], [2, 3]])
     with pytest.raises(WinnowError, match="line 2: expected a word and 2 numbers"):
         read_vectors(saved("the 0.5 -1\ncat 1\n"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_number_too_large_for_a_vector_is_refused_without_a_warning(saved):
+    with pytest.raises(WinnowError, match="line 1: expected a word and 1 numbers"):
+        read_vectors(saved("the 1e99\n"))
 
 
 def test_conll_in_a_tsv_file_is_no_table_even_if_a_token_is_a_column_name(saved):
@@ -302,6 +313,23 @@ TWO = [("good", ("A",)), ("bad", ("B",))]
         ("spaces.conll", "in -X- _ O\nRome -X- _ B-Big city\n", None, [("in Rome", (Span(3, 7, "Big city"),))]),
         ("tag-first.bio", "O\tin\nB-LOC\tRome\n", None, [ROME]),
         ("respelt.conll", "in o\nRome b_LOC\n", None, [ROME]),
+        ("comment.conll", "# id 1\tdomain=en\nin _ _ O\nRome _ _ B-LOC\n", None, [ROME]),
+        ("hashtag.conll", "#win HT\nI PRP\n", None, [("#win I", (Span(0, 4, "HT"), Span(5, 6, "PRP")))]),
+        ("in-text.csv", 'text,label\n"a\ntext, id, label\nb",A\n', None, [("a\ntext, id, label\nb", ("A",))]),
+        ("in-row.csv", "text,tag\ngood,a\nreview,topic\n", None, [("good", None), ("review", None)]),
+        ("prose.txt", "Hi\nname, id, class\n", None, [("Hi", None), ("name, id, class", None)]),
+        ("titled.csv", "My sheet\nsentence\ngood\n", None, [("good", None)]),
+        ("empty.csv", "annotation_id,id,page,text\n1,1,4,a\n,2,5,b\n", PLACES, [("a", ()), ("b", None)]),
+        ("titled.txt", "My sheet\nlabel\ttext\nA\tgood\n", None, TWO[:1]),
+        ("tabs.tsv", '"annotation_id"\t"mood"\t"text"\n1\t"A"\t"a\tb\nc"\n', None, [("a\tb\nc", ("A",))]),
+        ("review.csv", "annotation_id,id,review,text\n1,1,A,good\n2,2,B,bad\n", None, TWO),
+        ("imported.csv", "annotation_id,id,mood,text\n1,1,A,good\n,2,B,bad\n", None, [TWO[0], ("bad", None)]),
+        ("no-ids.csv", "annotation_id,mood,text\n1,A,good\n2,B,bad\n", None, TWO),
+        ("truth.csv", "annotation_id,id,ground_truth,mood,text\n1,1,True,A,good\n2,1,False,B,good\n", None, TWO[:1]),
+        ("pandas.csv", "text,label\nin Rome,\"[(3, 7, 'LOC')]\"\n", None, [ROME]),
+        ("pandas.csv", "text,label\ngood,\"['A', 'B']\"\n", None, [("good", ("A", "B"))]),
+        ("indent.csv", 'text,label\n   Rome is,"[[3,7,""LOC""]]"\n', None, [("   Rome is", ROME[1])]),
+        ("spaced.csv", 'label,text\nA, "a, b"\n', None, [("a, b", ("A",))]),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 16 else "",
 )
@@ -312,6 +340,21 @@ def test_files_that_could_be_misread(saved, name, content, layout, expected):
 def test_classes_in_the_column_of_a_span_control_are_not_taken_for_no_entities(saved):
     with pytest.raises(WinnowError, match="cannot read 'news' in 'ner' of record 1"):
         read_dataset(saved("text,ner\nin Rome,news\n", "a.csv"), PLACES)
+
+
+def test_an_export_of_another_control_is_not_taken_for_no_entities(saved):
+    with pytest.raises(WinnowError, match="no annotation has spans of 'ner'"):
+        read_dataset(saved("annotation_id,id,mood,text\n1,1,A,in Rome\n", "a.csv"), PLACES)
+
+
+def test_a_misspelt_control_names_the_nearest_column(saved):
+    with pytest.raises(WinnowError, match=r"no column is called 'moood'.*\bmood"):
+        read_dataset(saved("text,mood\ngood,A\n", "a.csv"), control="moood")
+
+
+def test_a_translation_is_the_target_whatever_other_columns_there_are(saved):
+    path = saved("label,source,target,topic\ngood,Hello,Hallo,news\n", "a.csv")
+    assert read_parallel(path, silent) == [("Hello", "Hallo")]
 
 
 @pytest.mark.parametrize(("name", "content"), [("a.json", json.dumps(FULL)), ("a.conll", "in O\nRome B-LOC\n")])

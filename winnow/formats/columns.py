@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import ast
 import json
+import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from winnow.formats.files import FileError
 from winnow.formats.layout import KINDS, Layout
 from winnow.formats.results import Json
+from winnow.settings import suggest
 
 TEXT_COLUMNS = ("text", "sentence", "content", "document", "review", "source", "$undefined$")
 _LABEL_COLUMNS = ("label", "labels", "class", "category", "sentiment", "topic", "intent")
 _TARGET_COLUMNS = ("target", "translation")
 KNOWN = frozenset({*TEXT_COLUMNS, *_LABEL_COLUMNS, *_TARGET_COLUMNS, "id", "annotation_id"})
-_BOOK_KEEPING = frozenset({"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"})
+_BOOK_KEEPING = frozenset(
+    {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", "ground_truth"}
+)
 _REVIEWING = frozenset({"reviews", "comments", "comment_count", "last_action", "state", "history"})  # Enterprise's
 
 
@@ -25,31 +31,48 @@ def text_names(fields: Collection[str], translates: bool) -> list[str]:
     return [name for name in TEXT_COLUMNS if name != "source" or translates or len(fields) == 1]
 
 
-def answer_column(path: Path, records: Sequence[Json], control: str | None, layout: Layout | None) -> str | None:
+def is_export(records: Sequence[Json]) -> bool:
+    return any(record.get("annotation_id") for record in records)
+
+
+def answer_column(
+    path: Path, records: Sequence[Json], control: str | None, layout: Layout | None, translates: bool
+) -> str | None:
     """The control's own, or else one of spans, or else one with a usual name, or else an export's only other one."""
     columns = list(dict.fromkeys(key for record in records for key in record if key not in _BOOK_KEEPING))
     if named := _first_named(columns, [layout.control if layout else control or ""]):
         return named
     shown = [name.lower() for name in layout.data_keys] if layout else []
     others = [column for column in columns if column.lower() not in (*TEXT_COLUMNS, *shown)]
+    if control and not layout and get_close_matches(control, others):
+        raise FileError(path, f"no column is called {control!r}. {suggest(control, others)}")
     spans = [column for column in others if any(_holds_spans(record.get(column)) for record in records)]
-    if layout and layout.type == "labels":
-        return _first_named(spans, _LABEL_COLUMNS) or next(iter(spans), None) or _listing_column(records, others)
-    if spans and not layout:
+    if spans and (not layout or layout.type == "labels"):
         return _first_named(spans, _LABEL_COLUMNS) or spans[0]
     others = [column for column in others if column not in spans]
-    if not any(record.get("annotation_id") for record in records):
-        return _first_named(others, (*_LABEL_COLUMNS, *_TARGET_COLUMNS))
     nested = {column for column in others if any(_is_nested_data(record.get(column)) for record in records)}
-    others = [column for column in others if column.lower() not in _REVIEWING and column not in nested] or others
-    # Only a control's column is empty in every task without an annotation.
-    untouched = [record for record in records if not record.get("annotation_id")]
-    others = [column for column in others if not any(record.get(column) for record in untouched)] or others
-    if usual := _first_named(others, (*_LABEL_COLUMNS, *_TARGET_COLUMNS)):
-        return usual
-    if len(others) > 1:
+    plain = [column for column in others if column.lower() not in _REVIEWING and column not in nested]
+    if layout and layout.type == "labels":
+        listing = _listing_column(records, others)
+        if not listing and is_export(records) and _filled_by_annotators(records, plain):
+            raise FileError(path, f"no annotation has spans of {layout.control!r}. Check the config and the file.")
+        return listing
+    usual = (*_TARGET_COLUMNS, "label") if translates else (*_LABEL_COLUMNS, *_TARGET_COLUMNS)
+    if not is_export(records):
+        return _first_named(others, usual)
+    # A control may be called `review`, as a text may.
+    texts = [column for name in TEXT_COLUMNS for column in columns if column.lower() == name]
+    others = plain or others or [column for column in texts[1:] if column.lower() not in shown]
+    others = _filled_by_annotators(records, others) or others
+    if len(others) > 1 and not _first_named(others, usual):
         raise FileError(path, f"cannot tell which of {', '.join(others)} holds the labels. Give --set control=NAME.")
-    return next(iter(others), None)
+    return _first_named(others, usual) or next(iter(others), None)
+
+
+def _filled_by_annotators(records: Sequence[Json], columns: Sequence[str]) -> list[str]:
+    """In an export, only a control's column is empty in every task without an annotation."""
+    untouched = [record for record in records if not record.get("annotation_id")]
+    return [column for column in columns if not any(record.get(column) for record in untouched)]
 
 
 def holds_translations(column: str | None, record: Json) -> bool:
@@ -93,7 +116,8 @@ def values_in(cell: Any) -> list[tuple[str, Json]] | None:
     parts = [part for part in (content if isinstance(content, list) else [content]) if not is_blank(part)]
     found = [_typed(part) for part in parts if isinstance(part, Mapping | list) and part]
     if classes := [str(part).strip() for part in parts if not isinstance(part, Mapping | list)]:
-        found.append(("choices", {"choices": classes}))
+        # With repeats it is a tag for each token, or a flag for each class.
+        found.append(("choices", {"choices": classes}) if len(set(classes)) == len(classes) else None)
     return [typed for typed in found if typed] if all(found) else None
 
 
@@ -124,6 +148,9 @@ def _decoded(cell: Any) -> Any:
     if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):  # a class's name may start with a bracket
             return json.loads(cell)
+        with suppress(ValueError, RecursionError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return json.loads(json.dumps(ast.literal_eval(cell.strip())))  # as pandas writes a list
     return cell
 
 

@@ -108,7 +108,8 @@ def _respell_tags(rows: Sequence[list[str]]) -> None:
 def _is_comment(line: str, cells: Sequence[str], widths: set[int], shapes: set[tuple[int, str]]) -> bool:
     """`#` and `#hashtag` are tokens too, when the rest of their line looks like any other."""
     tagged = (len(cells), cells[-1]) in shapes or cells[-1] == "#" or _PREFIXED.fullmatch(cells[-1])
-    return bool(_KEY_AND_VALUE.match(line)) or len(cells) not in widths or not (tagged or "\t" in line)
+    hashtag = not line.startswith("# ") and ("\t" in line or cells[-1].isupper())
+    return bool(_KEY_AND_VALUE.match(line)) or len(cells) not in widths or not (tagged or hashtag)
 
 
 def _is_numbered(sentences: Sequence[Sequence[_Row]]) -> bool:

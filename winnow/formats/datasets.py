@@ -79,8 +79,8 @@ def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | Non
         return exports.read_records(path, text)
     # Prose and CoNLL may hold the word "text" too, so there a header must name a second column.
     is_table = suffix in tables.EXTENSIONS and not conll.looks_like_conll(split_lines(text[:100_000]))
-    header = tables.find_header(text, {*columns.KNOWN, *more_columns}, least=1 if is_table else 2)
-    return None if header is None else [row for _, row in tables.read_table(path, text, header)]
+    header = tables.find_header(text, {*columns.KNOWN, *more_columns}, maybe_prose=not is_table)
+    return None if header is None else list(tables.read_table(path, text, header))
 
 
 def _from_conll(path: Path, examples: list[Example], layout: Layout | None) -> Dataset:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from winnow.formats import columns
-from winnow.formats.files import FileError, split_lines
+from winnow.formats.files import FileError, Record, split_lines
 from winnow.formats.layout import Layout
 from winnow.formats.results import Json
 
@@ -39,35 +39,47 @@ def as_tasks(
     """Full tasks stay as they are. A flat record (JSON-MIN, CSV, a table) is one task, or one more annotation of it."""
     if all(isinstance(record.get("data"), Mapping) for record in records):
         return _numbered([_checked(path, {"id": r.get("id"), "data": r["data"]} if texts_only else r) for r in records])
-    column = layout.control if layout and texts_only else columns.answer_column(path, records, control, layout)
-    written = layout.type == "textarea" if layout else translates or columns.holds_translations(column, records[0])
+    translates = layout.type == "textarea" if layout else translates
+    column = (
+        layout.control if layout and texts_only else columns.answer_column(path, records, control, layout, translates)
+    )
+    written = translates or (not layout and columns.holds_translations(column, records[0]))
+    is_export = columns.is_export(records)
     tasks: dict[Any, dict[str, Any]] = {}
     for position, record in enumerate(records):
         data = columns.task_data(record, column, layout)
         if texts_only and "id" in record:  # so that predictions can be joined to their file
             data["id"] = record["id"]
-        identity = str(record.get("id")) if record.get("annotation_id") else position
+        identity = str(record["id"]) if record.get("annotation_id") and record.get("id") else position
         task = tasks.setdefault(identity, {"id": record.get("id"), "data": data, "annotations": []})
         cell = record.get(column or "")
-        if (not columns.is_blank(cell) or record.get("annotation_id")) and not texts_only:
+        # In an export, a task's imported data may have the control's name too.
+        if not texts_only and (record.get("annotation_id") if is_export else not columns.is_blank(cell)):
             values = [("textarea", columns.translation_in(cell))] if written else columns.values_in(cell)
             if values is None or (layout and layout.type == "labels" and values and "labels" not in dict(values)):
                 raise FileError(
                     path,
                     f"cannot read {str(cell)[:60]!r} in {column!r} of record {position + 1}. Write a class as its "
                     'name, and spans, which must be on a Text tag, as [{"start": 0, "end": 4, "labels": ["PER"]}].',
+                    record.line if isinstance(record, Record) else None,
                 )
             region = {"from_name": layout.control if layout else column or "", "to_name": "text"}
-            result = [region | {"type": result_type, "value": value} for result_type, value in values]
-            task["annotations"].append({"result": result, "updated_at": record.get("updated_at")})
+            task["annotations"].append(
+                {
+                    "result": [region | {"type": result_type, "value": value} for result_type, value in values],
+                    "updated_at": record.get("updated_at"),
+                    "ground_truth": str(record.get("ground_truth")).lower() == "true",
+                }
+            )
     return _numbered(list(tasks.values()))
 
 
 def _json_line(path: Path, line: str, number: int) -> Any:
     try:
-        return json.loads(line)
+        content = json.loads(line)
     except (ValueError, RecursionError):
         raise FileError(path, "invalid JSON. Each line must hold one JSON object.", number) from None
+    return Record(content.items(), number) if isinstance(content, dict) else content
 
 
 def _checked(path: Path, task: Json) -> dict[str, Any]:

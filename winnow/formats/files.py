@@ -7,7 +7,9 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from winnow.core import WinnowError
 
@@ -18,6 +20,14 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 class FileError(WinnowError):
     def __init__(self, path: Path, message: str, line: int | None = None) -> None:
         super().__init__(f"{path}{f', line {line}' if line else ''}: {message}")
+
+
+class Record(dict[str, Any]):
+    """A row or an object that knows its line, for errors."""
+
+    def __init__(self, items: Iterable[tuple[str, Any]], line: int) -> None:
+        super().__init__(items)
+        self.line = line
 
 
 def read_text(path: Path) -> str:

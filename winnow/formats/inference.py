@@ -54,7 +54,7 @@ def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:
     """`Sports` and `sports.` are probably one class typed twice, and only a config can say otherwise."""
     first: dict[str, str] = {}
     for label in labels:
-        other = first.setdefault(unicodedata.normalize("NFKC", label).casefold().strip(" ."), label)
+        other = first.setdefault(unicodedata.normalize("NFKC", label).casefold().strip(" .").removesuffix(".0"), label)
         if other != label:
             raise FileError(
                 path, f"the labels {other!r} and {label!r} look alike. Spell them the same, or give --config."

@@ -40,18 +40,19 @@ def read_pairs(path: Path) -> list[ScoredPair]:
     text = read_text(path)
     header = tables.find_header(text, (*_FIRST, *_SECOND, *_SCORE))
     rows = tables.read_table(path, text, header) if header else []
-    names = [next((name for name in side if rows and name in rows[0][1]), "") for side in (_FIRST, _SECOND, _SCORE)]
+    filled = {name for row in rows for name in row}
+    names = [next((name for name in side if name in filled), "") for side in (_FIRST, _SECOND, _SCORE)]
     if not all(names):
         raise FileError(path, "pairs need rows under the columns a, b and score (or SICK's or Quora's names).", 1)
     pairs = []
-    for line, row in rows:
+    for row in rows:
         first, second, written = (row.get(name, "").strip() for name in names)
         try:
             score = float(written.replace(",", "."))
         except ValueError:
             score = math.nan
         if not 0 <= score <= 5:
-            raise FileError(path, f"the score {written!r} is not a number from 0 to 1, or from 0 to 5.", line)
+            raise FileError(path, f"the score {written!r} is not a number from 0 to 1, or from 0 to 5.", row.line)
         pairs += [(first, second, score)] if first and second else []
     if not pairs:
         raise FileError(path, "no row has two texts.")
@@ -71,7 +72,8 @@ def read_vectors(path: Path) -> tuple[list[str], Array]:
     for number, line in lines[:_MOST_VECTORS]:
         word, *values = line.rsplit(None, width)
         try:
-            row = np.array(values, dtype=np.float32)
+            with np.errstate(over="ignore"):
+                row = np.array(values, dtype=np.float32)
         except ValueError:
             row = np.zeros(0, dtype=np.float32)
         if len(row) != width or not np.isfinite(row).all():

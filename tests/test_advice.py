@@ -54,3 +54,6 @@ def test_the_interval_agrees_with_the_binomial_formula():
     margin = 196 * (0.8 * 0.2 / 400) ** 0.5
     assert metrics.interval(Kind.CLASSES, expected, predicted) == pytest.approx([80 - margin, 80 + margin], abs=1)
     assert metrics.interval(Kind.CLASSES, expected[:29], predicted[:29]) is None
+    assert metrics.interval(Kind.CLASSES, expected[:60], expected[:60]) == pytest.approx(
+        [100 * 0.05 ** (1 / 60), 100], abs=0.2
+    )

@@ -76,4 +76,6 @@ def interval(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]
     count = _RESAMPLES // 4 if kind is Kind.TRANSLATION else _RESAMPLES
     draws = np.random.default_rng(0).integers(len(expected), size=(count, len(expected))).tolist()
     resampled = [score(kind, [expected[i] for i in draw], [predicted[i] for i in draw]) for draw in draws]
-    return np.percentile(resampled, [2.5, 97.5]).tolist()
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    # Resampling texts without a mistake finds none. By the rule of three, as many as 3 in n may be wrong.
+    return [low if low < 100 else 100 * (1 - 3 / len(expected)), high]

@@ -53,7 +53,7 @@ def _chart(history: Sequence[dict[str, Any]]) -> dict[str, Any] | None:
     rounds = sorted({entry["labels"]: entry for entry in history if entry.get("interval")}.items())
     if not rounds:
         return None
-    low = math.floor(min(entry["interval"][0] for _, entry in rounds) / 10) * 10
+    low = min(math.floor(min(entry["interval"][0] for _, entry in rounds) / 10) * 10, 90)
     high = max(math.ceil(max(entry["interval"][1] for _, entry in rounds) / 10) * 10, low + 10)
     first, last = rounds[0][0], rounds[-1][0]
 

@@ -137,8 +137,8 @@ def test_the_server_is_killed_while_it_publishes(new_project, service, proxy):
         assert project.submit(task)["parent_prediction"] == task["predictions"][0]["id"]
     way.meddle, killed = None, time.time()
     service.serve()
-    wait_for(lambda: project.status["labelled"] == 3, seconds=120)
-    assert (project.status["round"], project.status["events"][-1]["at"] > killed) == (3, True)
+    wait_for(lambda: project.status["round"] == 3 and not project.status["activity"], seconds=120)
+    assert (project.status["labelled"], project.status["events"][-1]["at"] > killed) == (3, True)
     assert project.next()["predictions"][0]["model_version"] == project.status["version"]
 
 
@@ -179,6 +179,7 @@ def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, prox
         project.environment = replace(direct, url=way.url)
         assert project.retrain().retrain().status["version"] == "winnow-4"
         assert {"winnow-1", "winnow-2"} <= versions(project)
+        assert "too busy to delete" in project.status["events"][-1]["message"]
         unlocked.set()
         project.environment = direct
         monkeypatch.setattr(publishing, "_DELETE_SECONDS", 60)
@@ -194,7 +195,19 @@ def test_publishing_that_keeps_failing_leaves_no_pile_of_rows(project, proxy):
         for _ in range(4):
             refresh(replace(project.environment, url=way.url), project.id)
             assert "cut off" in project.status["error"]
-        assert versions(project) == {"winnow-2", "winnow-6"}
+        assert versions(project) == {"winnow-1", "winnow-2", "winnow-6"}
+
+
+def test_a_switch_that_only_seemed_to_fail_keeps_its_rows(project, proxy):
+    way, manifest = proxy(project.client.url), project.folder.manifest()
+    manifest.queue.refill_at = 99  # so that the same refresh publishes again
+    project.folder.save(manifest)
+    way.meddle = lambda request, forward: (
+        forward() and Response(status=500) if (request.method, request.path) == ("PATCH", project.path) else forward()
+    )
+    with unharmed(project):
+        refresh(replace(project.environment, url=way.url), project.id)
+        assert {"winnow-3", "winnow-4"} <= versions(project)
 
 
 def test_a_held_row_goes_after_a_week_without_another_round(project, monkeypatch):

@@ -56,7 +56,7 @@ class Publisher:
         self._manifest, self._queue = manifest, manifest.queue
         self._annotators = annotators
         self._project = f"/api/projects/{folder.id}/"
-        self.sampling_refused = False
+        self.sampling_refused = self.deletion_is_stuck = False
 
     @cached_property
     def screens(self) -> int:
@@ -99,11 +99,6 @@ class Publisher:
         return any(_number(version) > _number(self._queue.version) for version in self._queue.orders)
 
     @property
-    def latest_other(self) -> str | None:
-        """The newest version besides the live one. Any of its tasks may have been opened from the table."""
-        return max(self._queue.orders.keys() - {self._queue.version}, key=_number, default=None)
-
-    @property
     def has_leftovers(self) -> bool:
         """Whether there is more than the live version and the one before, and rows that somebody may need."""
         expired = any(time.time() > row["since"] + _HELD_SECONDS for row in self._queue.held)
@@ -142,22 +137,33 @@ class Publisher:
             project = self._client.patch(self._project, {"model_version": version})
         self.sampling_refused = project.get("sampling") != SAMPLING
 
-    def clean_up(self, keep: Collection[str | None]) -> None:
-        """Delete the queue's other versions, and the held rows that nobody can still need."""
+    def clean_up(self) -> None:
+        """Delete all but the last two queues, and held rows that nobody can need. Sets `deletion_is_stuck`."""
         versions = self.versions()
+        keep = self._in_use(versions)
         if versions.get(HELD, 0) > len(self._queue.held):  # held by a job that was killed before it could note them
             known = {row["id"] for row in self._queue.held}
             self._queue.held += [_held(row) for row in self._rows(HELD) if row["id"] not in known]
         old = [name for name in versions if _number(name) and name not in keep]
         # Label Studio is probably still at those that it was asked for before, so they come last.
-        old.sort(key=lambda name: self._queue.orders.get(name) == [])
-        remaining = self.withdraw(old, self.screens, patience=_DELETE_SECONDS)
+        asked = {name for name in old if self._queue.orders.get(name) == []}
+        remaining = self.withdraw(sorted(old, key=asked.__contains__), self.screens, patience=_DELETE_SECONDS)
+        self.deletion_is_stuck = not asked.isdisjoint(remaining)  # a first wait is usual in a large project
         self._queue.orders = {name: order for name, order in self._queue.orders.items() if name in {*keep, *remaining}}
         if remaining:
             logger.info("Project %d: Label Studio is busy, so %s will go later", self._folder.id, ", ".join(remaining))
         else:
             self._release_unneeded()
         self._folder.save(self._manifest)
+
+    def _in_use(self, versions: Collection[str]) -> set[str | None]:
+        """The live queue, and the one before, any of whose tasks may have been opened from the table."""
+        live = self._queue.version
+        earlier = [name for name in versions if 0 < _number(name) < _number(live)]
+        used = {live, max(earlier, key=_number, default=None)}
+        if self.failed_before or not live:  # a switch that seemed to fail can have taken effect
+            used.add(self._client.get(self._project)["model_version"])
+        return used
 
     def _release_unneeded(self) -> None:
         states = self._mirror.states(row["task"] for row in self._queue.held)

@@ -99,30 +99,26 @@ class QueueKeeper:
             return queue.exhausted_at != self._mirror.extent()
         return len(self._publisher.waiting()) <= queue.refill_at
 
-    def refill(self) -> str | None:
-        """With the last good model or, if that cannot run, with none: the queue must not run dry.
-
-        Returns the version that was live before.
-        """
+    def refill(self) -> None:
+        """With the last good model or, if that cannot run, with none: the queue must not run dry."""
         fallback = learners.untrained_learner(self._folder, self._layout.problem)
         try:
             saved = learners.load_learner(self._folder, self._progress)
             learner = saved if saved is not None and saved.problem == self._layout.problem else fallback
-            return self.publish(learner, self.choose(learner))
+            self.publish(learner, self.choose(learner))
         except LabelStudioError:
             raise
         except Exception as error:
             logger.warning("Project %d: refilling the queue without a model: %s", self._folder.id, error)
-            return self.publish(fallback, self.choose(fallback))
+            self.publish(fallback, self.choose(fallback))
 
-    def publish(self, learner: Learner, chosen: Round) -> str | None:
-        """Returns the version that was live before."""
+    def publish(self, learner: Learner, chosen: Round) -> None:
         self._progress("Publishing the queue")
         self._labels.sync()  # people have gone on labelling meanwhile
         self.count_annotations()
         if self._publisher.failed_before:  # or each try would leave another version behind
-            self.clean_up(previous=None)
-        queue, previous = self._manifest.queue, self._manifest.queue.version
+            self.clean_up()
+        queue = self._manifest.queue
         front, back = self._publisher.around()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
         untouched = read_tasks(self._mirror.by_id(wanted), self._layout).pool
@@ -146,13 +142,10 @@ class QueueKeeper:
         queue.exhausted_at = self._exhausted_at
         queue.refill_at = min(len(self._publisher.waiting()), self._settings.queue_size) // 2
         self._folder.save(self._manifest)
-        return previous
 
-    def clean_up(self, previous: str | None) -> None:
-        if not self._mirror.complete:  # a task that is not read yet would seem deleted, and lose its row
-            return
-        # The project's own version counts too: after a crash it may differ from the manifest's.
-        self._publisher.clean_up(keep={self._manifest.queue.version, previous or self._project["model_version"]})
+    def clean_up(self) -> None:
+        if self._mirror.complete:  # a task that is not read yet would seem deleted, and lose its row
+            self._publisher.clean_up()
 
 
 def _reserve_evaluation(manifest: Manifest, pool: Sequence[Example], labelled: int, settings: Settings) -> None:

@@ -146,7 +146,8 @@ class _Refresh:
             self._labels.sync()  # the failure may have cost the mirror
         lost = not intact and version == self._manifest.queue.version
         if lost or self._queue.is_low() or self._queue.is_outdated():
-            self._tidy(self._queue.refill())
+            self._queue.refill()
+            self._tidy()
         self._report()
         if healthy and self._round_is_due():  # enough was labelled during the round
             self._status.update(error=None)
@@ -194,7 +195,7 @@ class _Refresh:
         chosen = self._queue.choose(learner)
         scores = self._insights.evaluate(learner, manifest.evaluation)
         learners.save_learner(self._folder, learner, self._settings)
-        previous = self._queue.publish(learner, chosen)
+        self._queue.publish(learner, chosen)
         manifest.history.append(
             {
                 "round": learner.rounds,
@@ -212,12 +213,17 @@ class _Refresh:
         manifest.encoding = True
         self._folder.save(manifest)
         logger.info("Project %d: round %d is live, from %d labels", self._folder.id, learner.rounds, len(training))
-        self._tidy(previous)
+        self._tidy()
 
-    def _tidy(self, previous: str | None) -> None:
+    def _tidy(self) -> None:
         self._labels.sync()
         self._report()  # before the slow part, so that status shows the new order
-        self._queue.clean_up(previous)
+        self._clean_up()
+
+    def _clean_up(self) -> None:
+        self._queue.clean_up()
+        if self._publisher.deletion_is_stuck:
+            self._status.note("Label Studio was too busy to delete an old queue. Winnow will ask again.")
 
     def _saved_learner(self) -> Learner | None:
         """The last round's, if the settings and the config are still those that it was trained under."""
@@ -232,7 +238,7 @@ class _Refresh:
             tab.ensure_tab(self._client, self._folder.id)
             self._status.update(tab_made=True)  # once: people may delete it
         if self._publisher.has_leftovers:
-            self._queue.clean_up(self._publisher.latest_other)
+            self._clean_up()
         self._top_up_phrases()
         quick = self._settings.model == "default"  # the others would hold up the queue for minutes
         if quick and self._insights.disputes_are_due and (learner := self._saved_learner()):

@@ -25,10 +25,13 @@ def empty_database():
 
 
 @pytest.fixture(scope="session")
-def label_studio(empty_database, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("label-studio")
-    shutil.copy(empty_database, folder / "label_studio.sqlite3")
-    with running_label_studio(folder, ACCOUNT, free_port()) as client:
+def database(empty_database, tmp_path_factory):
+    return shutil.copy(empty_database, tmp_path_factory.mktemp("label-studio") / "label_studio.sqlite3")
+
+
+@pytest.fixture(scope="session")
+def label_studio(database):
+    with running_label_studio(database.parent, ACCOUNT, free_port()) as client:
         yield client
 
 

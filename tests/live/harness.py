@@ -50,12 +50,18 @@ def empty_database():
 
 class Project:
     def __init__(self, client, state, size=100, annotated=0, config=CONFIG, gold=GOLD, **details):
-        self.client, self.gold = client, gold
-        self.id = client.post("/api/projects/", {"title": "Test project", "label_config": config, **details})["id"]
-        self.path = f"/api/projects/{self.id}/"
-        self.environment, self.folder = Environment(client.url, client.token, state), ProjectFolder(state, self.id)
-        self.texts = {}
+        number = client.post("/api/projects/", {"title": "Test project", "label_config": config, **details})["id"]
+        self._attach(client, ProjectFolder(state, number), gold)
         self.add([example.text for example in TAGGED[:size]], annotated)
+
+    @classmethod
+    def existing(cls, client, folder):
+        return cls.__new__(cls)._attach(client, folder, GOLD)
+
+    def _attach(self, client, folder, gold):
+        self.client, self.folder, self.gold, self.id, self.texts = client, folder, gold, folder.id, {}
+        self.path, self.environment = f"/api/projects/{self.id}/", Environment(client.url, client.token, folder.state)
+        return self
 
     def add(self, texts, annotated=0):
         tasks = [

@@ -1,0 +1,1 @@
+<View><Choices name="topic" toName="text"><Choice value="Sports" /><Choice value="Business" /><Choice value="Science" /><Choice value="Travel" /></Choices><Text name="text" value="$text" /></View>

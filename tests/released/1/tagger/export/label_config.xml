@@ -1,0 +1,1 @@
+<View><Labels name="label" toName="text"><Label value="PER" /><Label value="ORG" /><Label value="LOC" /></Labels><Text name="text" value="$text" /></View>

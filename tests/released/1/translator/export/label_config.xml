@@ -1,0 +1,1 @@
+<View><Text name="text" value="$text" /><TextArea editable="true" maxSubmissions="1" rows="3" showSubmitButton="true" name="translation" toName="text" /></View>

@@ -31,12 +31,13 @@ from winnow.waves import meanings, next_phrases
 DATA_SETS = ("imdb", "ag_news")
 PHRASES = 400
 TOKEN_BUDGETS = (100, 500, 2000, 5000)
+READING = {"imdb": 17_200, "ag_news": 14_500}  # the tokens that 400 phrase tasks show, with their contexts
 RESOURCES = Resources(WORK / "cache")
 
 
 @dataclass(frozen=True)
 class Split:
-    """Of the shuffled training set: 10,000 to draw pools from, and the judge's half. The next 2,000 are for tuning."""
+    """Of the shuffled training set: 10,000 to draw pools from, and the judge's half. No run reads the rest."""
 
     problem: Problem
     source: Sequence[Example]
@@ -168,6 +169,23 @@ def blind_judge(name: str) -> Experiment:
     return Experiment(jobs, lambda: [run for job in jobs for run in job()])
 
 
+def equal_cost(name: str) -> Experiment:
+    """Random documents that cost as much as the phrases do: in what is read, and in decisions."""
+
+    def scored(cost: str, seed: int) -> dict[str, Any]:
+        data = split(name)
+        pool = data.pool(seed)
+        texts, order = [example.text for example in pool], np.random.default_rng(seed).permutation(len(pool))
+        read = np.cumsum([count_tokens(texts[index]) for index in order])
+        count = PHRASES if cost == "decisions" else 1 + int(np.searchsorted(read, READING[name]))
+        scores = best_learner(data, texts, named_phrases(data, texts), [pool[index] for index in order[:count]])
+        return {"equal": cost, "seed": seed, "examples": count, "tokens": int(read[count - 1]), "learners": scores}
+
+    plan = [(cost, seed) for seed in SEEDS for cost in ("reading", "decisions")]
+    jobs = [partial(kept, f"equal-{cost}-{name}-{seed}", partial(scored, cost, seed)) for cost, seed in plan]
+    return Experiment(jobs, lambda: [job() for job in jobs])
+
+
 def speed() -> dict[str, float]:
     """Run it alone, for the memory is the whole process's. Nothing is cached but the encoder's download."""
     reviews = load("imdb", "train")
@@ -186,4 +204,5 @@ if __name__ == "__main__":
     main(
         {"phrase-speed": lambda: Experiment([], speed)}
         | {f"phrases-{name}": partial(blind_judge, name) for name in DATA_SETS}
+        | {f"equal-cost-{name}": partial(equal_cost, name) for name in DATA_SETS}
     )

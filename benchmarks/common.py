@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
+import pkgutil
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -15,10 +17,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+import winnow
+from benchmarks.provenance import Code
 from winnow.core import Resources
 from winnow.formats.datasets import Dataset, read_dataset
 from winnow.settings import Settings
-from winnow.simulation.replay import Replay
+from winnow.simulation.replay import Replay, source_digest
 from winnow.storage import write_atomically
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,6 +30,7 @@ DATA = Path(os.environ.get("WINNOW_BENCHMARK_DATA", ROOT.parent / "shared" / "da
 WORK = ROOT / ".benchmarks"  # cached features and checkpoints
 RESULTS = ROOT / "benchmarks" / "results"
 SEEDS = range(3)
+CODE = Code.read(ROOT)  # now, since the tree may move on during a long run
 
 
 @dataclass(frozen=True)
@@ -38,16 +43,17 @@ class Experiment:
 
 def main(experiments: Mapping[str, Callable[[], Experiment]]) -> None:
     """Run the experiments named on the command line, or all. Processes started side by side share the jobs."""
+    load_product()
     for name in sys.argv[1:] or experiments:
         experiment = experiments[name]()
+        locks = [FileLock(checkpoints() / "locks" / f"{name}-{n}", timeout=0) for n in range(len(experiment.jobs))]
         for number, job in enumerate(experiment.jobs):
             try:
-                with FileLock(WORK / "locks" / f"{name}-{number}", timeout=0):
+                with locks[number]:
                     job()
             except Timeout:
                 continue
             print(f"{time.strftime('%H:%M:%S')} {name}: job {number + 1} of {len(experiment.jobs)}", flush=True)
-        locks = [FileLock(WORK / "locks" / f"{name}-{number}", timeout=0) for number in range(len(experiment.jobs))]
         # Whoever finishes last writes the result.
         with suppress(Timeout), ExitStack() as held:
             for lock in locks:
@@ -55,9 +61,22 @@ def main(experiments: Mapping[str, Callable[[], Experiment]]) -> None:
             save(name, experiment.result())
 
 
+def load_product() -> None:
+    """Winnow imports its models when it first needs them, which could be after their files have changed."""
+    source_digest()
+    for module in pkgutil.walk_packages(winnow.__path__, "winnow."):
+        if module.name not in ("winnow.__main__", "winnow.sdk"):  # one runs a command, one needs label-studio-ml
+            importlib.import_module(module.name)
+
+
+def checkpoints() -> Path:
+    """Named after the code, so that a rerun never resumes what other code computed."""
+    return WORK / "checkpoints" / CODE.digest
+
+
 def kept(name: str, compute: Callable[[], Any]) -> Any:
     """A checkpoint for work that `Replay` does not do."""
-    path = WORK / "checkpoints" / f"{name}.json"
+    path = checkpoints() / f"{name}.json"
     if not path.exists():
         write_atomically(path, json.dumps(compute()).encode())
     return json.loads(path.read_text())
@@ -65,9 +84,7 @@ def kept(name: str, compute: Callable[[], Any]) -> Any:
 
 def replay_of(train: Dataset, test: Dataset, **settings: Any) -> Replay:
     chosen, resources = train.adapt(Settings(**settings)), Resources(WORK / "cache")
-    return Replay(
-        train.layout.problem, train.tasks.labelled, test.tasks.labelled, chosen, resources, WORK / "checkpoints"
-    )
+    return Replay(train.layout.problem, train.tasks.labelled, test.tasks.labelled, chosen, resources, checkpoints())
 
 
 @cache
@@ -80,9 +97,10 @@ def load(name: str, part: str, column: int | None = None) -> Dataset:
 
 def save(name: str, content: Any) -> None:
     rounded = json.loads(json.dumps(content), parse_float=lambda number: round(float(number), 3))
-    write_atomically(RESULTS / f"{name}.json", json.dumps(rounded, separators=(",", ":")).encode() + b"\n")
+    stamped = CODE.stamp() | {"result": rounded}
+    write_atomically(RESULTS / f"{name}.json", json.dumps(stamped, separators=(",", ":")).encode() + b"\n")
 
 
 def saved(name: str) -> Any:
     path = RESULTS / f"{name}.json"
-    return json.loads(path.read_text()) if path.exists() else None
+    return json.loads(path.read_text())["result"] if path.exists() else None

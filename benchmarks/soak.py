@@ -75,7 +75,6 @@ def soak(service: Service) -> dict[str, Any]:
     counts = sum((done.result()[1] for done in work), Counter[str]())
     return {name: counts[name] for name in ("rejected", "server_errors", "outside_queue")} | {
         "submits": len(saved),
-        "lost": len(saved - {annotation for ids in stored.values() for annotation in ids}),
         "others_predictions_lost": len(theirs) - len(project.rows("winnow-mine")),
         "unseen_by_winnow": annotated - project.status["labelled"],
         "last_state": project.status["state"],

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from sklearn.cluster import SpectralClustering
 
-from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main
+from benchmarks.common import SEEDS, WORK, Experiment, checkpoints, kept, load, main
 from benchmarks.tagging import COMPARED_UNTIL, replay, run
 from winnow.core import Array, Example, silent
 from winnow.models import encoder, hub, similarity
@@ -89,7 +89,7 @@ def encoding() -> dict[str, Any]:
 
     def scores(cache: Path) -> list[float]:
         base = replay("ner")
-        base = replace(base, resources=replace(base.resources, cache=cache), checkpoints=cache / "checkpoints")
+        base = replace(base, resources=replace(base.resources, cache=cache), checkpoints=checkpoints() / cache.name)
         return [base.score(labelled(draw), seed) for draw in SEEDS for seed in SEEDS]
 
     def ours() -> float:
@@ -126,7 +126,7 @@ def clustering() -> dict[str, Any]:
         rows.append({"candidates": count, "embedding": embedding, "winnow": ours, "dense": dense})
 
     def curves(name: str) -> list[list[float]]:
-        base = replace(replay("ner"), checkpoints=WORK / "checkpoints" / name)
+        base = replace(replay("ner"), checkpoints=checkpoints() / name)
         return [[point.score for point in run(base, "default", seed, COMPARED_UNTIL).curve] for seed in SEEDS]
 
     with patch.object(similarity, "spectral_clusters", dense_clusters):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import Experiment, kept, load, main, saved
+from benchmarks.common import SEEDS, Experiment, kept, load, main
 from benchmarks.tagging import TASKS, replay
 from winnow.core import Kind, from_plain, to_plain
 from winnow.simulation.replay import schedule
@@ -50,7 +50,10 @@ def replayed() -> Experiment:
 
     def result() -> dict[str, Any]:
         return {
-            task: {"full": saved(task)["full"], "stops": [first_advice(job(), number) for number in range(SLICES)]}
+            task: {
+                "full": replay(task).summary([], SEEDS).full,
+                "stops": [first_advice(job(), number) for number in range(SLICES)],
+            }
             for task, job in jobs.items()
         }
 

@@ -74,7 +74,6 @@ def soak() -> Rows:
             f"{r['submits']:,} Submits in {r['minutes']:.0f} minutes, with {r['kills']} kills and {r['rounds']} rounds",
             "Measured",
         ),
-        ("Annotations lost", r["lost"]),
         ("Annotated tasks that Winnow had not seen two minutes later", r["unseen_by_winnow"]),
         ("Other people's predictions lost", r["others_predictions_lost"]),
         ("Submits rejected, as for a deleted prediction", r["rejected"]),

@@ -91,7 +91,7 @@ def replay_of(train: Dataset, test: Dataset, **settings: Any) -> Replay:
 def load(name: str, part: str, column: int | None = None) -> Dataset:
     files = sorted((DATA / name).glob(f"{part}.*"))
     if not files:
-        raise SystemExit(f"No {part} file in {DATA / name}. Set WINNOW_BENCHMARK_DATA: see docs/benchmarks.md.")
+        raise SystemExit(f"No {part} file in {DATA / name}. Set WINNOW_BENCHMARK_DATA: see benchmarks/README.md.")
     return read_dataset(files[0], column=column)
 
 

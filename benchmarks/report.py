@@ -1,32 +1,45 @@
-"""Fill the tables and plots of docs/benchmarks.md from the result files: `python -m benchmarks.report`."""
+"""Fill every page's tables, and the plot, from the result files: `python -m benchmarks.report`."""
 
 from __future__ import annotations
 
+import json
 import re
+from pathlib import Path
 
-from benchmarks.common import ROOT
-from benchmarks.tables import classes, scale, speed, tagging, translation
-from benchmarks.tables.cells import study
+from benchmarks.common import RESULTS, ROOT
+from benchmarks.tables import cells, classes, headline, scale, speed, tagging, translation
 from winnow.simulation.report import plot
 
-PAGE = ROOT / "docs" / "benchmarks.md"
-SUBJECTS = (tagging, classes, translation, speed, scale)
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "benchmarks" / "README.md")
+SUBJECTS = (headline, tagging, classes, translation, speed, scale)
+TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*(?:\n<sub>.*\n)?")
+
+
+def source(name: str) -> str:
+    stamp = json.loads((RESULTS / f"{name}.json").read_text())
+    remark = {"clean": "", "unknown": "†"}.get(stamp["tree"], f" (tree {stamp['tree']})")
+    return f"`{name}` {(stamp['commit'] or 'no commit')[:7]}{remark}"
 
 
 def filled(marker: re.Match[str]) -> str:
     (make,) = [getattr(subject, marker[1]) for subject in SUBJECTS if hasattr(subject, marker[1])]
+    cells.files_read.clear()
     try:
         table = make()
     except FileNotFoundError:
         table = [("Not measured",)]
     header, *rows = ("| " + " | ".join(map(str, row)) + " |" for row in table)
-    return "\n".join([f"<!-- {marker[1]} -->", header, "|---" * (header.count("|") - 1) + "|", *rows, ""])
+    lines = [f"<!-- {marker[1]} -->", header, "|---" * (header.count("|") - 1) + "|", *rows, ""]
+    if rows and make is not headline.headline:  # it repeats figures whose sources stand under their own tables
+        lines += [f"<sub>{', '.join(map(source, dict.fromkeys(cells.files_read)))}</sub>", ""]
+    return "\n".join(lines)
 
 
-def page() -> str:
-    return re.sub(r"<!-- (\w+) -->\n(?:\|.*\n)*", filled, PAGE.read_text())
+def page(path: Path) -> str:
+    return TABLE.sub(filled, path.read_text())
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
-    plot({title: study(name) for name, title in tagging.TAGGING.items()}, PAGE.parent / "images" / "tagging.png")
+    for path in PAGES:
+        path.write_text(page(path))
+    plot({title: cells.study(name) for name, title in tagging.TAGGING.items()}, ROOT / "benchmarks" / "tagging.png")

@@ -47,7 +47,7 @@ def test_a_project_names_only_files_that_the_operator_put_there(tmp_path):
 
 
 def test_the_manual_lists_every_setting_with_its_default():
-    manual = (Path(__file__).parent.parent / "docs" / "settings.md").read_text()
+    manual = (Path(__file__).parent.parent / "docs" / "reference.md").read_text()
     listed = dict(re.findall(r"^\| `([a-z_]+)` \| ?`?([^|` ]*)`? \|", manual, re.MULTILINE))
     assert listed == {key: "" if value is None else str(value) for key, value in Settings().model_dump().items()}
 

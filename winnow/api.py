@@ -1,4 +1,4 @@
-"""Using an exported model from Python. This module is public: see docs/exporting.md."""
+"""Using an exported model from Python. This module is public: see docs/status.md."""
 
 from __future__ import annotations
 

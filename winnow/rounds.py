@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Defaults:
-    """docs/benchmarks.md has the development scores behind the first three."""
+    """benchmarks/README.md has the development scores behind the first three."""
 
     strategy: str
     filter: str

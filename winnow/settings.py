@@ -24,7 +24,7 @@ _NOT_FOR_TRANSLATION = ("margin", "entropy", "bald")
 
 
 class Settings(BaseModel):
-    """docs/settings.md describes each field, and a test keeps the two in step."""
+    """docs/reference.md describes each field, and a test keeps the two in step."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

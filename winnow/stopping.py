@@ -10,7 +10,7 @@ from winnow.core import Answer, Kind
 
 _SPACING = 1.15  # between the labels of checkpoints that are kept
 _FEWEST_EVALUATED = 50
-# Chosen on development data: see docs/benchmarks.md.
+# Chosen on development data: see benchmarks/README.md.
 _SMALL_GAIN = 3.0  # points; on 150 tasks, a smaller one is hard to tell from chance
 _SMALL_CHANGE = 0.5  # as a share of the model's error
 _STEADY = 6.0  # points of change that are small, however small the error

@@ -1,1 +1,1 @@
-"""One function for each table of docs/benchmarks.md, named as the marker above it."""
+"""One function for each table of results, named as the marker above it."""

@@ -14,10 +14,13 @@ from winnow.simulation.report import mean_and_spread
 
 Rows = list[Sequence[Any]]
 
+files_read: list[str] = []  # so that a table can name its sources
+
 
 def saved(name: str) -> Any:
     if (result := common.saved(name)) is None:
         raise FileNotFoundError(name)
+    files_read.append(name)
     return result
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,24 +13,64 @@ COLD = {"imdb": "IMDB", "ag_news": "AG News"}
 INTENTS = {"banking77": "Banking77", "trec": "TREC"}
 
 
-def judged(suffix: str, columns: Sequence[str]) -> Rows:
-    """Each cell is the F1 and, in brackets, the tokens that were judged."""
-    rows: Rows = [("Data", "Method", *columns)]
-    for name, title in COLD.items():
-        for (method,), runs in grouped(saved(f"phrases-{name}"), "method").items():
-            if method.endswith("documents") == (suffix == "documents"):
-                steps = zip(*(run["curve"] for run in runs), strict=True)
-                cells = [f"{spread(p['score'] for p in s)} ({np.mean([p['tokens'] for p in s]):,.0f})" for s in steps]
-                rows.append((title, method, *cells, *[""] * (len(columns) - len(cells))))
+def final_points(name: str, method: str) -> list[dict[str, Any]]:
+    """Where each seed's curve ends. What was read includes the contexts."""
+    runs = grouped(saved(f"phrases-{name}"), "method")[method,]
+    return [run["curve"][-1] | {"tokens": run["curve"][-1]["tokens"] + run.get("context_tokens", 0)} for run in runs]
+
+
+def equal_cost_points(name: str, cost: str) -> list[dict[str, Any]]:
+    runs = grouped(saved(f"equal-cost-{name}"), "equal")[cost,]
+    return [run | {"score": max(run["learners"].values())} for run in runs]
+
+
+def phrases() -> Rows:
+    def means(sides: Sequence[Sequence[dict[str, Any]]], key: str) -> str:
+        return " / ".join(dict.fromkeys(f"{np.mean([point[key] for point in side]):,.0f}" for side in sides))
+
+    asked = {
+        "Winnow's phrases": (final_points, "default"),
+        "The most frequent phrases": (final_points, "frequent phrases"),
+        "Random phrases": (final_points, "random phrases"),
+        "Nothing: class names alone": (final_points, "class names"),
+        "Random documents, equal reading": (equal_cost_points, "reading"),
+        "Random documents, equal decisions": (equal_cost_points, "decisions"),
+    }
+    rows: Rows = [("Asked about", "Decisions", "Words shown", *(f"{title} F1" for title in COLD.values()))]
+    for title, (points, which) in asked.items():
+        sides = [points(name, which) for name in COLD]
+        scores = (spread(point["score"] for point in side) for side in sides)
+        rows.append((title, means(sides, "examples"), means(sides, "tokens"), *scores))
     return rows
 
 
+def equal_cost_learners() -> Rows:
+    learners = ("alone", "self-trained", "with names")
+    return [("Data", "Equal", *learners)] + [
+        (title, cost, *(spread(p["learners"][learner] for p in equal_cost_points(name, cost)) for learner in learners))
+        for name, title in COLD.items()
+        for cost in ("reading", "decisions")
+    ]
+
+
 def phrase_curves() -> Rows:
-    return judged("phrases", ["50 phrases", "100", "200", "300", "400"])
+    return [("Data", "Method", "50 phrases", "100", "200", "300")] + [
+        (title, method, *(spread(run["curve"][step]["score"] for run in runs) for step in range(4)))
+        for name, title in COLD.items()
+        for (method,), runs in grouped(saved(f"phrases-{name}"), "method").items()
+        if method == "default" or method.endswith("phrases")
+    ]
 
 
 def document_curves() -> Rows:
-    return judged("documents", ["100 tokens", "500", "2,000", "5,000"])
+    rows: Rows = [("Data", "Method", "100 tokens", "500", "2,000", "5,000", "5,000, alone")]
+    for name, title in COLD.items():
+        for (method,), runs in grouped(saved(f"phrases-{name}"), "method").items():
+            if method.endswith("documents"):
+                steps = zip(*(run["curve"] for run in runs), strict=True)
+                cells = [f"{spread(p['score'] for p in s)} ({np.mean([p['tokens'] for p in s]):,.0f})" for s in steps]
+                rows.append((title, method, *cells, spread(run["curve"][-1]["learners"]["alone"] for run in runs)))
+    return rows
 
 
 def reading() -> Rows:
@@ -44,9 +85,9 @@ def reading() -> Rows:
 def phrase_speed() -> Rows:
     r = saved("phrase-speed")
     return [
-        (f"Choosing {r['phrases']} phrases from {r['reviews']:,} reviews", "Measured", "Target"),
-        ("Time", f"{r['seconds']:.0f} s", "under 60 s"),
-        ("Peak memory", f"{r['peak_memory_gb']:.1f} GB", "under 3 GB"),
+        (f"Choosing {r['phrases']} phrases from {r['reviews']:,} reviews", "Measured"),
+        ("Time", f"{r['seconds']:.0f} s"),
+        ("Peak memory", f"{r['peak_memory_gb']:.1f} GB"),
     ]
 
 
@@ -62,13 +103,22 @@ def automata() -> Rows:
     return rows
 
 
-def small_text() -> Rows:
-    rows: Rows = [("Data", "Method", "Mean of the curve", "End", "End, with Winnow's classifier")]
+def documents() -> Rows:
+    rows: Rows = [("Data", "Labels", "Winnow", "Random order")]
     for name, title in INTENTS.items():
+        ours, random = (study(name).curves(method)[:, -1] for method in ("default", "random"))
+        rows.append((title, f"{ours[0, 0]:.0f}", spread(ours[:, 2]), spread(random[:, 2])))
+    return rows
+
+
+def small_text() -> Rows:
+    rows: Rows = [("Data", "Method", "Mean of the curve", "End, less Winnow's", "The same with Winnow's classifier")]
+    for name, title in INTENTS.items():
+        ours = study(name).curves("default")[:, -1, 2].mean()
         for (method,), runs in grouped(saved(name)["runs"], "method").items():
             scores = study(name).curves(method)[:, :, 2]
-            rescored = spread(run["with_winnows_classifier"] for run in runs)
-            rows.append((title, method, spread(scores.mean(axis=1)), spread(scores[:, -1]), rescored))
+            ends = [spread(scores[:, -1] - ours), spread(run["with_winnows_classifier"] - ours for run in runs)]
+            rows.append((title, method, spread(scores.mean(axis=1)), *(ends if "small-text" in method else ("", ""))))
     return rows
 
 

@@ -2,43 +2,37 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from benchmarks.tables.cells import Rows, saved
 
 
 def submits() -> Rows:
     found = saved("scale-submits")
-    return [("Submit and next task", "No backend", "During a round", "Ratio", "Target")] + [
+    return [("Submit and next task", "No backend", "During a round", "Ratio")] + [
         (
             title,
             *(f"{1000 * found[side][n]:.0f} ms" for side in ("bare", "served")),
             f"{found['served'][n] / found['bare'][n]:.2f}",
-            target,
         )
-        for n, (title, target) in enumerate((("Median", "at most 1.2"), ("99th percentile", "")))
+        for n, title in enumerate(("Median", "99th percentile"))
     ]
 
 
 def scale() -> Rows:
-    small, large = sizes = saved("scale-10k"), saved("scale-100k")
-    ratio = np.mean(large["round_seconds"]) / np.mean(small["round_seconds"])
+    sizes = saved("scale-10k"), saved("scale-100k")
     return [
-        ("", *(f"{size['tasks']:,} tasks" for size in sizes), "Target"),
+        ("", *(f"{size['tasks']:,} tasks" for size in sizes)),
         (
             "From connecting to the first queue",
             *(f"{size['first_queue_seconds']:.0f} s" for size in sizes),
-            "under 60 s",
         ),
-        ("Until every task is read", *(f"{size['all_read_seconds']:.0f} s" for size in sizes), ""),
+        ("Until every task is read", *(f"{size['all_read_seconds']:.0f} s" for size in sizes)),
         (
             "Warm rounds",
             *(", ".join(f"{seconds:.1f} s" for seconds in size["round_seconds"]) for size in sizes),
-            f"at most 3 times as long; it is {ratio:.1f}",
         ),
-        ("Texts scored in one", *(f"{size['scored'][-1]:,}" for size in sizes), ""),
-        ("Peak memory", *(f"{size['peak_memory_gb']:.1f} GB" for size in sizes), "under 4 GB"),
-        ("The project's folder by then", *(f"{size['disk_gb']:.2f} GB" for size in sizes), ""),
+        ("Texts scored in one", *(f"{size['scored'][-1]:,}" for size in sizes)),
+        ("Peak memory", *(f"{size['peak_memory_gb']:.1f} GB" for size in sizes)),
+        ("The project's folder by then", *(f"{size['disk_gb']:.2f} GB" for size in sizes)),
     ]
 
 

@@ -13,38 +13,33 @@ def speed() -> Rows:
     unfiltered = warm["seconds"] - warm["filter_seconds"]
     ours, dense = (largest["embedding"] + largest[name] for name in ("winnow", "dense"))
     return [
-        ("Work", "Winnow", "Against", "Ratio", "Target"),
+        ("Work", "Winnow", "Against", "Ratio"),
         (
             "A warm round, against fine-tuning",
             *(f"{side['seconds']:.1f} s, F1 {side['f1']:.1f}" for side in (warm, tuned)),
             f"{tuned['seconds'] / warm['seconds']:.0f} times less",
-            "100, at no lower F1",
         ),
         (
             f"Encoding {encoding['texts']:,} sentences, against a plain loop",
             *(f"{encoding[side]:.0f} s, F1 {spread(encoding[f'{side}_f1'])}" for side in ("winnow", "plain")),
             f"{encoding['plain'] / encoding['winnow']:.1f} times less",
-            "3, losing at most 0.3",
         ),
         (
             "The same without oneDNN",
             *(f"{encoding[side]:.0f} s" for side in ("without_onednn", "plain")),
             f"{encoding['plain'] / encoding['without_onednn']:.1f} times less",
-            "",
         ),
         (
             "The filter, against the rest of the round",
             f"{warm['filter_seconds']:.2f} s",
             f"{unfiltered:.1f} s",
             f"1/{unfiltered / warm['filter_seconds']:.1f}",
-            "at most 1/12",
         ),
         (
             f"The Siamese filter on {largest['candidates']:,} candidates, against dense clustering",
             f"{ours:.1f} s",
             f"{dense:.0f} s",
             f"{dense / ours:.0f} times less",
-            "20",
         ),
     ]
 
@@ -59,7 +54,8 @@ def clustering() -> Rows:
 
 def clustering_curves() -> Rows:
     found = saved("speed-clustering")
-    return [("Clustering", "NER test F1 at 4%", "at 6%", "at 8%")] + [
-        (title, *map(spread, np.array(found[f"{name}_curves"]).T[1:]))
-        for name, title in (("winnow", "Winnow's"), ("dense", "Dense"))
+    differences = np.array(found["winnow_curves"]) - np.array(found["dense_curves"])
+    return [
+        ("NER test F1", "at 4%", "at 6%", "at 8%"),
+        ("Winnow's clustering, less dense", *map(spread, differences.T[1:])),
     ]

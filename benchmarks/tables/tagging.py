@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from benchmarks.tables.cells import Rows, grouped, saved, spread, study
-from winnow.simulation.curves import Study, crossing
+from winnow.settings import Settings
+from winnow.simulation.curves import Point, Study, crossing
 
 TAGGING = {"ner": "CoNLL-2003 NER", "pos": "CoNLL-2003 POS", "chunks": "CoNLL-2000 chunks", "semtr": "SEMTR"}
 
@@ -26,35 +27,66 @@ def by_seed(found: Study, method: str) -> str:
 def live() -> Rows:
     r = saved("live")
     return [
-        ("", "Measured", "Target"),
-        ("Failed Submits", r["failed_submits"], 0),
-        ("Tasks served outside Winnow's order", r["served_outside_queue"], ""),
-        ("From connecting to the first ordered queue", f"{r['first_queue_seconds']:.1f} s", "under 30 s"),
+        (f"{r['annotations']} labels", "Measured"),
+        ("From connecting to the first queue", f"{r['first_queue_seconds']:.0f} s"),
         (
-            f"From a round's start to its order being live ({r['warm_rounds']} rounds, pool encoded)",
+            f"A round, until its order is live ({r['warm_rounds']} rounds)",
             f"median {r['round_seconds_median']:.1f} s, slowest {r['round_seconds_max']:.1f} s",
-            "under 20 s",
         ),
-        ("Peak memory of `winnow serve`", f"{r['peak_memory_gb']:.2f} GB", "under 3 GB"),
-        (
-            f"Test F1 ({r['trained_on']} trained on, the rest evaluation; {r['tokens']:,} tokens)",
-            f"{r['test_f1']:.1f}",
-            "",
-        ),
-        (f"Test F1 of {r['annotations']} random labels, all trained on", spread(r["random_test_f1"]), ""),
+        ("Peak memory", f"{r['peak_memory_gb']:.1f} GB"),
+        ("Failed Submits; tasks served out of order", f"{r['failed_submits']}; {r['served_outside_queue']}"),
+        (f"Test F1 ({r['trained_on']} trained on, the rest evaluation)", f"{r['test_f1']:.1f}"),
+        ("Test F1 of random labels, all trained on", spread(r["random_test_f1"])),
     ]
+
+
+def labelled_share(found: Study, method: str, point: Point) -> float:
+    """In Label Studio one label in ten goes to evaluation, until the slice is full. Random order needs none."""
+    evaluation = 0 if method == "random" else min(Settings().evaluation_size, point.examples / 9)
+    return (point.examples + evaluation) / found.examples
+
+
+def share_needed(found: Study, method: str) -> float:
+    return labelled_share(found, method, found.needed(method))
 
 
 def savings() -> Rows:
-    rows: Rows = [
-        ("", "Full F1", "Sentences", "by seed", "Tokens", "Random's sentences", "Random's tokens", "Token ratio")
-    ]
+    def with_seeds(found: Study, method: str) -> str:
+        points = [crossing(curve, found.target) for curve in found.curves(method)]
+        seeds = [f"{100 * labelled_share(found, method, point):.1f}" if point else "not reached" for point in points]
+        return f"{share_needed(found, method):.1%} ({', '.join(seeds)})"
+
+    rows: Rows = [("Task", "Full F1", "Winnow", "Random order", "Labels saved")]
     for name, title in TAGGING.items():
         found = study(name)
-        (sentences, tokens, ours), (*random, theirs) = needs(found, "default"), needs(found, "random")
-        ratio = ("" if found.needed("random") else "under ") + f"{ours / theirs:.2f}"
-        rows.append((title, f"{found.full:.1f}", sentences, by_seed(found, "default"), tokens, *random, ratio))
+        saving = 1 - share_needed(found, "default") / share_needed(found, "random")
+        rows.append(
+            (title, f"{found.full:.1f}", *(with_seeds(found, m) for m in ("default", "random")), f"{saving:.0%}")
+        )
     return rows
+
+
+def token_savings() -> Rows:
+    rows: Rows = [("Task", "Winnow's sentences", "Winnow's tokens", "Random's tokens", "Token ratio")]
+    for name, title in TAGGING.items():
+        found = study(name)
+        (sentences, tokens, ours), (_, random, theirs) = needs(found, "default"), needs(found, "random")
+        rows.append(
+            (title, sentences, tokens, random, ("" if found.needed("random") else "under ") + f"{ours / theirs:.2f}")
+        )
+    return rows
+
+
+def other_marks() -> Rows:
+    marks = (0.97, 0.98, 0.985, 0.99)
+
+    def ratio(found: Study, mark: float) -> str:
+        ours, theirs = (crossing(found.curves(m).mean(axis=0), mark * found.full) for m in ("default", "random"))
+        return f"{ours.examples / theirs.examples:.2f}"
+
+    return [("Share of the full F1", *(f"{100 * mark:g}%" for mark in marks))] + [
+        (title, *(ratio(study(name), mark) for mark in marks)) for name, title in TAGGING.items()
+    ]
 
 
 def methods() -> Rows:
@@ -98,7 +130,7 @@ def paper_taggers() -> Rows:
 
 def transfer() -> Rows:
     groups = grouped(saved("transfer"), "method")
-    rows: Rows = [("Chosen by", "Sentences", "Fine-tuned test F1")]
+    rows: Rows = [("Labels chosen by", "Sentences", "The other model's F1")]
     return rows + [
         (m, f"{np.mean([r['examples'] for r in g]):,.0f}", spread(r["score"] for r in g)) for (m,), g in groups.items()
     ]
@@ -112,9 +144,9 @@ def cluster_use() -> Rows:
 
 
 def stopping() -> Rows:
-    rows: Rows = [("", "Full F1", "Share of the pool at the advice", "Test F1 there, less the full F1")]
+    rows: Rows = [("Task", "Share of the pool at the advice", "F1 there, less the full F1")]
     for name, title in TAGGING.items():
         full, stops = (saved("stopping")[name][key] for key in ("full", "stops"))
         shares = ", ".join(f"{stop['share']:.0%}" if stop else "none" for stop in stops)
-        rows.append((title, f"{full:.1f}", shares, ", ".join(f"{stop['test'] - full:+.1f}" for stop in stops if stop)))
+        rows.append((title, shares, ", ".join(f"{stop['test'] - full:+.1f}" for stop in stops if stop)))
     return rows

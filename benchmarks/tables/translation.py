@@ -22,8 +22,8 @@ def full_translators() -> Rows:
 
 def translation_rounds() -> Rows:
     titles = ("With 1,000 annotations, all of them new", "The next, with 20 more")
-    return [("A round of t5-small, on two threads", "Measured", "Target")] + [
-        (title, f"{r['seconds']:.0f} s", "under 180 s") for title, r in zip(titles, saved("t5-rounds"), strict=True)
+    return [("A round of t5-small, on two threads", "Measured")] + [
+        (title, f"{r['seconds']:.0f} s") for title, r in zip(titles, saved("t5-rounds"), strict=True)
     ]
 
 

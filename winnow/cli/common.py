@@ -23,7 +23,7 @@ settings_option = click.option(
     multiple=True,
     metavar="KEY=VALUE",
     callback=lambda context, option, assignments: parse_assignments(assignments),
-    help="A setting from docs/settings.md. May be repeated.",
+    help="A setting from docs/reference.md. May be repeated.",
 )
 
 

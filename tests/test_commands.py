@@ -1,4 +1,8 @@
 import json
+import logging
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -102,6 +106,32 @@ def test_bad_input_gets_a_message(winnow, arguments, message):
     result = winnow(*arguments, LABEL_STUDIO_URL="")
     assert result.exit_code == 1
     assert message in result.stderr
+
+
+ODD, SPELLED = "a\x1b[2J\x9b\r\u202e\u2028\nForged", r"a\x1b[2J\x9b\r\u202e\u2028"
+
+
+@pytest.mark.parametrize("arguments", [[], ["--config", "missing" + ODD], [ODD]], ids=["progress", "error", "usage"])
+def test_a_files_name_cannot_steer_the_terminal(winnow, arguments):
+    printed = winnow("rank", written(ODD + ".txt", "It rained all day."), *arguments).stderr
+    assert SPELLED in printed and "\nForged" not in printed
+    assert printed.replace("\n", "").isprintable()
+
+
+def test_the_log_spells_out_control_characters_and_keeps_other_scripts(winnow, caplog):
+    winnow("status", 5)
+    logging.getLogger("winnow.backend.status").error("%s می\u200cشود", ODD, exc_info=ValueError(ODD))
+    assert f"{SPELLED}\\nForged می\u200cشود\n" in caplog.text
+    assert "\x1b[2J" not in caplog.text and "\nForged" not in caplog.text
+
+
+def test_a_service_counts_only_the_cores_that_it_may_use():
+    program = (
+        "import os; os.cpu_count = lambda: 64; os.sched_getaffinity = lambda _: range(8); "
+        "from winnow.cli.common import prepare_service; prepare_service(); print(os.environ['OMP_NUM_THREADS'])"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    assert 1 <= int(subprocess.check_output([sys.executable, "-c", program], env=environment)) <= 4
 
 
 def test_the_demo_hides_most_labels_of_a_table(tmp_path):

@@ -1,10 +1,13 @@
 """From a project to a folder, and from its predictions back into Label Studio."""
 
+import html
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.live.harness import QUICK
 from tests.samples import CLASSIFIED, TAGGED, toy_pairs
@@ -88,6 +91,22 @@ def test_fine_tuning_learns_from_the_evaluation_tasks_too(served, kind):
         for p, t in zip(found, texts, strict=True)
     ]
     assert sum(right) >= 12
+
+
+def test_a_title_and_labels_stay_text_in_status_and_in_the_card(new_project, winnow, tmp_path):
+    title, labels = "<b>[a](b)\x1b[2J\nError: *c* \u202e#", ("<img src=a>", "a|`b` &lt; _c_")
+    layout = Layout("a`<i>`", "choices", "text", "text", labels)
+    gold = {e.text: write_result((labels[n % 2],), e.text, layout) for n, e in enumerate(CLASSIFIED[:30])}
+    project = new_project(0, config=write_config(layout), gold=gold, title=title)
+    project.add(list(gold), annotated=24)
+    project.start(**QUICK)
+    run, shown = partial(winnow, WINNOW_STATE_DIR=str(tmp_path)), r"<b>[a](b)\x1b[2J\nError: *c* \u202e#"
+    assert shown in run("status", project.id).stdout.splitlines()[0]
+    assert json.loads(run("status", project.id, "--json").stdout)["title"] == title
+    assert run("export", project.id, "model").exit_code == 0
+    card = MarkdownIt().enable("table").render(Path("model/README.md").read_text())
+    assert card.startswith(f"<h1>{html.escape(shown)}</h1>")
+    assert all(html.escape(name) in card for name in (*labels, layout.control))
 
 
 def test_what_cannot_be_exported_or_loaded_says_why(new_project, winnow, tmp_path):

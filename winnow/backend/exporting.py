@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import html
+import re
 import tempfile
 from dataclasses import replace
 from datetime import date
@@ -15,12 +17,15 @@ from winnow.backend.environment import Environment
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.state import ProjectFolder
 from winnow.backend.status import StatusFile, project_status
+from winnow.backend.terminal import printable
 from winnow.core import Kind, Progress, WinnowError
 from winnow.formats.config import served_layout
 from winnow.formats.layout import Layout
 from winnow.models.catalogue import encoder_name
 from winnow.models.tuning import tune_sentence_encoder
 from winnow.rounds import Learner
+
+_MARKDOWN = re.compile(r"[][\\`*_~|#$]|:(?=//)|(?<=www)\.")
 
 
 def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: bool, progress: Progress) -> int:
@@ -77,6 +82,15 @@ def _retrained(
     return learner, len(labelled), base or learner.model.pretrained
 
 
+def _text(words: str) -> str:
+    """Markdown that shows these very words."""
+    return _MARKDOWN.sub(r"\\\g<0>", html.escape(printable(words), quote=False))
+
+
+def _code(name: str) -> str:
+    return f"`{name}`" if re.fullmatch(r"[\w./ -]+", name) else _text(name)
+
+
 def _card(status: dict[str, Any], layout: Layout, base: str | None, count: int, retrained: bool, tuned: bool) -> str:
     last, kind = (status["history"] or [{}])[-1], layout.problem.kind
     quality = "Not measured: too few of the project's randomly drawn tasks were labelled."
@@ -91,16 +105,13 @@ def _card(status: dict[str, Any], layout: Layout, base: str | None, count: int, 
                 f"Not measured, since it learned from the evaluation tasks too. The project's last model had {quality}"
             )
     name = Path(base).name if base and Path(base).is_absolute() else base
-    origin = (
-        f"`{name}`{', fine-tuned' * (tuned and kind is not Kind.TRANSLATION)}. Its licence applies to `pretrained/`."
-        if base
-        else "Nothing pretrained."
-    )
-    counts = ", ".join(f"{label} {number:,}" for label, number in status["label_counts"].items())
-    return f"""# {status["title"]}
+    tuning = ", fine-tuned" * (tuned and kind is not Kind.TRANSLATION)
+    origin = f"{_code(name)}{tuning}. Its licence applies to `pretrained/`." if name else "Nothing pretrained."
+    counts = ", ".join(f"{_text(label)} {number:,}" for label, number in status["label_counts"].items())
+    return f"""# {_text(str(status["title"]))}
 
 A model of {kind}, exported by Winnow {__version__} on {date.today()} from a Label Studio project.
-It fills the control `{layout.control}` of `label_config.xml`.
+It fills the control {_code(layout.control)} of `label_config.xml`.
 
 | | |
 |---|---|

@@ -7,16 +7,20 @@ from typing import Any
 import click
 
 from winnow import __version__
+from winnow.backend.terminal import make_log_printable, printable, printable_block
 from winnow.cli import exported, live, offline, reports
 from winnow.core import WinnowError
 
 
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
+        make_log_printable()
         try:
             return super().invoke(context)
         except WinnowError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(printable_block(str(error))) from None
+        except click.UsageError as error:  # it may quote the names of files
+            raise click.UsageError(printable(error.format_message()), error.ctx) from None
 
 
 @click.group(

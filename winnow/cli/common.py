@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
+from winnow.backend.terminal import printable
 from winnow.settings import parse_assignments
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -27,6 +28,11 @@ settings_option = click.option(
 )
 
 
+def echo(*lines: str, err: bool = False) -> None:
+    """For everything but JSON: titles, labels, file names and Label Studio's errors may hold control characters."""
+    click.echo("\n".join(map(printable, lines)), err=err)
+
+
 class ProgressLine:
     """Progress on stderr: one changing line on a terminal, a line every few seconds elsewhere."""
 
@@ -37,20 +43,22 @@ class ProgressLine:
     def __call__(self, message: str) -> None:
         if time.monotonic() > self._shown + (0.1 if self._live else 5):
             self._shown = time.monotonic()
-            width = shutil.get_terminal_size().columns - 1
+            message, width = printable(message), shutil.get_terminal_size().columns - 1
             click.echo(f"\r\033[K{message[:width]}" if self._live else message, err=True, nl=not self._live)
 
     def say(self, message: str) -> None:
         """A line that stays."""
-        click.echo(("\r\033[K" if self._live else "") + message, err=True)
+        click.echo(("\r\033[K" if self._live else "") + printable(message), err=True)
 
 
 def prepare_service() -> None:
     """For commands that keep running beside Label Studio. Call it before torch is imported."""
+    from joblib import cpu_count  # unlike that of os, it knows a container's limit
+
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("winnow").setLevel(logging.INFO)
     # Half of the cores stay free for Label Studio, which is often on the same laptop.
-    threads = os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 2) // 2)))
+    threads = os.environ.setdefault("OMP_NUM_THREADS", str(max(1, cpu_count() // 2)))
     if threads.isdigit():
         threadpool_limits(int(threads))  # NumPy is loaded already, and has read the variable
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from winnow.backend.environment import Environment
-from winnow.cli.common import FILE, ProgressLine, project_argument, report_unlearned
+from winnow.cli.common import FILE, ProgressLine, echo, project_argument, report_unlearned
 from winnow.formats.datasets import read_dataset
 from winnow.formats.results import write_result
 from winnow.storage import state_folder
@@ -27,9 +27,7 @@ def export(project: int, folder: Path, all_labels: bool, fine_tune: bool) -> Non
     progress = ProgressLine()
     count = exporting.export(ProjectFolder(state_folder(), project), folder, all_labels, fine_tune, progress)
     progress.say("Done.")
-    click.echo(
-        f"{folder} holds a model of {count:,} labelled tasks. Its README.md says how good it is, and how to use it."
-    )
+    echo(f"{folder} holds a model of {count:,} labelled tasks. Its README.md says how good it is, and how to use it.")
 
 
 @click.command()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from winnow.cli.common import FILE, ProgressLine, report_unlearned, settings_option
+from winnow.cli.common import FILE, ProgressLine, echo, report_unlearned, settings_option
 from winnow.core import Kind, WinnowError
 from winnow.formats.config import served_layout
 from winnow.formats.datasets import Dataset, read_dataset
@@ -128,7 +128,7 @@ def simulate(
     if json_path:
         json_path.write_text(json.dumps(study.to_json(), indent=1) + "\n")
     report.plot({train.name: study}, plot_path)
-    click.echo(f"{report.table(study)}\n\nPlot: {plot_path}\n{report.verdict(study)}")
+    echo(*report.table(study).split("\n"), "", f"Plot: {plot_path}", *report.verdict(study).split("\n"))
 
 
 def _layout(config: str | None, settings: Settings) -> Layout | None:

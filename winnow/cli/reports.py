@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from winnow.backend.environment import Environment
-from winnow.cli.common import ProgressLine, project_argument, report_unlearned
+from winnow.cli.common import ProgressLine, printable, project_argument, report_unlearned
 from winnow.metrics import FEWEST_TO_TELL
 from winnow.storage import state_folder
 
@@ -24,7 +24,7 @@ def doctor(project: int | None) -> None:
     failures = 0
     for finding in examine(Environment.read(), project, ProgressLine()):
         verdict = click.style("ok  ", fg="green") if finding.ok else click.style("FAIL", fg="red")
-        click.echo(f"{verdict} {finding.check}. {finding.message}")
+        click.echo(f"{verdict} {finding.check}. {printable(finding.message)}")
         failures += not finding.ok
     click.echo(f"{failures} problem(s). Fix the first, and run this again." if failures else "No problem found.")
     sys.exit(1 if failures else 0)
@@ -39,7 +39,7 @@ def status(project: int, as_json: bool) -> None:
     from winnow.backend.status import project_status
 
     facts = project_status(ProjectFolder(state_folder(), project))
-    click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(_status_lines(facts)))
+    click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, _status_lines(facts))))
 
 
 def _status_lines(facts: dict[str, Any]) -> Iterator[str]:

@@ -1,8 +1,10 @@
+import io
 import json
 import shutil
 import subprocess
 import sys
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -62,6 +64,51 @@ def test_predict_answers_each_task_in_order(trained):
 def test_a_huge_selection_gets_one_entry_a_task(trained):
     results = trained.predict(*["it rained"] * 20_000)
     assert (len(results), sum(map(bool, results))) == (20_000, 500)
+
+
+def post_large(backend, path, body, **options):
+    """The answer, and the memory that it took for each byte of the body."""
+    data = json.dumps(body).encode()
+    options |= {"input_stream": io.BytesIO(data), "content_length": len(data), "content_type": "application/json"}
+    tracemalloc.start()
+    answer = backend.app.test_client().post(path, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return answer, peak / len(data)
+
+
+MANY_TASKS = [
+    {"id": n, "data": {"text": "Anna left."}, "annotations": [{"result": []}] * 10} for n in range(2000, 62_000)
+]
+
+
+def test_a_huge_selection_is_not_held_as_objects(trained):
+    trained.predict("Anna left.")  # loads the model
+    answer, memory = post_large(trained, "/predict", {"tasks": MANY_TASKS, "project": "1.17", "label_config": CONFIG})
+    assert [bool(entry) for entry in answer.json["results"]] == [True] * 500 + [False] * 59_500
+    assert memory < 4
+
+
+def test_a_large_event_is_accepted_unread(backend):
+    backend.setup()
+    backend.post("/setup", {"project": "2.17", "schema": CONFIG})
+    imported = {"action": "TASKS_CREATED", "tasks": MANY_TASKS, "project": {"id": 1}}
+    training = {"action": "START_TRAINING", "project": {"id": 1, "control_weights": MANY_TASKS}}
+    named = {"X-Winnow-Project": "1"}
+    for body, headers, noticed in ((imported, named, [1]), (imported, {}, [1, 2]), (training, {}, [1])):
+        backend.noticed.clear()
+        answer, memory = post_large(backend, "/webhook", body, headers=headers)
+        assert (answer.status_code, memory < 0.1, backend.noticed) == (200, True, noticed)
+        assert bool(backend.folder.training_request()) == (body is training)
+
+
+def test_interactive_annotation_adds_no_region(trained, backend):
+    body = {"project": "1.17", "label_config": CONFIG, "tasks": [{"id": 1, "data": {"text": "Anna left."}}]}
+    assert trained.post("/predict", body | {"params": {"context": None}}).json["results"][0]["result"]
+    for server in (trained, backend):
+        assert server.post("/predict", body | {"params": {"context": {"result": []}}}).json["results"] == [
+            {"result": []}
+        ]
 
 
 def test_evaluation_tasks_get_no_prediction(trained):

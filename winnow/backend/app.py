@@ -12,8 +12,8 @@ from flask import Flask, Response, jsonify, redirect, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from winnow import __version__
-from winnow.backend import page, prometheus
-from winnow.backend.environment import PROJECT_HEADER, Environment
+from winnow.backend import bodies, page, prometheus
+from winnow.backend.environment import Environment
 from winnow.backend.protocol import Backend, Busy
 from winnow.backend.status import all_statuses
 from winnow.core import WinnowError
@@ -61,22 +61,18 @@ def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask
     def setup() -> Response:
         if (request.content_length or 0) > _MAX_SETUP_BYTES:
             raise RequestEntityTooLarge("The labeling config and the extra parameters may have 4 MB together.")
-        return jsonify(model_version=backend.setup(_body()))
+        return jsonify(model_version=backend.setup(bodies.whole()))
 
     @app.post("/predict")
     def predict() -> Response:
-        return jsonify(results=backend.predict(_body()))
+        return jsonify(results=backend.predict(bodies.selection()))
 
     @app.post("/webhook")
     def webhook() -> Response:
-        body = _body()
-        backend.event(body.get("action"), body.get("project") or request.headers.get(PROJECT_HEADER))
+        backend.event(*bodies.event(request.stream.read))
         return jsonify(status="accepted")
 
-    @app.errorhandler(WinnowError)
-    def refuse(error: WinnowError) -> Response:
-        logger.warning("Refused %s: %s", request.path, error)
-        return _refusal(503 if isinstance(error, Busy) else 400, str(error))
+    app.register_error_handler(WinnowError, refuse)
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> Response:
@@ -85,14 +81,14 @@ def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask
     return app
 
 
-def _body() -> dict[str, Any]:
-    try:
-        body = request.get_json(silent=True)
-    except RecursionError:
-        body = None
-    if not isinstance(body, dict):
-        raise WinnowError("The request's body must be a JSON object, sent as application/json.")
-    return body
+def refuse(error: WinnowError) -> Response:
+    logger.warning("Refused %s: %s", request.path, error)
+    return _refusal(503 if isinstance(error, Busy) else 400, str(error))
+
+
+def is_signed_event(environment: Environment) -> bool:
+    signature = environment.webhook_authorization
+    return request.path == "/webhook" and bool(signature and _same(request.headers.get("Authorization", ""), signature))
 
 
 def _is_authorised(environment: Environment) -> bool:
@@ -101,8 +97,7 @@ def _is_authorised(environment: Environment) -> bool:
     given = request.authorization
     if given is not None and given.type == "basic":
         return _same(f"{given.username}:{given.password}", ":".join(environment.login))
-    header = request.headers.get("Authorization", "")
-    return request.path == "/webhook" and _same(header, environment.webhook_authorization or "")
+    return is_signed_event(environment)
 
 
 def _same(given: str, expected: str) -> bool:

@@ -9,12 +9,14 @@ from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.publishing import RETRIEVED
-from winnow.backend.state import ProjectFolder, with_local_files
+from winnow.backend.state import ProjectFolder, registered_projects, with_local_files
 from winnow.core import WinnowError
 from winnow.formats.config import served_layout
 from winnow.settings import parse_settings
 
 PREDICT_SLOTS = 4  # the server has more threads than this, so /health and webhooks always find one
+EVERY_PROJECT = object()  # in place of the project of an event that was too large to read
+UNREAD_TASK: dict[str, Any] = {"data": {}}  # in place of the last tasks of a huge selection
 
 
 class Busy(WinnowError):
@@ -49,6 +51,9 @@ class Backend:
             isinstance(t, dict) and isinstance(t.get("data"), dict) for t in tasks
         ):
             raise WinnowError('The request needs "tasks": a list of objects that have "data".')
+        if isinstance(params := body.get("params"), dict) and params.get("context"):
+            # "Interactive preannotations": the editor would add the regions beside those that it has filled in.
+            return [{"result": []} for _ in tasks]
         if not any(entry["trained"] for entry in folder.manifest().history[-1:]) or not folder.model_path.exists():
             return [[] for _ in tasks]
         if not self._slots.acquire(blocking=False):
@@ -58,12 +63,18 @@ class Backend:
                 from winnow.backend.retrieval import retrieve  # loads the models
 
                 config = str(body.get("label_config") or "")
-                return retrieve(self._environment, folder, tasks, config, _retrieved_version(folder))
+                read = [task for task in tasks if task is not UNREAD_TASK]
+                entries = retrieve(self._environment, folder, read, config, _retrieved_version(folder))
+                return entries + [[]] * (len(tasks) - len(read))
         finally:
             self._slots.release()
 
     def event(self, action: Any, project: Any) -> None:
         """Only a hint that something changed: labels are read from Label Studio, never from an event."""
+        if project is EVERY_PROJECT:
+            for number in registered_projects(self._environment.state):
+                self._notice(number)
+            return
         folder = self._folder(project).source()
         if folder.registered:
             if action == "START_TRAINING":

@@ -21,7 +21,13 @@ x-winnow: &winnow
 services:
   label-studio:
     image: heartexlabs/label-studio:1.23.2
-    command: [label-studio, start, --no-browser, --enable-legacy-api-token, --internal-host, 0.0.0.0, --port, "8080"]
+    # Behind a proxy with TLS, it refuses every sign-in unless it trusts the public address, cut before any path.
+    command:
+      - sh
+      - -c
+      - >-
+        CSRF_TRUSTED_ORIGINS=$$(echo "$$LABEL_STUDIO_HOST" | cut -d/ -f1-3)
+        exec label-studio start --no-browser --enable-legacy-api-token --internal-host 0.0.0.0 --port 8080
     restart: unless-stopped
     ports:
       - 127.0.0.1:8080:8080
@@ -29,6 +35,7 @@ services:
       - label-studio:/label-studio/data
     environment:
       LABEL_STUDIO_BASE_DATA_DIR: /label-studio/data
+      LABEL_STUDIO_HOST: ${LABEL_STUDIO_PUBLIC_URL:-}
       LABEL_STUDIO_USERNAME: ${LABEL_STUDIO_EMAIL:?set it in .env}
       LABEL_STUDIO_PASSWORD: ${LABEL_STUDIO_PASSWORD:?set it in .env}
       LABEL_STUDIO_USER_TOKEN: ${LABEL_STUDIO_API_KEY:?set it in .env}

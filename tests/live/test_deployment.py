@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.launcher import QUIET_AND_LOCAL, find_label_studio, free_port
 
 ROOT = Path(__file__).parents[2]
+PUBLIC = "https://labels.test"  # only ever named in a header
 SECRETS = {
     "LABEL_STUDIO_EMAIL": ACCOUNT.email,
     "LABEL_STUDIO_PASSWORD": ACCOUNT.password,
@@ -33,6 +35,15 @@ def composed(secrets, folder):
     return subprocess.run(command, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, text=True)
 
 
+def sign_in_from(origin, url):
+    """As a proxy with TLS passes a browser's sign-in on."""
+    session = requests.Session()
+    form = session.get(f"{url}/user/login/").text
+    fields = {"email": ACCOUNT.email, "password": ACCOUNT.password, "csrfmiddlewaretoken": session.cookies["csrftoken"]}
+    answer = session.post(f"{url}/user/login/", fields, headers={"Origin": origin}, allow_redirects=False)
+    return answer.status_code, form
+
+
 @pytest.mark.parametrize("secret", SECRETS)
 def test_no_secret_has_a_default(secret, tmp_path):
     result = composed(SECRETS | {secret: ""}, tmp_path)
@@ -41,7 +52,7 @@ def test_no_secret_has_a_default(secret, tmp_path):
 
 def test_the_compose_files_commands_and_environment_work(empty_database, tmp_path):
     required(shutil.which("redis-server"), "redis-server")
-    checked = composed(SECRETS, tmp_path)
+    checked = composed(SECRETS | {"LABEL_STUDIO_PUBLIC_URL": f"{PUBLIC}/"}, tmp_path)
     assert checked.returncode == 0, checked.stderr
     services, ports = (
         yaml.safe_load(checked.stdout)["services"],
@@ -51,7 +62,7 @@ def test_the_compose_files_commands_and_environment_work(empty_database, tmp_pat
 
     def here(value):
         """Hosts, ports and volumes are all that change."""
-        value = re.sub(r"(label-studio|redis|winnow)(?=:\d)|0\.0\.0\.0", "127.0.0.1", str(value))
+        value = re.sub(r"(label-studio|redis|winnow)(?=:\d)|0\.0\.0\.0", "127.0.0.1", str(value).replace("$$", "$"))
         value = re.sub(r"\b(8080|9090|6379)\b", lambda port: str(ports[port[1]]), value)
         return re.sub(r"^(/label-studio)?/data", lambda volume: f"{tmp_path}{volume[0]}", value)
 
@@ -80,6 +91,9 @@ def test_the_compose_files_commands_and_environment_work(empty_database, tmp_pat
         for name in ("redis", "label-studio", "winnow", "worker"):
             processes.spawn([*map(here, services[name]["command"])], **variables[name])
         wait_for(lambda: client.get("/api/current-user/whoami"), ignoring=LabelStudioError)
+        signed_in, form = sign_in_from(PUBLIC, client.url)
+        assert (signed_in, f'"{PUBLIC}/static/' in form) == (302, True)
+        assert sign_in_from("https://other.test", client.url)[0] == 403
         project = Project(client, Path(here("/data/state")), 20)
         assert run("winnow", "connect", project.id, "--backend-url", "http://winnow:9090").returncode == 0
         project.wait_for_round(1)
@@ -93,26 +107,28 @@ def test_the_compose_files_commands_and_environment_work(empty_database, tmp_pat
         print(processes.log[-3000:])
 
 
-SDK_SERVER = """
-import sys
-from importlib.metadata import version
-from label_studio_ml.api import init_app
-from winnow.sdk import WinnowBackend
-
-app = init_app(model_class=WinnowBackend, model_dir=sys.argv[2])
-if __name__ == "__main__":
-    assert version("label-studio-ml") == "1.0.9" and version("flask") < "2"
-    app.run(host="127.0.0.1", port=int(sys.argv[1]))
-"""
-
-
-def test_inside_label_studio_ml(new_project, service, tmp_path):
+def serve_in_sdk(service, version, folder, subclass=""):
+    """Runs the manual's own script."""
+    (script,) = re.findall(r"```python\n(from label_studio_ml.*?)```", (ROOT / "docs/deploying.md").read_text(), re.S)
+    script = script.replace("9090", str(service.port)).replace("\napp =", f"\n{subclass}\napp =")
     sdk = ROOT / ".venv-label-studio-ml"
-    required((sdk / ".installed").exists(), "label-studio-ml")
-    (tmp_path / "_wsgi.py").write_text(SDK_SERVER)
-    service.spawn([sys.executable, tmp_path / "_wsgi.py", str(service.port), tmp_path / "jobs"], PYTHONPATH=str(sdk))
-    wait_for(lambda: requests.get(service.url + "/health").ok, ignoring=requests.ConnectionError)
+    if version == "2.x":
+        script, sdk = script.replace(', model_dir="jobs"', ""), Path(__file__).parent / "sdk_stand_in"
+        service.variables |= {"BASIC_AUTH_USER": "lead", "BASIC_AUTH_PASS": "only-for-tests"}
+    else:
+        required((sdk / ".installed").exists(), "label-studio-ml")
+    (folder / "_wsgi.py").write_text(script)
+    with chdir(folder):
+        service.spawn([sys.executable, "_wsgi.py"], PYTHONPATH=f"{sdk}:{ROOT}")
+    wait_for(lambda: requests.get(service.url + "/health").status_code, ignoring=requests.ConnectionError)
+
+
+@pytest.mark.parametrize("version", ["1.0.9", "2.x"])
+def test_inside_label_studio_ml(new_project, service, tmp_path, version):
+    serve_in_sdk(service, version, tmp_path)
     project = new_project(40, annotated=25)
+    refused = service.run("connect", project.id, "--backend-url", service.url, "--set=strategy=coverage")
+    assert "strategy=coverage is not for spans" in refused.stderr
     service.connect(project, "suggestions=always", "filter=none")
     project.wait_for_round(1)
     assert project.folder.settings().filter == "none"
@@ -124,4 +140,38 @@ def test_inside_label_studio_ml(new_project, service, tmp_path):
     assert project.status["trained_on"] == 26
     selection = {"selectedItems": {"all": False, "included": list(project.texts)[:3]}}
     project.client.post(f"/api/dm/actions?id=retrieve_tasks_predictions&project={project.id}", selection)
-    assert any(row["result"] for row in project.rows("winnow-retrieved-2"))
+    with_spans = next(row["task"] for row in project.rows("winnow-retrieved-2") if row["result"])
+
+    entry = {key: backend[key] for key in ("url", "project", "auth_method", "basic_auth_user")}
+    entry |= {"basic_auth_pass": "only-for-tests", "is_interactive": True}
+    project.client.patch(f"/api/ml/{backend['id']}", entry)
+    drawn = {"task": with_spans, "context": {"result": []}}
+    assert project.client.post(f"/api/ml/{backend['id']}/interactive-annotating", drawn) == {"data": {"result": []}}
+
+    report = service.run("doctor").stdout
+    assert "An event arrived" in report and "No problem found" in report, report
+    (hook,) = project.client.get("/api/webhooks/", project=project.id)
+    assert "Basic" not in str(hook["headers"])
+    if version == "2.x":
+        event = {"json": {"action": "ANNOTATION_CREATED", "project": {"id": project.id}}}
+        assert requests.post(service.url + "/webhook", headers=hook["headers"], **event).ok
+        assert not requests.post(service.url + "/webhook", headers={"Authorization": "Bearer old"}, **event).ok
+        assert not requests.post(service.url + "/webhook", **event).ok
+        assert not requests.get(service.url + "/health", headers=hook["headers"]).ok
+
+
+SUBCLASS = """
+class WinnowBackend(WinnowBackend):
+    def process_event(self, event, data, *arguments):
+        open(event, "w").close()
+        return super().process_event(event, data, *arguments)
+"""
+
+
+@pytest.mark.parametrize("version", ["1.0.9", "2.x"])
+def test_a_subclass_that_handles_events_gets_them(new_project, service, tmp_path, version):
+    serve_in_sdk(service, version, tmp_path, SUBCLASS)
+    project = new_project(3)
+    service.connect(project, "model=cnn-bilstm")
+    project.client.post(f"/api/tasks/{min(project.texts)}/annotations/", {"result": []})
+    wait_for((tmp_path / "ANNOTATION_CREATED").exists, seconds=90)

@@ -12,6 +12,7 @@ from tests.live.harness import wait_for
 from winnow.backend import connection, doctor, tab
 from winnow.backend.app import create_app
 from winnow.backend.launcher import free_port
+from winnow.backend.refresh import refresh
 from winnow.core import silent
 from winnow.settings import Settings
 
@@ -19,8 +20,9 @@ LOGIN = ("lead", "only-for-tests")
 
 
 @pytest.fixture
-def connected(new_project, proxy):
+def connected(new_project, proxy, monkeypatch):
     """A project whose backend runs no jobs of its own, so that what is broken stays broken."""
+    monkeypatch.setattr(doctor, "_REFRESH_SECONDS", 0, raising=False)
     project = new_project(12)
     project.environment = replace(project.environment, login=LOGIN)
     server = make_server("127.0.0.1", 0, create_app(project.environment, lambda _: None), threaded=True)
@@ -115,6 +117,17 @@ def test_the_state_folder_and_the_rounds(connected, tmp_path, monkeypatch):
     status = connected.folder.path / "status.json"
     status.write_text(json.dumps(json.loads(status.read_text()) | {"refreshed_at": 0}))
     only(problems(connected), "rounds", "Restart `winnow serve`")
+
+
+def test_a_server_that_still_holds_an_old_token(connected, monkeypatch):
+    def refresh_late(request, forward):
+        if "webhook" in request.path:
+            threading.Timer(1, refresh, [replace(connected.environment, token="f" * 40), connected.id]).start()
+        return forward()
+
+    monkeypatch.setattr(doctor, "_REFRESH_SECONDS", 60)
+    connected.way.meddle = refresh_late
+    only(problems(connected), "rounds", "This token works", "Restart `winnow serve`", "`winnow worker`")
 
 
 def test_redis_and_the_worker(connected, service, redis, tmp_path):

@@ -25,6 +25,7 @@ from winnow.settings import Settings, parse_settings
 _TESTED = ("1.22", "1.23")
 _LEAST_FREE = 500e6
 _DELIVERY_SECONDS = 10.0
+_REFRESH_SECONDS = 5.0
 _CONTAINERS = (
     "Inside a container, localhost is that container: use the other service's name, or host.docker.internal "
     "for the machine itself."
@@ -112,7 +113,7 @@ def _version(client: LabelStudio) -> str:
 class _Project:
     def __init__(self, environment: Environment, client: LabelStudio, number: int, progress: Progress) -> None:
         self._environment, self._client, self._progress = environment, client, progress
-        self._folder = ProjectFolder(environment.state, number)
+        self._folder, self._began = ProjectFolder(environment.state, number), time.time()
 
     def findings(self) -> Iterator[Finding]:
         yield (config := _finding("labeling config", self._config))
@@ -211,7 +212,15 @@ class _Project:
         return f"{SAMPLING}, {project['model_version']}.{hidden * (not project.get('show_collab_predictions', True))}"
 
     def _rounds(self) -> str:
+        deadline = time.monotonic() + _REFRESH_SECONDS
+        while not self._has_refreshed() and time.monotonic() < deadline:
+            time.sleep(0.1)
         status = project_status(self._folder)
+        if "LABEL_STUDIO_API_KEY" in (status["error"] or ""):
+            raise WinnowError(
+                "This token works, but the running Winnow holds one that Label Studio rejects. Restart `winnow serve` "
+                "and, with REDIS_URL, every `winnow worker`, with this LABEL_STUDIO_API_KEY."
+            )
         if status["error"]:
             raise WinnowError(status["error"])
         if status["state"] == "not running":
@@ -219,6 +228,11 @@ class _Project:
                 "Nothing has run for minutes. Restart `winnow serve` and, with REDIS_URL, `winnow worker`."
             )
         return f"{status['round']} so far."
+
+    def _has_refreshed(self) -> bool:
+        """Doctor's event causes a refresh, which shows how the server fares now."""
+        facts = StatusFile(self._folder).facts
+        return bool(facts.get("activity")) or facts.get("refreshed_at", 0) > self._began
 
     def _download(self) -> str:
         from winnow.models.catalogue import download  # loads torch

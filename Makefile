@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test lint install
 
 demo: install
-	.venv/bin/winnow demo $(FILE)
+	.venv/bin/winnow demo $(FILE) $(OPTIONS)
 
 test: install .venv-label-studio-ml/.installed
 	.venv/bin/pytest --numprocesses 2 --dist worksteal

@@ -35,8 +35,7 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
     if environment.login:
         user, password = environment.login
         entry |= {"auth_method": "BASIC_AUTH", "basic_auth_user": user, "basic_auth_pass": password}
-    backends = client.get("/api/ml/", project=project)
-    known = next((backend for backend in backends if _is_winnow(backend) or backend["url"].rstrip("/") == url), None)
+    known = entry_at(client, project, url)
     try:
         if known is None:
             client.post("/api/ml/", entry | {"title": _TITLE})
@@ -53,6 +52,12 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
             f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {LOCAL_ADDRESSES}"
         )
     return layout
+
+
+def entry_at(client: LabelStudio, project: int, url: str) -> dict[str, Any] | None:
+    """What Settings > Model holds for Winnow, at this address or an earlier one."""
+    backends = client.get("/api/ml/", project=project)
+    return next((backend for backend in backends if _is_winnow(backend) or backend["url"].rstrip("/") == url), None)
 
 
 def find_entry(client: LabelStudio, project: int, manifest: Manifest) -> dict[str, Any] | None:

@@ -7,14 +7,16 @@ from pathlib import Path
 import click
 
 from winnow.backend.environment import Environment, is_loopback
-from winnow.cli.common import FILE, ProgressLine, prepare_service, project_argument, settings_option
+from winnow.cli.common import FILE, ProgressLine, echo, prepare_service, project_argument, settings_option
 from winnow.core import WinnowError
 from winnow.settings import Settings
+
+_PORT = click.IntRange(1, 65535)
 
 
 @click.command()
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
-@click.option("--port", default=9090, type=click.IntRange(1, 65535), help="The port to listen on.")
+@click.option("--port", default=9090, type=_PORT, help="The port to listen on.")
 @click.option("--allow-no-auth", is_flag=True, help="Listen beyond this machine without a password.")
 def serve(host: str, port: int, allow_no_auth: bool) -> None:
     """Run the backend that Label Studio connects to."""
@@ -29,8 +31,8 @@ def serve(host: str, port: int, allow_no_auth: bool) -> None:
     server.check_token(environment)
     answer_requests = server.listen(environment, host, port)
     rounds = "on `winnow worker`" if environment.redis_url else "in this process"
-    click.echo(f"Winnow listens on http://{host}:{port} for {environment.url}. Rounds run {rounds}.", err=True)
-    click.echo(f"Its status page is http://{host}:{port}/status", err=True)
+    echo(f"Winnow listens on http://{host}:{port} for {environment.url}. Rounds run {rounds}.", err=True)
+    echo(f"Its status page is http://{host}:{port}/status", err=True)
     answer_requests()
 
 
@@ -53,9 +55,9 @@ def connect(project: int, backend_url: str, settings: Settings) -> None:
 
     environment = Environment.read()
     layout = connection.connect(environment, project, backend_url, settings)
-    click.echo(f"Connected. Winnow serves the control {layout.control!r} on the field {layout.field!r}.")
-    click.echo(f"Open {environment.browser_url}/projects/{project}/data and click Label All Tasks.")
-    click.echo(f"`winnow status {project}` shows when the first order is live.")
+    echo(f"Connected. Winnow serves the control {layout.control!r} on the field {layout.field!r}.")
+    echo(f"Open {environment.browser_url}/projects/{project}/data and click Label All Tasks.")
+    echo(f"`winnow status {project}` shows when the first order is live.")
 
 
 @click.command()
@@ -65,9 +67,9 @@ def disconnect(project: int) -> None:
     from winnow.backend import connection
 
     held = connection.disconnect(Environment.read(), project)
-    click.echo(f"Project {project} is disconnected, and its earlier settings are back.")
+    echo(f"Project {project} is disconnected, and its earlier settings are back.")
     if held:
-        click.echo(
+        echo(
             f"{held} hidden prediction(s) stay, because a Submit would fail without them if their task is open. "
             "When nobody is labelling, run this command again to remove them."
         )
@@ -87,17 +89,19 @@ def phrases(project: int, budget: int) -> None:
     asked = ask_phrases(environment, project, budget, progress)
     progress.say("Done.")
     shortfall = " The texts hold no more that are worth asking." if asked.added < budget else ""
-    click.echo(f"Added {asked.added} phrases to project {asked.project}.{shortfall}")
-    click.echo(f"Open {environment.browser_url}/projects/{asked.project}/data and click Label All Tasks.")
+    echo(f"Added {asked.added} phrases to project {asked.project}.{shortfall}")
+    echo(f"Open {environment.browser_url}/projects/{asked.project}/data and click Label All Tasks.")
     if not asked.connected:
-        click.echo(f"For the answers to train a model, connect the source: winnow connect {project} --backend-url URL")
+        echo(f"For the answers to train a model, connect the source: winnow connect {project} --backend-url URL")
 
 
 @click.command()
 @click.argument("file", type=FILE, required=False)
 @click.option("--labels", default="PER,ORG,LOC", help="The labels to offer for a FILE that has none.")
+@click.option("--label-studio-port", type=_PORT, help="Label Studio's port.  [default: 8080, or any free one]")
+@click.option("--port", type=_PORT, help="Winnow's port.  [default: 9090, or any free one]")
 @settings_option
-def demo(file: Path | None, labels: str, settings: Settings) -> None:
+def demo(file: Path | None, labels: str, label_studio_port: int | None, port: int | None, settings: Settings) -> None:
     """Start Label Studio and Winnow with a project ready to label.
 
     FILE may be a CoNLL or text file. Without one, the project holds Winnow's own sample texts.
@@ -106,7 +110,8 @@ def demo(file: Path | None, labels: str, settings: Settings) -> None:
     from winnow.demo import projects, session
 
     names = tuple(dict.fromkeys(label.strip() for label in labels.split(",") if label.strip()))
-    session.run([projects.from_file(file, names, settings)] if file else projects.samples(settings), click.echo)
+    offered = [projects.from_file(file, names, settings)] if file else projects.samples(settings)
+    session.run(offered, label_studio_port, port, echo)
 
 
 COMMANDS = [serve, worker, connect, disconnect, phrases, demo]

@@ -32,7 +32,8 @@ class DemoProject:
     description: str
     layout: Layout
     examples: Sequence[Example]  # those with an answer are imported as annotated
-    settings: Settings
+    settings: Settings  # for its first start
+    chosen: dict[str, Any]  # with --set, which wins over what has been saved in Label Studio since
 
     @property
     def config(self) -> str:
@@ -67,10 +68,11 @@ def samples(settings: Settings) -> list[DemoProject]:
     examples = _with_head_start([example for _, example in sample_texts()], _HEAD_START)
     description = f"Model-written sample texts. {_HEAD_START} come model-labelled."
     by_phrases = _for_visitors(Settings(phrases=_PHRASES))
+    chosen = settings.model_dump(exclude_unset=True)
     return [
-        DemoProject("Winnow demo: entities", description, ENTITIES, examples, _for_visitors(settings)),
+        DemoProject("Winnow demo: entities", description, ENTITIES, examples, _for_visitors(settings), chosen),
         DemoProject(
-            "Winnow demo: topics", "Model-written sample texts.", TOPICS, _with_head_start(examples, 0), by_phrases
+            "Winnow demo: topics", "Model-written sample texts.", TOPICS, _with_head_start(examples, 0), by_phrases, {}
         ),
     ]
 
@@ -92,8 +94,9 @@ def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoPr
         multiple=layout.multiple,
     )
     examples = sorted([*labelled, *dataset.tasks.pool], key=lambda example: example.id)
+    chosen = settings.model_dump(exclude_unset=True, exclude={"control"})
     settings = _for_visitors(dataset.adapt(settings)).changed(control=None)
-    return DemoProject(f"Winnow demo: {path.name}"[:50], f"From {path.name}.", layout, examples, settings)
+    return DemoProject(f"Winnow demo: {path.name}"[:50], f"From {path.name}.", layout, examples, settings, chosen)
 
 
 def _with_head_start(examples: Sequence[Example], count: int) -> list[Example]:

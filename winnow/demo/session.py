@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import secrets
+import shlex
+import shutil
+import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,44 +25,85 @@ from winnow.backend.state import ProjectFolder
 from winnow.backend.status import project_status
 from winnow.core import Progress, WinnowError
 from winnow.demo.projects import DemoProject
+from winnow.settings import parse_settings
 from winnow.text import digest
 
+_NOT_FOR_THE_DEMO = ("REDIS_URL", "BASIC_AUTH_USER", "BASIC_AUTH_PASS", "LABEL_STUDIO_PUBLIC_URL")
 
-def run(projects: Sequence[DemoProject], say: Progress) -> None:
-    """Until interrupted."""
-    folder = storage.state_folder() / "demo"
+
+def run(projects: Sequence[DemoProject], studio_port: int | None, port: int | None, say: Progress) -> None:
+    """Until interrupted. `say` is given one line at a time."""
+    state = storage.state_folder()
+    # In a shell that has been given the lines which the demo prints, the state folder is the demo's own.
+    folder = state if (state / "account.json").exists() and not (state / "demo").exists() else state / "demo"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with FileLock(folder / "running.lock", timeout=0):
-            _run(projects, folder, say)
+            studio_port = _port("--label-studio-port", studio_port, usual=8080, other=port)
+            _run(projects, folder, studio_port, _port("--port", port, usual=9090, other=studio_port), say)
     except Timeout:
         raise WinnowError("A demo is already running. Stop it first, or set another WINNOW_STATE_DIR.") from None
     except KeyboardInterrupt:
-        say(f"\nStopped. The projects and their annotations are kept in {folder}.")
+        say("")
+        say(f"Stopped. The projects and their annotations are kept in {folder}.")
 
 
-def _run(projects: Sequence[DemoProject], folder: Path, say: Progress) -> None:
-    account = _account(folder / "account.json")
+def _port(option: str, asked: int | None, usual: int, other: int | None) -> int:
+    if asked is None:
+        return free_port(0 if usual == other else usual)
+    if asked == other:
+        raise WinnowError("Label Studio and Winnow cannot share a port. Change --label-studio-port or --port.")
+    if free_port(asked) != asked:
+        raise WinnowError(f"Port {asked} is taken, or not allowed. Choose another {option}, or leave that out.")
+    return asked
+
+
+def _run(projects: Sequence[DemoProject], folder: Path, studio_port: int, port: int, say: Progress) -> None:
+    account, url = _account(folder / "account.json"), f"http://{LOOPBACK}:{port}"
     say("Starting Label Studio. The first start takes about a minute.")
-    with running_label_studio(folder / "label-studio", account, free_port(8080)) as client:
-        environment, port = Environment(client.url, account.token, folder), free_port(9090)
+    with running_label_studio(folder / "label-studio", account, studio_port) as client:
+        environment = Environment(client.url, account.token, folder)
         threading.Thread(target=server.listen(environment, LOOPBACK, port), daemon=True).start()
         numbers = [_find_or_create(client, project, folder / "projects.json") for project in projects]
         for number, project in zip(numbers, projects, strict=True):
-            connection.connect(environment, number, f"http://{LOOPBACK}:{port}", project.settings)
-            _wait_for_queue(ProjectFolder(folder, number), bool(project.settings.phrases), say)
-        say(
-            f"\nReady. Sign in, and click Label All Tasks.\n\n"
-            f"  Email:    {account.email}\n  Password: {account.password}\n"
-        )
+            _connect(environment, number, url, project, say)
+        lines = ["", "Ready. Sign in, and click Label All Tasks.", ""]
+        lines += [f"  Email:    {account.email}", f"  Password: {account.password}", ""]
         for number, project in zip(numbers, projects, strict=True):
-            say(f"  {client.url}/projects/{number}/data  {project.title}")
+            lines.append(f"  {client.url}/projects/{number}/data  {project.title}")
             if phrases := ProjectFolder(folder, number).manifest().phrase_project:
-                say(f"  {client.url}/projects/{phrases}/data  its phrases: tick these first")
-        say(f"  http://{LOOPBACK}:{port}/status  what Winnow is doing")
-        say(f"\nFor `winnow status` and `winnow export`, set WINNOW_STATE_DIR={folder}")
-        say("Press Ctrl+C to stop.")
+                lines.append(f"  {client.url}/projects/{phrases}/data  its phrases: tick these first")
+        lines += [f"  {url}/status  what Winnow is doing", ""]
+        lines += ["For `winnow status`, `doctor`, `phrases` and `export`, paste this into another terminal:", ""]
+        for line in [*lines, *_shell_lines(environment), "", "Press Ctrl+C to stop."]:
+            say(line)
         threading.Event().wait()
+
+
+def _connect(environment: Environment, number: int, url: str, project: DemoProject, say: Progress) -> None:
+    saved = connection.entry_at(LabelStudio.of(environment), number, url)
+    try:
+        settings = parse_settings(saved["extra_params"]).changed(**project.chosen) if saved else project.settings
+        connection.connect(environment, number, url, settings)
+    except WinnowError as error:
+        if saved is None or project.chosen:
+            raise
+        # What was saved can be mended only while Label Studio runs.
+        say(f"Change the settings of project {number} in Label Studio, and start the demo again: {error}")
+    else:
+        _wait_for_queue(
+            ProjectFolder(environment.state, number), bool(project.settings.phrases and settings.phrases), say
+        )
+
+
+def _shell_lines(environment: Environment) -> Iterator[str]:
+    yield f"  export LABEL_STUDIO_URL={environment.url}"
+    yield f"  export LABEL_STUDIO_API_KEY={environment.token}"
+    yield f"  export WINNOW_STATE_DIR={shlex.quote(str(environment.state.absolute()))}"
+    if not shutil.which("winnow"):
+        yield f'  export PATH="$PATH":{shlex.quote(str(Path(sys.executable).parent))}'
+    if unused := [name for name in _NOT_FOR_THE_DEMO if os.environ.get(name)]:
+        yield f"  unset {' '.join(unused)}"
 
 
 def _account(path: Path) -> Account:

@@ -202,3 +202,46 @@ def test_a_phrase_is_found_in_its_contexts_in_any_script(text, phrase):
 def test_simulate_refuses_a_single_class(winnow):
     Path("one.csv").write_text("label,text\na,one text\na,another\n")
     assert "at least two" in winnow("simulate", "one.csv", "--test", "one.csv").stderr
+
+
+def documents(counts, cues=14, seed=0):
+    """Long texts of random words, among which `cues` for each of their classes come from that class's own."""
+    rng = np.random.default_rng(seed)
+
+    def text(answer):
+        words = [f"w{number}" for number in rng.integers(3000, size=130)]
+        words += [f"{label}{number}" for label in answer for number in rng.integers(150, size=cues)]
+        return " ".join(rng.permutation(words))
+
+    return [Example(0, text(answer), tuple(answer)) for answer, count in counts.items() for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("labelled", "pool"),
+    [
+        ({"a": 45, "b": 20}, {"a": 150, "b": 150}),
+        ({"a": 90, "b": 15}, {"a": 270, "b": 30}),
+        ({"a": 50, "b": 25, "c": 15}, {"a": 100, "b": 100, "c": 100}),
+        ({"": 50, "a": 20, "b": 15, "ab": 5}, {"": 150, "a": 60, "b": 60, "ab": 30}),
+    ],
+    ids=["even pool", "uneven pool", "three classes", "several a text"],
+)
+def test_uneven_labels_do_not_give_every_long_document_the_commonest_class(fitted, labelled, pool):
+    problem, unseen = Problem(Kind.CLASSES, ("a", "b", "c"), multiple="" in pool), documents(pool, seed=1)
+    learner = fitted(documents(labelled), problem=problem, texts=[e.text for e in unseen], suggestions="never")
+    assert learner.evaluate(unseen) > 75
+
+
+def test_uneven_labels_do_not_give_short_texts_the_commonest_class(fitted):
+    counts = {"Sports": 40, "Business": 3, "Science": 3, "Travel": 3}
+    labelled = [e for label, n in counts.items() for e in [e for e in CLASSIFIED if e.answer == (label,)][:n]]
+    assert fitted(labelled, suggestions="never").evaluate(TEST) > 70
+
+
+@pytest.mark.parametrize(
+    ("counts", "cues", "suggests"),
+    [({"a": 100, "b": 40}, 0, False), ({"a": 190, "b": 10}, 0, False), ({"a": 190, "b": 10}, 60, True)],
+)
+def test_suggestions_must_beat_always_answering_the_commonest_class(fitted, counts, cues, suggests):
+    learner = fitted(documents(counts, cues), problem=Problem(Kind.CLASSES, ("a", "b")), texts=[])
+    assert learner.suggests is suggests

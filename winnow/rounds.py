@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -62,6 +63,7 @@ _EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
 _FOLDS, _CHECKED_LABELS = 3, 150
 _FEWEST_CHECKED = 10  # with fewer labelled texts, as many ticked phrases are taken on trust
 _LEAST_SPAN_CONFIDENCE = 0.3
+_LEAST_KAPPA = 0.25
 
 
 class Learner:
@@ -223,7 +225,8 @@ class Learner:
     def _worth_suggesting(self, labelled: Sequence[Example]) -> bool:
         """Whether at least half of the suggestions are right, by cross-validation.
 
-        A right suggestion saves about the work that a wrong one costs. A model that has passed is
+        A right suggestion saves about the work that a wrong one costs. A classifier must also beat
+        answers that ignore the text, such as always the commonest class. A model that has passed is
         checked again only while it rests on few labels.
         """
         if self.problem.kind is Kind.TRANSLATION:  # too slow to train three more times
@@ -232,6 +235,8 @@ class Learner:
             return True
         if self._background.phrases and len(labelled) < _FEWEST_CHECKED:
             return sum(bool(phrase.answer) for phrase in self._background.phrases) >= _FEWEST_CHECKED
+        if self.problem.kind is Kind.CLASSES:  # so that each fold has its share of a rare class
+            labelled = sorted(labelled, key=lambda example: labels_of(example.answer or ()))
         expected: list[Answer] = []
         suggested: list[Answer] = []
         for fold in range(_FOLDS if len(labelled) <= _CHECKED_LABELS else 1):
@@ -242,6 +247,8 @@ class Learner:
                 model.fit(rest, self.settings.seed, self._background)
                 expected += [example.answer or () for example in held]
                 suggested += [_confident(p.answer) for p in model.predict([example.text for example in held])]
+        if self.problem.kind is Kind.CLASSES and not _beats_chance(expected, suggested):
+            return False
         counts = metrics.tally(expected, suggested)
         return counts.correct >= 3 and 2 * counts.correct >= counts.predicted
 
@@ -296,6 +303,13 @@ def _first_of_each(chosen: Sequence[Pick]) -> list[Pick]:
     for pick in chosen:
         first.setdefault(pick.id, pick)
     return list(first.values())
+
+
+def _beats_chance(expected: Sequence[Answer], suggested: Sequence[Answer]) -> bool:
+    """By Cohen's kappa. Accuracy would not do: on a very uneven pool, a good model hardly beats the commonest class."""
+    counts, mentions = metrics.tally(expected, suggested), Counter(c for answer in expected for c in labels_of(answer))
+    by_chance = sum(mentions[label] for answer in suggested for label in labels_of(answer)) / max(len(expected), 1)
+    return counts.correct - by_chance > _LEAST_KAPPA * ((counts.predicted + counts.expected) / 2 - by_chance)
 
 
 def _confident(answer: Answer) -> Answer:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from winnow.core import Array, Background, Example, Prediction, Problem, Progress, Reading, Snapshot
 from winnow.models.encoder import SentenceEncoder
+from winnow.models.logistic import fit_logistic
 from winnow.selection import phrases, uncertainty
 from winnow.selection.terms import PoolTerms, Terms, are_short, pool_terms
 
 _TERM_SCALE = 0.85  # beside the embedding
 _TEXT_WEIGHT = 30.0  # against the regulariser
+_MEMORISED_EMBEDDING = 0.8  # against 1 for terms alone, of which texts share far less
 _GUESSES_WEIGHT = 20_000.0  # of all guessed texts together
 _HALVING_LABELS = 200  # with so many labelled texts, the guesses weigh half
 _GUESSED_TEXTS = 10_000
@@ -65,7 +64,7 @@ class Classifier:
         self._each = any(len(example.answer or ()) != 1 for example in examples)
         self._progress("Training")
         known, truth = self._features(texts), phrases.indicators(examples, self._classes)
-        self._solve(known, truth, self._text_weights(truth))
+        self._solve(known, truth, self._text_weights(truth), _MEMORISED_EMBEDDING if self._embeds else 1)
         if ticked:
             self._spread(known, truth, terms, ticked, set(texts))
 
@@ -147,16 +146,18 @@ class Classifier:
         shares = 1 / (truth @ truth.sum(axis=0))
         return _TEXT_WEIGHT * shares / shares.mean()
 
-    def _solve(self, features: sparse.csr_matrix, truth: Array, weights: Array) -> None:
+    def _solve(self, features: sparse.csr_matrix, truth: Array, weights: Array, memorised: float = 0) -> None:
         used = np.flatnonzero(features.getnnz(axis=0))
         rows = [*used, features.shape[1]]
         self._weights = np.zeros((features.shape[1] + 1, len(self._classes)), dtype=np.float32)
         if self._each:
             for column, wanted in enumerate(truth.T):
-                fitted = _logistic(features[:, used], wanted.astype(int), weights, 2)
+                fitted = fit_logistic(features[:, used], wanted.astype(int), weights, 2, memorised)
                 self._weights[rows, column] = fitted[:, 1] - fitted[:, 0]
         else:
-            self._weights[rows] = _logistic(features[:, used], truth.argmax(axis=1), weights, len(self._classes))
+            self._weights[rows] = fit_logistic(
+                features[:, used], truth.argmax(axis=1), weights, truth.shape[1], memorised
+            )
 
     def _spread(
         self, known: sparse.csr_matrix, truth: Array, terms: PoolTerms, ticked: Sequence[Example], labelled: set[str]
@@ -193,17 +194,3 @@ def _confident_rows(scores: Array, share: float, least: int) -> Array:
     lead, leader = ranked[:, -1] - ranked[:, -2], scores.argmax(axis=1)
     rows = [np.flatnonzero((leader == column) & (lead > 0)) for column in range(scores.shape[1])]
     return np.concatenate([own[np.argsort(-lead[own])[: max(least, int(np.ceil(share * len(own))))]] for own in rows])
-
-
-def _logistic(features: sparse.csr_matrix, targets: Array, weights: Array, classes: int) -> Array:
-    """Weights with the bias as their last row, (features + 1, classes). A class with no example is never chosen."""
-    fitted, present = np.zeros((features.shape[1] + 1, classes)), np.unique(targets)
-    fitted[-1, np.setdiff1d(np.arange(classes), present)] = -30
-    if len(present) > 1 and features.shape[1]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # the ranking has settled long before
-            warnings.filterwarnings("ignore", "The number of unique classes")  # many classes with one label each
-            model = LogisticRegression(max_iter=60, tol=1e-4).fit(features, targets, sample_weight=weights)
-        rows = np.vstack([model.coef_.T, model.intercept_])
-        fitted[:, present] = np.hstack([-rows / 2, rows / 2]) if len(present) == 2 else rows
-    return fitted

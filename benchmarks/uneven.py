@@ -1,0 +1,49 @@
+"""Long documents with a few random labels, seldom quite even: `python -m benchmarks.uneven`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.cold_start import RESOURCES, split
+from benchmarks.common import Experiment, kept, main
+from winnow import metrics
+from winnow.core import Background, labels_of
+from winnow.rounds import Learner
+from winnow.settings import Settings
+
+LABELS = (23, 72, 150, 400)
+DRAWS = range(5)
+
+
+def drawn(seed: int) -> list[dict[str, Any]]:
+    data, runs = split("imdb"), []
+    pool = data.pool(seed)
+    order = np.random.default_rng(seed).permutation(len(pool))
+    for count in LABELS:
+        learner, labelled = Learner(data.problem, Settings(), RESOURCES), [pool[index] for index in order[:count]]
+        learner.fit(labelled, Background([example.text for example in pool]))
+        answers = learner.answers([example.text for example in data.test])
+        runs.append(
+            {
+                "seed": seed,
+                "examples": count,
+                "score": metrics.score(data.problem.kind, [example.answer or () for example in data.test], answers),
+                "labelled": Counter(label for example in labelled for label in labels_of(example.answer or ())),
+                "predicted": Counter(label for answer in answers for label in labels_of(answer)),
+                "suggests": learner.suggests,
+            }
+        )
+    return runs
+
+
+def random_labels() -> Experiment:
+    jobs = [partial(kept, f"uneven-imdb-{seed}", partial(drawn, seed)) for seed in DRAWS]
+    return Experiment(jobs, lambda: [run for job in jobs for run in job()])
+
+
+if __name__ == "__main__":
+    main({"uneven-imdb": random_labels})

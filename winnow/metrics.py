@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from winnow import intervals
 from winnow.core import Answer, Kind, translation_of
 from winnow.text import is_unspaced
 
+if TYPE_CHECKING:
+    from sacrebleu import BLEU
+
 METRIC_NAMES = {Kind.SPANS: "span F1", Kind.CLASSES: "macro F1", Kind.TRANSLATION: "BLEU"}
 FEWEST_TO_TELL = 30  # tasks that a score needs to mean anything
-_RESAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,15 @@ def score(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) -
 
 
 def bleu(references: Sequence[str], drafts: Sequence[str]) -> float:
+    return _bleu_for(references).corpus_score(list(drafts), [list(references)]).score if references else 0.0
+
+
+def _bleu_for(references: Sequence[str]) -> BLEU:
     """sacreBLEU's default, but on characters where the references are written without spaces."""
     from sacrebleu import BLEU  # slow to import
 
     start = "".join(references[:50])
-    metric = BLEU(tokenize="char" if 3 * sum(map(is_unspaced, start)) > len(start) else "13a", force=True)
-    return metric.corpus_score(list(drafts), [list(references)]).score if references else 0.0
+    return BLEU(tokenize="char" if 3 * sum(map(is_unspaced, start)) > len(start) else "13a", force=True)
 
 
 def chrf(references: Sequence[str], drafts: Sequence[str]) -> float:
@@ -68,14 +75,52 @@ def scores(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) 
     return found
 
 
+def estimate(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) -> float:
+    """The score on the whole pool, from a random sample. Only macro F1 differs from the sample's own score."""
+    return intervals.of_classes(expected, predicted).score if kind is Kind.CLASSES else score(kind, expected, predicted)
+
+
 def interval(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) -> list[float] | None:
-    """The score's 95% interval, by resampling the texts. None if they are too few."""
+    """The 95% interval around the `estimate`. None if the texts are too few."""
     if len(expected) < FEWEST_TO_TELL:
         return None
-    # BLEU is slow, and its spread needs fewer resamples to show.
-    count = _RESAMPLES // 4 if kind is Kind.TRANSLATION else _RESAMPLES
-    draws = np.random.default_rng(0).integers(len(expected), size=(count, len(expected))).tolist()
-    resampled = [score(kind, [expected[i] for i in draw], [predicted[i] for i in draw]) for draw in draws]
-    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
-    # Resampling texts without a mistake finds none. By the rule of three, as many as 3 in n may be wrong.
-    return [low if low < 100 else 100 * (1 - 3 / len(expected)), high]
+    if kind is Kind.TRANSLATION:
+        return _bleu_interval([*map(translation_of, expected)], [*map(translation_of, predicted)])
+    return (intervals.of_spans if kind is Kind.SPANS else intervals.of_classes)(expected, predicted).interval
+
+
+def estimates(kind: Kind, expected: Sequence[Answer], predicted: Sequence[Answer]) -> dict[str, Any]:
+    """What a round reports from its evaluation tasks."""
+    from scipy.stats import binomtest  # slow to import
+
+    found: dict[str, Any]
+    if kind is Kind.CLASSES:
+        right = binomtest(len(expected) - differing(expected, predicted), len(expected))
+        found = {
+            "score": estimate(kind, expected, predicted),
+            "accuracy": 100 * right.k / right.n,
+            "accuracy_interval": [100 * float(end) for end in right.proportion_ci()],
+        }
+    else:
+        found = scores(kind, expected, predicted)
+    return found | {"interval": interval(kind, expected, predicted)}
+
+
+def differing(some: Sequence[Answer], others: Sequence[Answer]) -> int:
+    return sum(set(one) != set(other) for one, other in zip(some, others, strict=True))
+
+
+def _bleu_interval(references: Sequence[str], drafts: Sequence[str]) -> list[float]:
+    """By the jackknife: from how far BLEU moves when each text is left out."""
+    from scipy.special import stdtrit
+
+    metric, texts = _bleu_for(references), len(references)
+    each = [metric.corpus_score([draft], [[truth]]) for truth, draft in zip(references, drafts, strict=True)]
+    counts = np.array([[*one.counts, *one.totals, one.sys_len, one.ref_len] for one in each])
+    whole, *without = (
+        metric.compute_bleu(row[:4], row[4:8], row[8], row[9], metric.smooth_method).score
+        for row in [counts.sum(axis=0).tolist(), *(counts.sum(axis=0) - counts).tolist()]
+    )
+    # Texts that are all right, or all wrong, do not vary. By the rule of three, as many as 3 in n may be otherwise.
+    margin = float(stdtrit(texts - 1, 0.975) * np.std(without) * np.sqrt(texts - 1)) if np.ptp(without) else 300 / texts
+    return [max(whole - margin, 0.0), max(min(whole + margin, 100.0), whole)]

@@ -44,8 +44,7 @@ class Insights:
         self._advise(stopping.Checkpoint(len(self._labels.training()), answers), truth)
         if not truth:
             return {"score": None}
-        sides = list(truth.values()), [answers[task] for task in truth]
-        return metrics.scores(self._kind, *sides) | {"interval": metrics.interval(self._kind, *sides)}
+        return metrics.estimates(self._kind, list(truth.values()), [answers[task] for task in truth])
 
     def _advise(self, latest: stopping.Checkpoint, truth: Mapping[int, Answer]) -> None:
         checkpoints = [

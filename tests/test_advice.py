@@ -1,9 +1,9 @@
-"""When to stop, and how sure a score is."""
+"""When to stop."""
 
 import pytest
 
 from winnow import metrics
-from winnow.core import Kind
+from winnow.core import Kind, Span, Translation
 from winnow.stopping import Checkpoint, advise, remember
 
 TRUTH = {task: ("ab"[task % 2],) for task in range(100)}
@@ -49,11 +49,46 @@ def test_checkpoints_stay_few_and_reach_back_to_half_the_labels():
     assert [checkpoint.labels for checkpoint in remember(kept, Checkpoint(10, {}))] == [10]
 
 
-def test_the_interval_agrees_with_the_binomial_formula():
-    expected, predicted = list(TRUTH.values()) * 4, list(model(0, range(20)).answers.values()) * 4
-    margin = 196 * (0.8 * 0.2 / 400) ** 0.5
-    assert metrics.interval(Kind.CLASSES, expected, predicted) == pytest.approx([80 - margin, 80 + margin], abs=1)
-    assert metrics.interval(Kind.CLASSES, expected[:29], predicted[:29]) is None
-    assert metrics.interval(Kind.CLASSES, expected[:60], expected[:60]) == pytest.approx(
-        [100 * 0.05 ** (1 / 60), 100], abs=0.2
-    )
+def curve(old, new):
+    return [Checkpoint(200, old), Checkpoint(400, old), Checkpoint(900, new), Checkpoint(1000, new)]
+
+
+@pytest.mark.parametrize("learned", [False, True])
+def test_one_changed_answer_of_a_rare_class_is_one_percent_and_no_reason_to_go_on(learned):
+    common = dict.fromkeys(range(100), ("common",))
+    truth = common | {0: ("rare",)}
+    found = advice(*(curve(common, truth) if learned else curve(truth, common)), truth=truth)
+    assert (found.stop, "and 1% of the predictions changed" in found.reason) == (True, True)
+
+
+def test_a_rare_class_that_is_being_learned_is_a_reason_to_go_on():
+    common = dict.fromkeys(range(100), ("common",))
+    truth = common | dict.fromkeys(range(4), ("rare",))
+    assert not advice(*curve(common, truth), truth=truth).stop
+
+
+def test_spans_are_counted_and_not_their_texts():
+    def tagged(relabelled):
+        return {t: (*(Span(n, n + 1, "A") for n in range(4)), Span(4, 5, "AB"[t < relabelled])) for t in range(100)}
+
+    for relabelled, said, stop in ((1, "under 1%", True), (25, "5%", True), (35, "7%", False)):
+        found = advise(Kind.SPANS, curve(tagged(0), tagged(relabelled)), tagged(0))
+        assert (found.stop, f"and {said} of the predicted spans changed" in found.reason) == (stop, True)
+    nothing = dict.fromkeys(range(100), ())
+    found = advise(Kind.SPANS, curve(nothing, nothing), tagged(0))
+    assert (found.stop, "and 0% of" in found.reason) == (False, True)
+
+
+def test_one_changed_draft_is_one_percent_however_long_it_is():
+    old = {task: (Translation("a b c d e " * (1 if task else 100)),) for task in range(100)}
+    found = advise(Kind.TRANSLATION, curve(old, old | {0: (Translation("x"),)}), old)
+    assert "and 1% of the drafts changed" in found.reason
+
+
+def test_the_advice_quotes_the_score_that_status_shows():
+    truth = {task: (str(task % 60),) for task in range(100)}
+    answers = truth | {task: (str(task + 30),) for task in range(20)}
+    shown = metrics.estimates(Kind.CLASSES, [*truth.values()], [*answers.values()])["score"]
+    assert f"to {shown:.1f}, and" in advice(*curve(answers, answers), truth=truth).reason
+    fewer = dict(list(answers.items())[:70])
+    assert f"(it is {shown:.1f} on all 100)" in advice(*curve(fewer, answers), truth=truth).reason

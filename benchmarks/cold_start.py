@@ -37,7 +37,7 @@ RESOURCES = Resources(WORK / "cache")
 
 @dataclass(frozen=True)
 class Split:
-    """Of the shuffled training set: 10,000 to draw pools from, and the judge's half. No run reads the rest."""
+    """Of the shuffled training set: 10,000 to draw pools from, and the judge's half. The next 2,000 are for tuning."""
 
     problem: Problem
     source: Sequence[Example]
@@ -161,11 +161,11 @@ def document_runs(name: str, seed: int) -> Iterator[dict[str, Any]]:
         yield {"method": method, "curve": curve}
 
 
-def blind_judge(name: str) -> Experiment:
-    def runs(kind: Callable[[str, int], Iterator[dict[str, Any]]], seed: int) -> list[dict[str, Any]]:
+def over_seeds(kind: Callable[[str, int], Iterator[dict[str, Any]]], name: str) -> Experiment:
+    def runs(seed: int) -> list[dict[str, Any]]:
         return kept(f"{kind.__name__}-{name}-{seed}", lambda: [run | {"seed": seed} for run in kind(name, seed)])
 
-    jobs = [partial(runs, kind, seed) for seed in SEEDS for kind in (phrase_runs, document_runs)]
+    jobs = [partial(runs, seed) for seed in SEEDS]
     return Experiment(jobs, lambda: [run for job in jobs for run in job()])
 
 
@@ -203,6 +203,7 @@ def speed() -> dict[str, float]:
 if __name__ == "__main__":
     main(
         {"phrase-speed": lambda: Experiment([], speed)}
-        | {f"phrases-{name}": partial(blind_judge, name) for name in DATA_SETS}
+        | {f"phrases-{name}": partial(over_seeds, phrase_runs, name) for name in DATA_SETS}
+        | {f"documents-{name}": partial(over_seeds, document_runs, name) for name in DATA_SETS}
         | {f"equal-cost-{name}": partial(equal_cost, name) for name in DATA_SETS}
     )

@@ -65,12 +65,27 @@ def phrase_curves() -> Rows:
 def document_curves() -> Rows:
     rows: Rows = [("Data", "Method", "100 tokens", "500", "2,000", "5,000", "5,000, alone")]
     for name, title in COLD.items():
-        for (method,), runs in grouped(saved(f"phrases-{name}"), "method").items():
-            if method.endswith("documents"):
-                steps = zip(*(run["curve"] for run in runs), strict=True)
-                cells = [f"{spread(p['score'] for p in s)} ({np.mean([p['tokens'] for p in s]):,.0f})" for s in steps]
-                rows.append((title, method, *cells, spread(run["curve"][-1]["learners"]["alone"] for run in runs)))
+        for (method,), runs in grouped(saved(f"documents-{name}"), "method").items():
+            steps = zip(*(run["curve"] for run in runs), strict=True)
+            cells = [f"{spread(p['score'] for p in s)} ({np.mean([p['tokens'] for p in s]):,.0f})" for s in steps]
+            rows.append((title, method, *cells, spread(run["curve"][-1]["learners"]["alone"] for run in runs)))
     return rows
+
+
+def uneven() -> Rows:
+    def largest(runs: Sequence[dict[str, Any]], key: str) -> str:
+        return f"{max(max(run[key].values()) / sum(run[key].values()) for run in runs):.0%}"
+
+    return [("Labels", "Macro F1", "by draw", "Larger class: labels", "predictions", "Draws with suggestions")] + [
+        (
+            count,
+            spread(run["score"] for run in runs),
+            ", ".join(f"{run['score']:.1f}" for run in runs),
+            *(largest(runs, key) for key in ("labelled", "predicted")),
+            sum(run["suggests"] for run in runs),
+        )
+        for (count,), runs in grouped(saved("uneven-imdb"), "examples").items()
+    ]
 
 
 def reading() -> Rows:

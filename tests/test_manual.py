@@ -25,6 +25,7 @@ def test_the_manual_is_short():
 def test_the_tables_hold_the_recorded_results(page):
     assert report.TABLE.search(page.read_text())
     assert report.page(page) == page.read_text()
+    assert "Not measured" not in page.read_text()
 
 
 def test_each_result_is_shown_with_its_commit():

@@ -17,6 +17,7 @@ from winnow.settings import Settings, parse_settings
 
 DESCRIPTION, WEIGHTS, PRETRAINED = "winnow.json", "model.safetensors", "pretrained"
 _KEPT_SETTINGS = {"model", "split", "languages", "prefix", "beam"}
+_OF_THE_PROJECT = ("tags", "fetch", "unread", "unserved")
 _CHUNK = 512
 
 
@@ -41,7 +42,7 @@ def save(folder: Path, layout: Layout, settings: Settings, model: Model, progres
     if model.pretrained and layout.problem.kind is Kind.TRANSLATION:  # its name may be a path on this machine
         snapshot = Snapshot(snapshot.arrays, {**snapshot.facts, "engine": {"name": PRETRAINED}})
     storage.write_snapshots(folder / WEIGHTS, {"model": snapshot})
-    stored = {f.name: getattr(layout, f.name) for f in fields(layout) if f.name not in ("tags", "fetch", "unread")}
+    stored = {f.name: getattr(layout, f.name) for f in fields(layout) if f.name not in _OF_THE_PROJECT}
     chosen = settings.model_dump(include=_KEPT_SETTINGS)
     storage.write_json(
         folder / DESCRIPTION, {"layout": stored, "settings": chosen, "pretrained": bool(model.pretrained)}

@@ -123,6 +123,7 @@ def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
         tuple(options.values()),
         tags=frozenset(named),
         unread=tuple(n for n, e in named.items() if e.tag.lower() == "text" and e not in texts and "$" in _value(e)),
+        unserved=tuple(n for n, e in named.items() if _attribute(e, "toName") and e is not control),
         label_field=label_field[1] if label_field else None,
         listed=tuple(options),
         by_url=by_url,

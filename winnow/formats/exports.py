@@ -86,7 +86,12 @@ def _checked(path: Path, task: Json) -> dict[str, Any]:
     annotations = task.get("annotations") or task.get("completions") or []
     if not _are_objects(annotations) or not all(_are_objects(a.get("result") or []) for a in annotations):
         raise FileError(path, f"task {task.get('id')} lacks its annotations' results. Use Label Studio's JSON export.")
-    return {"id": task.get("id"), "data": task["data"], "annotations": annotations}
+    return {
+        "id": task.get("id"),
+        "data": task["data"],
+        "created_at": task.get("created_at"),
+        "annotations": annotations,
+    }
 
 
 def _are_objects(items: Any) -> bool:

@@ -43,6 +43,7 @@ class Layout:
     titles: tuple[str, ...] = ()  # the labels as annotators see them
     tags: frozenset[str] | None = _aside(None)  # the name of every tag; None for data that came without a config
     unread: tuple[str, ...] = _aside(())  # other Text tags that show task data
+    unserved: tuple[str, ...] = _aside(())  # other controls
     label_field: str | None = _aside(None)  # where each task lists labels of its own
     listed: tuple[str, ...] = _aside(())  # with `label_field`: the labels that every task offers
     by_url: bool = _aside(False)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any, TypeAlias
 
 from winnow.core import Answer, Example, Span, Translation, translation_of
@@ -18,6 +19,8 @@ Json: TypeAlias = Mapping[str, Any]
 
 # The browser stores a line break inside a span as a backslash and an n.
 _SPACING = re.compile(r"\s|\\[nr]")
+_IMPORTING = timedelta(minutes=1)  # between a task and the annotations that were imported with it
+COPIED = "a prediction that was copied into an annotation, which no person has updated since (annotation left out)"
 
 
 class _Unusable(Exception):
@@ -34,14 +37,19 @@ class Annotated:
     notes: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # what was not learned: task ids
     overruled: dict[int, list[Answer]] = field(default_factory=dict)  # other annotators' answers, by task
     skipped: int = 0
+    counts: Counter[str] = field(default_factory=Counter)  # each label's uses, whether or not they are learned
 
 
 def read_tasks(tasks: Iterable[Json], layout: Layout) -> Annotated:
-    """Only submitted annotations count: never a skip, a draft or a prediction."""
+    """Only what people submitted counts: never a skip, a draft, a prediction or a copy of one."""
     found = Annotated()
     for task in tasks:
         annotations, text = task.get("annotations") or [], ""
-        submitted = sorted((a for a in annotations if not a.get("was_cancelled")), key=_authority, reverse=True)
+        submitted = sorted(submitted_by_people(task), key=_authority, reverse=True)
+        if copied := any(is_copy(annotation, task) for annotation in annotations):
+            found.notes[COPIED].append(task["id"])
+        for annotation in submitted:
+            found.counts.update(layout.spelling(label) for *_, label in marks(annotation.get("result") or [], layout))
         notes: set[str] = set()
         try:
             text = layout.read(task.get("data") or {})
@@ -53,7 +61,7 @@ def read_tasks(tasks: Iterable[Json], layout: Layout) -> Annotated:
                     notes.add("annotators disagree (ground truth, or else the latest edit, is learned)")
             else:
                 (found.set_aside if annotations else found.pool).append(Example(task["id"], text))
-                found.skipped += bool(annotations)
+                found.skipped += bool(annotations) and not copied
         except (_Unusable, NoText) as reason:
             notes = {str(reason)}
             found.set_aside.append(Example(task["id"], text))
@@ -62,6 +70,37 @@ def read_tasks(tasks: Iterable[Json], layout: Layout) -> Annotated:
     if layout.type == "labels":
         found.labelled = without_stray_punctuation(found.labelled)
     return found
+
+
+def submitted_by_people(task: Json) -> list[Json]:
+    return [a for a in task.get("annotations") or [] if not a.get("was_cancelled") and not is_copy(a, task)]
+
+
+def is_copy(annotation: Json, task: Json) -> bool:
+    """Whether "Create Annotations From Predictions" made it, and nobody has updated it since."""
+    if annotation.get("lead_time", 0) is not None or annotation.get("updated_by", 0) is not None:
+        return False
+    if annotation.get("parent_prediction"):
+        return True
+    # That link goes when the prediction is deleted. What else bears no person's mark was imported or propagated.
+    if any(annotation.get(mark) for mark in ("ground_truth", "import_id", "parent_annotation", "was_cancelled")):
+        return False
+    try:
+        made, imported = (datetime.fromisoformat(record["created_at"]) for record in (annotation, task))
+        return made > imported + _IMPORTING
+    except (KeyError, TypeError, ValueError):
+        return False
+
+
+def marks(result: Sequence[Json], layout: Layout) -> set[tuple[int, int, str]]:
+    """What a result says in the control, untidied: each label or translation, with its offsets if it has any."""
+    values = [r.get("value") for r in result if isinstance(r, Mapping) and r.get("from_name") == layout.control]
+    return {
+        (_offset(value.get("start")), _offset(value.get("end")), label)
+        for value in values
+        if isinstance(value, Mapping)
+        for label in named_labels(value, "text" if layout.type == "textarea" else layout.type)
+    }
 
 
 def _other_answers(annotations: Sequence[Json], learned: Answer, text: str, layout: Layout) -> list[Answer]:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from benchmarks.common import Experiment, kept, main
-from winnow import metrics
-from winnow.core import Answer, Kind, Span, Translation
+from winnow import evaluation, metrics
+from winnow.core import Answer, Example, Kind, Span, Translation
 
 TRIALS, POOL = 1000, 30_000
+FIRST_IMPORT, SECOND_IMPORT = 200, 10_000
 SIZES = (30, 60, 150)
 SEED = 7  # the interval's constants were chosen with seed 0
 
@@ -30,6 +31,30 @@ class Population:
     def draw(self, size: int, rng: np.random.Generator) -> Sequence[int]:
         """The evaluation tasks of one trial."""
         return rng.choice(len(self.expected), size, replace=False).tolist()
+
+
+class Imported(Population):
+    """In two imports. The first one's evaluation tasks are all answered when the second comes."""
+
+    @cached_property
+    def _tasks(self) -> list[Example]:
+        return [Example(task, str(task)) for task in range(len(self.expected))]
+
+    def draw(self, size: int, rng: np.random.Generator) -> Sequence[int]:
+        seed, most = int(rng.integers(2**31)), max(SIZES)
+        first = evaluation.redraw([], 0, self._tasks[:FIRST_IMPORT], most, seed)
+        sample = evaluation.redraw(first, FIRST_IMPORT, self._tasks[FIRST_IMPORT:], most, seed)
+        return evaluation.measured(sample, first, {*first, *sample[:size]})
+
+
+def imported_twice(make: Callable[..., Population], seed: int = 0) -> Population:
+    """The model knows the first import well, and the second far less."""
+    first, second = make(right=0.98, seed=seed + 1), make(right=0.75, seed=seed)
+    return Imported(
+        first.kind,
+        [*first.expected[:FIRST_IMPORT], *second.expected[:SECOND_IMPORT]],
+        [*first.predicted[:FIRST_IMPORT], *second.predicted[:SECOND_IMPORT]],
+    )
 
 
 def classes(count: int, right: float, skew: float = 0, errors: str = "uniform", seed: int = 0) -> Population:
@@ -99,6 +124,13 @@ SCENARIOS: dict[str, Callable[..., Population]] = {
     }.items()
     for right in (0.6, 0.85, 0.97)
 } | {"translations": partial(translations, 0.6)}
+SCENARIOS |= {
+    f"{name}, after a second import": partial(imported_twice, make)
+    for name, make in {
+        **{f"{count} classes": partial(classes, count) for count in (2, 20, 77)},
+        "spans": partial(spans, 2),
+    }.items()
+}
 
 
 def measure(population: Population, size: int, trials: int = TRIALS, seed: int = 0) -> dict[str, float]:

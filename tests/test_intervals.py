@@ -1,10 +1,12 @@
 """How sure a score is."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sacrebleu import BLEU
 
-from benchmarks.intervals import classes, measure, several_classes, spans, translations
+from benchmarks.intervals import classes, imported_twice, measure, several_classes, spans, translations
 from winnow import metrics
 from winnow.core import Kind, Span, Translation
 
@@ -18,6 +20,7 @@ A, B = ("a",), ("b",)
         (lambda: classes(20, 0.85, errors="neighbours"), 60),
         (lambda: classes(77, 0.7, skew=1, errors="rare are hard"), 150),
         (lambda: several_classes(20, 0.8, skew=1), 60),
+        (lambda: imported_twice(partial(classes, 20)), 60),
         (lambda: spans(4, 0.9, clustered=True), 30),
     ],
 )

@@ -54,7 +54,10 @@ def test_an_exported_folder_gives_the_same_answers(name):
 def test_a_state_folder_has_the_same_answers_history_and_evaluation_tasks(name, tmp_path, winnow):
     folder, expected = released(name, tmp_path)
     status = project_status(folder)
-    assert {key: status[key] for key in expected["status"]} == expected["status"] | {"state": status["state"]}
+    # The release told these small projects to wait for evaluation tasks that they could never have.
+    assert status["advice"]["headline"] == "Too small to measure."
+    corrected = {key: status[key] for key in ("state", "advice")}
+    assert {key: status[key] for key in expected["status"]} == expected["status"] | corrected
     assert (folder.manifest().evaluation, folder.damaged_files()) == (expected["evaluation"], [])
     config = (RELEASED / name / "export" / "label_config.xml").read_text()
     layout, texts = served_layout(config, folder.settings()), list(expected["predictions"])

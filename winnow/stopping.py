@@ -9,7 +9,7 @@ from winnow import metrics
 from winnow.core import Answer, Kind
 
 _SPACING = 1.15  # between the labels of checkpoints that are kept
-_FEWEST_EVALUATED = 50
+FEWEST_EVALUATED = 50
 # Chosen on development data: see benchmarks/README.md.
 _SMALL_GAIN = 3.0  # points; on 150 tasks, a smaller one is hard to tell from chance
 _SMALL_CHANGE = 0.5  # as a share of the model's error
@@ -44,8 +44,8 @@ def remember(checkpoints: Sequence[Checkpoint], new: Checkpoint) -> list[Checkpo
 def advise(kind: Kind, checkpoints: Sequence[Checkpoint], truth: Mapping[int, Answer]) -> Advice:
     """Stop when doubling the labels has done little, at this checkpoint and at the one before."""
     evaluated = len(truth.keys() & checkpoints[-1].answers.keys()) if checkpoints else 0
-    if evaluated < _FEWEST_EVALUATED:
-        return Advice(False, f"Too early to tell: it takes {_FEWEST_EVALUATED} evaluation tasks, and has {evaluated}.")
+    if evaluated < FEWEST_EVALUATED:
+        return Advice(False, f"Too early to tell: it takes {FEWEST_EVALUATED} evaluation tasks, and has {evaluated}.")
     advice = _last_doubling(kind, checkpoints, truth)
     before = [checkpoint for checkpoint in checkpoints if checkpoint.labels * 1.05 <= checkpoints[-1].labels]
     if advice.stop and not (before and _last_doubling(kind, before, truth).stop):
@@ -58,7 +58,7 @@ def _last_doubling(kind: Kind, checkpoints: Sequence[Checkpoint], truth: Mapping
     then = next((checkpoint for checkpoint in reversed(checkpoints) if 2 * checkpoint.labels <= now.labels), None)
     shared = sorted(now.answers.keys() & then.answers.keys()) if then else []
     known = [task for task in shared if task in truth]
-    if then is None or len(known) < _FEWEST_EVALUATED:
+    if then is None or len(known) < FEWEST_EVALUATED:
         return Advice(False, "Too early to tell: there is no model with half as many labels to compare with yet.")
     earlier, score = (_score(kind, checkpoint, truth, known) for checkpoint in (then, now))
     old, new = ([checkpoint.answers[task] for task in shared] for checkpoint in (then, now))

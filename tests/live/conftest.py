@@ -10,6 +10,7 @@ from tests.live import harness
 from tests.live.harness import ACCOUNT, Project, RedisServer, Service
 from tests.live.proxy import Proxy
 from winnow.backend.launcher import find_label_studio, free_port, running_label_studio
+from winnow.rounds import Learner
 
 
 def required(found, what):
@@ -25,13 +26,10 @@ def empty_database():
 
 
 @pytest.fixture(scope="session")
-def database(empty_database, tmp_path_factory):
-    return shutil.copy(empty_database, tmp_path_factory.mktemp("label-studio") / "label_studio.sqlite3")
-
-
-@pytest.fixture(scope="session")
-def label_studio(database):
-    with running_label_studio(database.parent, ACCOUNT, free_port()) as client:
+def label_studio(empty_database, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("label-studio")
+    shutil.copy(empty_database, folder / "label_studio.sqlite3")
+    with running_label_studio(folder, ACCOUNT, free_port()) as client:
         yield client
 
 
@@ -80,6 +78,16 @@ def new_project(label_studio, tmp_path, resources, short_training):
         return project
 
     return create
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """What each round learned from."""
+    rounds, fit = [], Learner.fit
+    monkeypatch.setattr(
+        Learner, "fit", lambda self, labelled, *rest: rounds.append(labelled) or fit(self, labelled, *rest)
+    )
+    return rounds
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from werkzeug import Response
 from tests.live.harness import QUICK, wait_for
 from tests.samples import CLASSIFIED
 from winnow import storage
-from winnow.backend import client, learners, publishing, scheduling, server
+from winnow.backend import client, learners, publishing, scheduling, server, status
 from winnow.backend import refresh as refreshing
 from winnow.backend.launcher import free_port
 from winnow.backend.protocol import Backend
@@ -178,12 +178,14 @@ def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, prox
         project.environment = replace(direct, url=way.url)
         assert project.retrain().retrain().status["version"] == "winnow-4"
         assert {"winnow-1", "winnow-2"} <= versions(project)
-        assert "too busy to delete" in project.status["events"][-1]["message"]
+        assert project.status["notices"] == project.status["events"] == []
+        monkeypatch.setattr(status, "_STUCK_SECONDS", 0)
+        assert "too busy to delete" in project.status["notices"][0]
         unlocked.set()
         project.environment = direct
         monkeypatch.setattr(publishing, "_DELETE_SECONDS", 60)
         assert versions(project.refresh()) == {"winnow-3", "winnow-4"}  # though no round was due
-        assert project.status["round"] == 4
+        assert (project.status["round"], project.status["notices"]) == (4, [])
         project.folder.request_training()
 
 
@@ -242,9 +244,9 @@ def test_a_manifest_without_a_copy_is_cut_off(project):
     task = project.next()
     (project.folder.path / "manifest.copy.json").unlink()
     os.truncate(project.folder.path / "manifest.json", 9)
-    status = project.refresh().status
-    assert (status["state"], status["labelled"]) == ("learning", 12)
-    assert "new evaluation tasks" in status["events"][-1]["message"]
+    after = project.refresh().status
+    assert (after["state"], after["labelled"]) == ("learning", 12)
+    assert "new evaluation tasks" in after["events"][-1]["message"]
     assert project.submit(task)["parent_prediction"] == task["predictions"][0]["id"]
 
 
@@ -274,11 +276,11 @@ def test_the_disk_fills_up(project, tmp_path_factory):
         with unharmed(project):
             with pytest.raises(OSError, match="No space"):
                 (small / "ballast").write_bytes(bytes(2**23))
-            with pytest.raises(OSError, match="No space"):
-                refresh(project.environment, project.id)
+            refresh(project.environment, project.id)
             assert "is full. Make room" in project.status["error"]
             (small / "ballast").unlink()
         assert not list(project.folder.path.glob(".*"))
+        assert "No space left" in project.status["last_error"]["message"]
     finally:
         subprocess.run(["umount", "--lazy", small], check=True)
 
@@ -352,6 +354,7 @@ def test_redis_is_flushed_or_stopped_and_the_worker_is_killed(new_project, servi
     redis.stop()
     wait_for(lambda: "Cannot use Redis" in (project.status["error"] or ""))
     labels_and_trains(then=redis.start)
+    assert "Cannot use Redis" in project.status["last_error"]["message"]
     labels_and_trains(then=lambda: (worker.kill(), service.start("worker")))
     assert project.status["labelled"] == 3
 

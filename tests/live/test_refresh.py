@@ -18,16 +18,6 @@ from winnow.rounds import _DEFAULTS, Learner
 from winnow.settings import Settings
 
 
-@pytest.fixture
-def fitted(monkeypatch):
-    """What each round learned from."""
-    rounds, fit = [], Learner.fit
-    monkeypatch.setattr(
-        Learner, "fit", lambda self, labelled, *rest: rounds.append(labelled) or fit(self, labelled, *rest)
-    )
-    return rounds
-
-
 def test_from_cold_start_to_a_pre_annotated_first_pick(new_project, fitted):
     project = new_project(200).start()
     assert project.status["state"] == "cold start"
@@ -151,7 +141,7 @@ def test_status_names_missing_labels_and_spans_that_disagree_with_their_text(new
     project.client.post(f"/api/tasks/{tasks[20]}/annotations/", {"result": [region]})
     project.start(**QUICK)
     printed = winnow("status", project.id, WINNOW_STATE_DIR=str(project.folder.state)).stdout
-    assert "No example yet of: PER, ORG" in printed
+    assert "No example yet of: ORG\n" in printed
     assert f"offsets disagree with its text (annotation left out): {tasks[20]}" in printed
 
 

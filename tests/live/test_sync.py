@@ -29,7 +29,7 @@ def test_a_large_pool_is_queued_before_it_is_read_and_then_only_changes_are_read
     read.clear()
     assert project.refresh().status["tasks"] == 159
     assert len(read) < 5
-    assert sum(request.args.get("page_size") == "20" for request in way.asked) <= 4
+    assert sum(request.args.get("page_size") == "20" for request in way.asked) <= 4 + 3  # and the annotated ones
 
 
 def test_a_queued_task_is_deleted_while_the_pool_is_still_being_read(new_project, monkeypatch):

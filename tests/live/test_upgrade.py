@@ -1,23 +1,36 @@
 """A release's state folder goes on serving its project."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
-from tests.live.harness import Project
+import pytest
+
+from tests.live.harness import ACCOUNT, Project
 from tests.test_released_state import NAMES, RELEASED, released
+from winnow.backend.launcher import free_port, running_label_studio
+
+
+@pytest.fixture
+def database(empty_database, tmp_path):
+    return shutil.copy(empty_database, tmp_path / "label_studio.sqlite3")
+
+
+@pytest.fixture
+def label_studio(database):
+    """One of its own, so that the tasks get their old numbers."""
+    with running_label_studio(database.parent, ACCOUNT, free_port()) as client:
+        yield client
 
 
 def restore(client, database, stored):
-    """The project under its old numbers, which are far above those of other tests."""
-
     def change(statement, *values):
         with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
             connection.execute(statement, values)
 
-    for table, first in (("project", stored["id"]), ("task", stored["tasks"][0]["id"])):
-        change("DELETE FROM sqlite_sequence WHERE name = ?", table)
-        change("INSERT INTO sqlite_sequence VALUES (?, ?)", table, first - 1)
+    change("DELETE FROM sqlite_sequence WHERE name = 'project'")
+    change("INSERT INTO sqlite_sequence VALUES ('project', ?)", stored["id"] - 1)
     client.post("/api/projects/", {key: stored[key] for key in ("title", "description", "label_config")})
     change("UPDATE project SET created_at = ? WHERE id = ?", stored["created_at"][:-1].replace("T", " "), stored["id"])
     path = f"/api/projects/{stored['id']}/"

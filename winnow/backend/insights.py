@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from typing import Any
 
@@ -62,16 +63,15 @@ class Insights:
         """They take three more trainings, so they wait for a quarter more labels."""
         return len(self._labels.training()) >= max(_FEWEST_FOR_DISPUTES, _GROWTH * self._facts["disputed_at"])
 
-    def find_disputes(self, learner: Learner) -> None:
-        training = self._labels.training()
+    def find_disputes(self, learner: Learner, while_training: AbstractContextManager[None]) -> None:
+        training, background, digests = self._labels.training(), self._labels.background(), self._labels.digests
         self._update(disputed_at=len(training))  # first, so that a failure is not repeated at once
         if learner.trained and (self._kind is not Kind.TRANSLATION or learner.model.pretrained):
-            found = find_disputes(
-                self._kind, learner.new_model, training, self._labels.background(), learner.settings.seed
-            )
+            with while_training:
+                found = find_disputes(self._kind, learner.new_model, training, background, learner.settings.seed)
             self._update(
                 disputes=[
-                    [d.example.id, self._labels.digests[str(d.example.id)], to_plain(d.predicted), d.strength]
+                    [d.example.id, digests[str(d.example.id)], to_plain(d.predicted), d.strength]
                     for d in found[:_KEPT_DISPUTES]
                 ]
             )

@@ -17,7 +17,8 @@ from rq import Queue, SimpleWorker
 from rq.serializers import JSONSerializer
 
 from winnow.backend.environment import Environment
-from winnow.backend.state import registered_projects
+from winnow.backend.state import ProjectFolder, registered_projects
+from winnow.backend.tending import meanwhile
 from winnow.core import WinnowError
 
 logger = logging.getLogger(__name__)
@@ -43,7 +44,14 @@ def run_refresh(environment: Environment, project: int, jobs: Jobs) -> None:
     # Imported here, so that the server answers at once and never loads models for RQ's sake.
     from winnow.backend.refresh import refresh
 
-    if refresh(environment, project):
+    def tend_others() -> None:
+        for other in registered_projects(environment.state):
+            if other != project and ProjectFolder(environment.state, other).mark("due").exists():
+                refresh(environment, other, queue_only=True)  # its job stays queued, for its round
+
+    with meanwhile(tend_others):
+        again = refresh(environment, project)
+    if again:
         jobs.enqueue(project)  # at the back, so that other projects get their turn
 
 

@@ -7,17 +7,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from winnow import evaluation
 from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
 from winnow.backend.mirror import Mirror
 from winnow.backend.phrase_project import PhraseProject
-from winnow.backend.state import Manifest, ProjectFolder
+from winnow.backend.state import Draw, Manifest, ProjectFolder
 from winnow.backend.url_texts import UrlTexts
 from winnow.core import Background, Example, Progress, labels_of
 from winnow.formats.layout import Layout
-from winnow.formats.results import read_tasks
+from winnow.formats.results import is_copy, read_tasks
 from winnow.selection.pools import distinct_texts
+from winnow.settings import Settings
 from winnow.text import digest
+
+_OUTGROWN = 1.25  # a pool that has grown so much needs a round at once, for its new evaluation tasks
 
 
 class ProjectLabels:
@@ -36,7 +40,8 @@ class ProjectLabels:
         self.mirror = Mirror(folder, client, progress)
         self.url_texts = UrlTexts(environment, client, folder)
         self.without_text: dict[str, list[int]] | None = None  # known once the pool has been read
-        if not self.mirror.sync(hurry) and self.mirror.complete:  # while people submit, the counts always differ
+        changed = self.mirror.sync(hurry, occasion=digest(f"{layout} {folder.training_request()}").hex())
+        if not changed and self.mirror.complete:  # while people submit, the counts always differ
             self.mirror.audit()
         self.layout = replace(layout, fetch=self.url_texts) if layout.by_url else layout
         if layout.label_field:
@@ -51,12 +56,25 @@ class ProjectLabels:
 
     def _read(self, changed: bool) -> None:
         if changed:
-            self.annotated = read_tasks(self.mirror.tasks(annotated=True), self.layout)
+            self.tasks = {task["id"]: task for task in self.mirror.tasks(annotated=True)}
+            self._remember_copies()
+            self.annotated = read_tasks(self.tasks.values(), self.layout)
             self._pool: list[Example] | None = None
         self.phrases = self.phrase_project.read()
         answered = [e for e in [*self.annotated.labelled, *self.phrases] if e.answer is not None]
         # Task ids are unique across projects, so phrases and documents can share one mapping.
         self.digests = {str(e.id): digest(repr((e.text, e.answer))).hex()[:12] for e in answered}
+
+    def _remember_copies(self) -> None:
+        """Deleting an old queue erases the link from a bulk copy to its prediction."""
+        parents, copies = {(task, copy): parent for task, copy, parent in self._manifest.copies}, []
+        for number, task in self.tasks.items():
+            for annotation in task["annotations"]:
+                if parent := parents.get((number, annotation["id"])):
+                    annotation["parent_prediction"] = parent
+                if is_copy(annotation, task) and annotation["parent_prediction"]:
+                    copies.append([number, annotation["id"], annotation["parent_prediction"]])
+        self._manifest.copies = copies
 
     @property
     def open_phrases(self) -> int:
@@ -68,8 +86,40 @@ class ProjectLabels:
         return [example for example in self.annotated.labelled if example.text.strip() not in reserved]
 
     def evaluation(self) -> list[Example]:
-        reserved = set(self._manifest.evaluation)
-        return [example for example in self.annotated.labelled if example.id in reserved]
+        early = set(self._manifest.draw.early if self._manifest.draw else ())
+        measured = set(evaluation.measured(self._manifest.evaluation, early, self.tasks))
+        return [example for example in self.annotated.labelled if example.id in measured]
+
+    def draw_evaluation(self, settings: Settings) -> None:
+        """Give tasks that are new their share of the evaluation tasks, before a round picks the hard ones out."""
+        manifest, most, newest = self._manifest, settings.evaluation_size, self.mirror.extent()[1]
+        pool = self.pool()
+        if not self.mirror.complete or self.url_texts.pending:  # or the draw would favour the first tasks
+            return
+        sample = manifest.evaluation = list(self.mirror.states(manifest.evaluation))  # less any deleted task
+        tasks = sorted([*self.tasks, *(example.id for example in pool)])
+        known = evaluation.drawn_from(sample, sorted({*tasks, *sample}))
+        draw = manifest.draw or Draw(max(known, default=0), len(known), most)
+        # A task that has been queued may be on a screen with its suggestion.
+        taken = {*sample, *(task for order in manifest.queue.orders.values() for task in order)}
+        free = [example for example in pool if example.id not in taken]
+        new = [example for example in free if example.id > draw.newest]
+        # Deleted tasks are stood for no longer.
+        covered = min(draw.covered, sum(task <= draw.newest for task in tasks))
+        if most > draw.most:  # nothing is left to add from but what the rounds have passed over
+            more = evaluation.redraw([], 0, [e for e in free if e.id <= draw.newest], most, settings.seed)
+            sample = [*sample, *more[len(sample) :]]
+        if new or most != draw.most:
+            manifest.evaluation = evaluation.redraw(sample, covered, new, most, settings.seed)
+        early = [task for task in manifest.evaluation if task in self.tasks] if new else draw.early
+        manifest.draw = Draw(newest, covered + len(new), most, early)
+
+    @property
+    def has_outgrown_evaluation(self) -> bool:
+        draw = self._manifest.draw
+        if draw is None or not self._manifest.evaluation:
+            return False
+        return self.mirror.count_after(draw.newest) > (_OUTGROWN - 1) * draw.covered
 
     def pool(self) -> list[Example]:
         """The tasks that may be queued."""
@@ -88,7 +138,7 @@ class ProjectLabels:
         return Background([e.text for e in self.pool() if e.text.strip() not in reserved], self.phrases)
 
     def summary(self) -> dict[str, Any]:
-        counts = Counter(label for e in [*self.training(), *self.phrases] for label in labels_of(e.answer or ()))
+        ticks = Counter(label for phrase in self.phrases for label in labels_of(phrase.answer or ()))
         phrases = {
             "project": self._manifest.phrase_project,
             "asked": len(self.phrases),
@@ -99,7 +149,8 @@ class ProjectLabels:
             "tasks": self.mirror.extent()[0],
             "labelled": len(self.annotated.labelled),
             "skipped": self.annotated.skipped,
-            "label_counts": {label: counts[label] for label in self.layout.labels},
+            "label_counts": {label: self.annotated.counts[label] for label in self.layout.labels},
+            "tick_counts": dict(ticks),
             "not_learned": self.annotated.notes,
             "phrases": phrases if self.phrases else None,
         } | ({} if self.without_text is None else {"without_text": self.without_text})

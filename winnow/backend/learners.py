@@ -46,6 +46,13 @@ def load_learner(folder: ProjectFolder, progress: Progress) -> Learner | None:
     return learner
 
 
+def stands_in_for_marian(folder: ProjectFolder, settings: Settings) -> bool:
+    if not settings.languages or settings.translator:
+        return False
+    engine = (storage.read_facts(folder.model_path) or {}).get("model", {}).get("engine", {})
+    return engine.get("name", "").endswith("t5-small")
+
+
 def was_multilingual(folder: ProjectFolder) -> bool:
     """A project keeps that encoder through changes of its settings and its pool."""
     return (storage.read_facts(folder.model_path) or {}).get("learner", {}).get("multilingual", False)

@@ -24,13 +24,17 @@ _MORE_TASKS = 20_000
 _COMPARED_IDS = 2000
 _COUNTERS = ("total_annotations", "cancelled_annotations")
 # `include` also filters the fields of each annotation.
-_ANNOTATED_TASK = "id,data,is_labeled,annotations,result,was_cancelled,ground_truth,updated_at,completed_by"
+_ANNOTATED_TASK = (
+    "id,data,is_labeled,annotations,result,was_cancelled,ground_truth,created_at,updated_at,completed_by,"
+    "lead_time,updated_by,parent_prediction,parent_annotation,import_id"
+)
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS tasks (id INTEGER PRIMARY KEY, finished, annotated, ever_annotated, body);
     CREATE INDEX IF NOT EXISTS by_annotated ON tasks (annotated);
     CREATE TABLE IF NOT EXISTS synced (since);
     CREATE TABLE IF NOT EXISTS unread (after);
     CREATE TABLE IF NOT EXISTS audited (gap);
+    CREATE TABLE IF NOT EXISTS reread (occasion);
 """
 
 
@@ -50,18 +54,29 @@ class Mirror:
         self._path, self._project = folder.path / f"tasks.v{FORMAT_VERSION}.sqlite", folder.id
         self._client, self._progress = client, progress
 
-    def sync(self, hurry: bool = False) -> bool:
-        """Returns whether anything changed. In a `hurry`, most of a large import is left to `read_more`."""
+    def sync(self, hurry: bool = False, occasion: str | None = None) -> bool:
+        """Returns whether anything changed. In a `hurry`, most of a large import is left to `read_more`.
+
+        Renaming a label and merging duplicates change annotations without a stamp. So all annotations are read
+        again when tasks have vanished, and once for each new `occasion`.
+        """
         total = self._client.count_tasks(self._project)
         started = self._client.clock - _OVERLAP
         with self._open() as database:
             since = database.execute("SELECT since FROM synced").fetchone()
             changed = [condition("updated_at", "greater", "Datetime", since[0])] if since else []
             self._read(database, changed, total, _FIRST_TASKS if hurry else None)
-            if since and self._count(database) != total:
+            known = self._count(database)
+            if since and known != total:
                 after = self._unread_after(database)
                 self._reconcile(database, 0, None if after is None else after + 1)
+            is_new = occasion and (occasion,) != database.execute("SELECT occasion FROM reread").fetchone()
+            if since and (is_new or self._count(database) < known):
+                self._read_annotated(database, [], _COUNTERS)
             any_change = database.total_changes > 0
+            if is_new:
+                database.execute("DELETE FROM reread")
+                database.execute("INSERT INTO reread VALUES (?)", [occasion])
             database.execute("DELETE FROM synced")
             database.execute("INSERT INTO synced VALUES (?)", [_stamp(started)])
         return any_change
@@ -117,6 +132,10 @@ class Mirror:
             rows = database.execute("SELECT id FROM tasks WHERE NOT annotated ORDER BY id LIMIT ?", [count])
             return [task for (task,) in rows]
 
+    def count_after(self, task: int) -> int:
+        with self._open() as database:
+            return self._count(database, f"id > {task:d}")
+
     def extent(self) -> list[int]:
         """How many tasks there are, and the highest id: it changes when tasks come or go."""
         with self._open() as database:
@@ -137,6 +156,11 @@ class Mirror:
                 database.execute("INSERT INTO unread VALUES (?)", [page[-1]["id"]])
                 counters = set(_COUNTERS)
                 break
+        self._read_annotated(database, where, counters)
+
+    def _read_annotated(
+        self, database: sqlite3.Connection, where: Sequence[dict[str, Any]], counters: Iterable[str]
+    ) -> None:
         for counter in counters:
             some = [*where, condition(counter, "greater", "Number", 0)]
             for page in self._client.tasks(self._project, _ANNOTATED_TASK, some, annotations=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from winnow import storage
@@ -55,17 +55,21 @@ class Offers:
         """Whether a queued text has been edited, so that its suggestion belongs to another."""
         return any(self.texts.get(str(task)) not in (None, _digest(text)) for task, text in texts.items())
 
-    def count(self, labelled: Sequence[Example], queue_has_tasks: bool) -> None:
-        """Take in the annotations that are new."""
+    def count(self, labelled: Sequence[Example], queue_has_tasks: bool, verdict: Callable[[int], bool | None]) -> None:
+        """Take in the annotations that are new.
+
+        `verdict` tells whether a task's is the prediction that it names, and raises LookupError if it names none.
+        """
         seen = set(self.seen)
         for example in (example for example in labelled if example.id not in seen):
-            offered = self.suggested.pop(str(example.id), None)
-            if example.id <= self.newest and queue_has_tasks:
-                self.outside = [*self.outside, offered is None][-_WATCHED:]
-            if suggestions := set(offered or ()) - {_digest(())}:
-                accepted = _digest(example.answer or ()) in suggestions
+            offered = self.suggested.get(str(example.id))
+            if (accepted := _was_accepted(example, offered or [], verdict)) is not None:
                 self.accepted, self.changed = self.accepted + accepted, self.changed + (not accepted)
                 self.recent = [*self.recent, accepted][-_RECENT:]
+            if example.id <= self.newest and queue_has_tasks:
+                self.outside = [*self.outside, offered is None][-_WATCHED:]
+            self.suggested.pop(str(example.id), None)
+            self.seen.append(example.id)
         self.seen = [example.id for example in labelled]
 
     def acceptance(self) -> dict[str, int]:
@@ -75,6 +79,16 @@ class Offers:
             "recently_suggested": len(self.recent),
             "recently_accepted": sum(self.recent),
         }
+
+
+def _was_accepted(example: Example, offered: Sequence[str], verdict: Callable[[int], bool | None]) -> bool | None:
+    """None if no suggestion was shown, or if it cannot be known which."""
+    if set(offered) <= {_digest(())}:
+        return None
+    try:
+        return verdict(example.id)
+    except LookupError:  # as after a draft was reopened
+        return _digest(example.answer or ()) == offered[0] if len(offered) == 1 else None
 
 
 def _digest(content: Answer | str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from winnow.metrics import FEWEST_TO_TELL
+from winnow.backend import sentences
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 420, 210, 34, 22, 10, 36
 _REASONS = {
@@ -23,7 +23,7 @@ _REASONS = {
 
 
 def render(statuses: Sequence[dict[str, Any]], label_studio: str) -> str:
-    return _template().render(projects=statuses, label_studio=label_studio, reasons=_REASONS, fewest=FEWEST_TO_TELL)
+    return _template().render(projects=statuses, label_studio=label_studio, reasons=_REASONS, say=sentences)
 
 
 @cache

@@ -7,7 +7,14 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from winnow.metrics import FEWEST_TO_TELL
+
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+def _score(status: dict[str, Any]) -> float | None:
+    return status["last"].get("score") if status["last"].get("evaluated", 0) >= FEWEST_TO_TELL else None
+
 
 _GAUGES: dict[str, tuple[str, Callable[[dict[str, Any]], float | None]]] = {
     "healthy": (
@@ -20,7 +27,7 @@ _GAUGES: dict[str, tuple[str, Callable[[dict[str, Any]], float | None]]] = {
     "rounds": ("Rounds so far", lambda s: s["round"]),
     "round_seconds": ("How long the last round took", lambda s: s["last"].get("seconds")),
     "round_timestamp_seconds": ("When the last round started", lambda s: s["last"].get("started")),
-    "score": ("Quality on the evaluation tasks, from 0 to 100", lambda s: s["last"].get("score")),
+    "score": ("Quality on the evaluation tasks, from 0 to 100", _score),
     "suggestions": ("Submitted tasks that had a suggestion", lambda s: s["acceptance"]["suggested"]),
     "suggestions_accepted": ("Suggestions that were submitted unchanged", lambda s: s["acceptance"]["accepted"]),
     "stop_advised": ("1 once more labels are unlikely to help", lambda s: bool(s["advice"] and s["advice"]["stop"])),

@@ -9,7 +9,7 @@ from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.publishing import RETRIEVED
-from winnow.backend.state import ProjectFolder, registered_projects, with_local_files
+from winnow.backend.state import ProjectFolder, registered_projects, with_local_files, writing
 from winnow.core import WinnowError
 from winnow.formats.config import served_layout
 from winnow.settings import parse_settings
@@ -35,11 +35,12 @@ class Backend:
         folder, settings = self._folder(body.get("project")), parse_settings(body.get("extra_params"))
         with_local_files(settings, self._environment.state)
         settings.check(served_layout(str(body.get("schema") or ""), settings).problem.kind)
-        news = folder.register(settings)
-        if self._in_sdk:
-            folder.mark("in-sdk").touch()
-        else:
-            folder.mark("in-sdk").unlink(missing_ok=True)
+        with writing(folder.state):
+            news = folder.register(settings)
+            if self._in_sdk:
+                folder.mark("in-sdk").touch()
+            else:
+                folder.take_mark("in-sdk")
         # Listing a project's backends calls this route, and refreshes list them: only news may cause one.
         if news or folder.manifest().backend is None:
             self._notice(folder.id)
@@ -77,10 +78,11 @@ class Backend:
             return
         folder = self._folder(project).source()
         if folder.registered:
-            if action == "START_TRAINING":
-                folder.request_training()
-            elif action == "PROJECT_UPDATED":  # the event that `winnow doctor` causes
-                folder.mark("heard").touch()
+            with writing(folder.state):
+                if action == "START_TRAINING":
+                    folder.request_training()
+                elif action == "PROJECT_UPDATED":  # the event that `winnow doctor` causes
+                    folder.mark("heard").touch()
             self._notice(folder.id)
 
     def _folder(self, project: Any) -> ProjectFolder:

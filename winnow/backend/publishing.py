@@ -11,6 +11,7 @@ import logging
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -27,6 +28,8 @@ RETRIEVED = "winnow-retrieved-"  # then a round's number: answers to /predict, w
 _QUEUE_VERSION = re.compile(r"winnow-(\d+)")
 _OWN_VERSION = re.compile(rf"winnow-\d+|{HELD}|{RETRIEVED}\d+")
 _IN_FLIGHT = 10  # tasks that may be opened between reading the queue and swapping it
+_AT_WORK = timedelta(days=1)  # as long as Label Studio locks a task
+_UNSEEN = 3  # people who opened a task through the API, which leaves no trace
 _HELD_SECONDS = 7 * 24 * 3600
 _LARGEST_DELETE = 600  # rows; a larger one can hold SQLite's lock for longer than a Submit waits
 # On SQLite a deletion fails at once if anybody else is writing. Label Studio then tries again by itself, with pauses
@@ -60,8 +63,17 @@ class Publisher:
 
     @cached_property
     def screens(self) -> int:
-        """How many tasks can be open at once. The API hides locks, but an account holds one besides its drafts."""
-        return self._annotators or len(self._client.get("/api/users/"))
+        """How many tasks can be open at once. The API hides locks, but a person holds one besides their drafts."""
+        if self._annotators:
+            return self._annotators
+        accounts, since = self._client.get("/api/users/"), self._client.clock - _AT_WORK
+        annotations = [a for task in self._mirror.tasks(annotated=True) for a in task["annotations"]]
+        at_work = {a["completed_by"] for a in annotations if datetime.fromisoformat(a["updated_at"]) > since}
+        for account in accounts:  # asking for a task in the browser is activity, and so is being given an account
+            active, joined = (datetime.fromisoformat(account[key]) for key in ("last_activity", "date_joined"))
+            if active > max(since, joined + timedelta(seconds=1)):
+                at_work.add(account["id"])
+        return min(len(accounts), len(at_work) + _UNSEEN)
 
     def is_intact(self) -> bool:
         """Whether the live version still has all its rows: people can delete predictions."""
@@ -82,16 +94,17 @@ class Publisher:
         Tasks that may be open stay first, so that "open" always means "among the first". At the end
         come those that may be opened during the swap, and those that wait for a second annotator.
         """
-        states, waiting = self._mirror.states(self._queue.order), self.waiting()
+        waiting, reach = self.waiting(), self.screens + _IN_FLIGHT
         exposed = self._exposed(self._queue.order, self.screens, self._drafts())
-        unfinished = [task for task, state in states.items() if state.annotated and not state.finished]
-        shared = [
-            task["id"]
-            for task in self._mirror.by_id(unfinished)
-            if any(not annotation["was_cancelled"] for annotation in task["annotations"])
-        ]
-        reach = self.screens + _IN_FLIGHT
-        return [task for task in waiting if task in exposed], waiting[:reach] + shared[:reach]
+        return [task for task in waiting if task in exposed], waiting[:reach] + self.shared()[:reach]
+
+    def shared(self) -> list[int]:
+        """The published tasks that wait for another annotator."""
+        states = self._mirror.states(self._queue.order)
+        unfinished = self._mirror.by_id(
+            task for task, state in states.items() if state.annotated and not state.finished
+        )
+        return [task["id"] for task in unfinished if not all(a["was_cancelled"] for a in task["annotations"])]
 
     @property
     def failed_before(self) -> bool:

@@ -17,8 +17,9 @@ from winnow.backend.insights import Insights
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.publishing import Publisher
 from winnow.backend.queueing import QueueKeeper
-from winnow.backend.state import Manifest, ProjectFolder
+from winnow.backend.state import Manifest, ProjectFolder, cannot_write
 from winnow.backend.status import StatusFile
+from winnow.backend.tending import meanwhile
 from winnow.formats.config import served_layout
 from winnow.formats.layout import Layout
 from winnow.rounds import Learner
@@ -33,17 +34,18 @@ _WAVE_OVERLAP = 15  # phrases still open when the next wave is added, so that no
 _RETRY_SECONDS = 20.0  # after a failed round, so that each Submit does not start another
 
 
-def refresh(environment: Environment, project: int) -> bool:
+def refresh(environment: Environment, project: int, queue_only: bool = False) -> bool:
     """Safe to repeat, and to kill at any point. Returns whether it should run again at once."""
     folder = ProjectFolder(environment.state, project)
     try:
-        with folder.lock(_LOCK_WAIT):
+        with folder.lock(0 if queue_only else _LOCK_WAIT):
             if not folder.registered:
                 return False
+            folder.take_mark("due")
             status = StatusFile(folder)
             try:
                 _note_mishaps(folder, status)
-                return _refresh(environment, folder, status)
+                return _refresh(environment, folder, status, queue_only)
             except Exception as error:
                 status.fail(error)
                 return False
@@ -51,6 +53,9 @@ def refresh(environment: Environment, project: int) -> bool:
                 status.update(activity=None, refreshed_at=time.time())
     except Timeout:
         return True  # another worker has the project, and may have read its labels already
+    except OSError as error:
+        StatusFile.fail_later(folder, cannot_write(folder.state, error.strerror))
+        return False
 
 
 def _note_mishaps(folder: ProjectFolder, status: StatusFile) -> None:
@@ -70,7 +75,7 @@ def _note_mishaps(folder: ProjectFolder, status: StatusFile) -> None:
             (folder.path / name).unlink()
 
 
-def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile) -> bool:
+def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile, queue_only: bool) -> bool:
     client = LabelStudio.of(environment)
     try:
         project = client.project(folder.id)
@@ -94,7 +99,12 @@ def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile
             status.note("Winnow was removed in the project's settings, so it has stopped and restored them.")
             folder.unregister()
         folder.save(manifest)
-    return folder.registered and _Refresh(environment, client, folder, manifest, project, status).run()
+    if not folder.registered:
+        return False
+    job = _Refresh(environment, client, folder, manifest, project, status)
+    if queue_only:
+        job.keep_filled()
+    return queue_only or job.run()
 
 
 def recipe_of(layout: Layout, settings: Settings) -> str:
@@ -124,7 +134,7 @@ class _Refresh:
         self._mirror = self._labels.mirror
         self._publisher = Publisher(client, folder, manifest, self._mirror, self._settings.annotators)
         self._queue = QueueKeeper(
-            folder, manifest, project, self._settings, self._labels, self._publisher, status.progress
+            client, folder, manifest, project, self._settings, self._labels, self._publisher, status.progress
         )
 
     def run(self) -> bool:
@@ -144,11 +154,7 @@ class _Refresh:
         healthy = not self._round_is_due() or self._attempt(self._round)
         if not healthy:
             self._labels.sync()  # the failure may have cost the mirror
-        lost = not intact and version == self._manifest.queue.version
-        if lost or self._queue.is_low() or self._queue.is_outdated():
-            self._queue.refill()
-            self._tidy()
-        self._report()
+        self.keep_filled(lost=not intact and version == self._manifest.queue.version)
         if healthy and self._round_is_due():  # enough was labelled during the round
             self._status.update(error=None)
             return True
@@ -156,6 +162,22 @@ class _Refresh:
             self._status.update(error=None)
             return self._manifest.encoding
         return False
+
+    def keep_filled(self, lost: bool = False) -> None:
+        if lost or self._queue.is_low() or self._queue.is_outdated():
+            self._queue.refill()
+            self._tidy()
+        self._report()
+
+    def _tend(self) -> None:
+        """While the job's own thread trains. Without a queue yet, the round's is worth waiting for."""
+        if self._manifest.queue.version and self._folder.take_mark("due"):
+            self._labels.sync()
+            self.keep_filled()
+
+    @property
+    def _is_reading(self) -> bool:
+        return self._status.facts.get("reading") or self._labels.url_texts.pending or not self._mirror.complete
 
     def _labels_until_round(self) -> int:
         return max(0, self._settings.retrain_every - len(self._labels.digests.keys() - self._manifest.learned.keys()))
@@ -166,7 +188,9 @@ class _Refresh:
         asked = (self._recipe, self._request) != (manifest.recipe, manifest.request)
         new_phrases = any(str(phrase.id) not in manifest.learned for phrase in self._labels.phrases)
         enough = (new_phrases and not self._labels.open_phrases) or not self._labels_until_round()
-        return asked or corrected or enough or not self._folder.model_path.exists()
+        last = self._labels.digests != manifest.learned and self._queue.is_finished
+        outgrown = self._labels.has_outgrown_evaluation and not self._is_reading
+        return asked or corrected or enough or last or outgrown or not self._folder.model_path.exists()
 
     def _attempt(self, step: Callable[[], None]) -> bool:
         """A step that fails is reported, and rests for a while unless the settings change or somebody asks."""
@@ -190,12 +214,14 @@ class _Refresh:
         )
         learner.multilingual |= learners.was_multilingual(self._folder)
         learner.rounds = manifest.history[-1]["round"] if manifest.history else 0
-        training, evaluation = self._labels.training(), self._labels.evaluation()
-        learner.fit(training, self._labels.background())
-        chosen = self._queue.choose(learner)
-        scores = self._insights.evaluate(learner, manifest.evaluation)
+        candidates = self._queue.candidates()
+        training, background = candidates.training, self._labels.background()
+        with meanwhile(self._tend):
+            learner.fit(training, background)
+            chosen = self._queue.choose(learner, candidates)
+        evaluation, scores = self._labels.evaluation(), self._insights.evaluate(learner, manifest.evaluation)
         learners.save_learner(self._folder, learner, self._settings)
-        self._queue.publish(learner, chosen)
+        self._queue.publish(learner, candidates, chosen)
         manifest.history.append(
             {
                 "round": learner.rounds,
@@ -222,8 +248,8 @@ class _Refresh:
 
     def _clean_up(self) -> None:
         self._queue.clean_up()
-        if self._publisher.deletion_is_stuck:
-            self._status.note("Label Studio was too busy to delete an old queue. Winnow will ask again.")
+        since = self._status.facts.get("stuck_since") or time.time()
+        self._status.update(stuck_since=since if self._publisher.deletion_is_stuck else None)
 
     def _saved_learner(self) -> Learner | None:
         """The last round's, if the settings and the config are still those that it was trained under."""
@@ -243,7 +269,7 @@ class _Refresh:
         quick = self._settings.model == "default"  # the others would hold up the queue for minutes
         if quick and self._insights.disputes_are_due and (learner := self._saved_learner()):
             self._status.progress("Checking the annotations")
-            self._insights.find_disputes(learner)
+            self._insights.find_disputes(learner, meanwhile(self._tend))
             self._report()
         if self._manifest.encoding:
             learner = self._saved_learner()
@@ -294,6 +320,10 @@ class _Refresh:
             label_config=self._project["label_config"],
             control=self._layout.control,
             unread_texts=self._layout.unread,
+            unserved=self._layout.unserved,
+            stand_in=learners.stands_in_for_marian(self._folder, self._settings),
+            suggesting=self._settings.suggestions,
+            evaluation_size=self._settings.evaluation_size,
             prelabelling=self._project.get("show_collab_predictions", True),
             metric=metrics.METRIC_NAMES[self._layout.problem.kind],
             labels_until_round=self._labels_until_round(),

@@ -45,7 +45,12 @@ def retrieve(
     if layout.problem != learner.problem:
         return entries
     evaluation = folder.manifest().evaluation
-    wanted = [place for place, task in enumerate(tasks) if task.get("id") not in evaluation][:_MOST_TASKS]
+    wanted = [
+        place
+        for place, task in enumerate(tasks)
+        # A second annotator would be shown what the model learned from the first.
+        if task.get("id") not in evaluation and (task.get("is_labeled") or not task.get("total_annotations"))
+    ][:_MOST_TASKS]
     for first in range(0, len(wanted), _CHUNK):
         if time.monotonic() > deadline:
             break

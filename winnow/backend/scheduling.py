@@ -6,6 +6,7 @@ import logging
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from winnow.backend.environment import Environment
@@ -46,7 +47,8 @@ class Scheduler:
                         logger.warning("%s", problem)
                     if earlier and not problem:
                         self._last.clear()
-                    report_service(self._state, problem)
+                    with suppress(OSError):  # status finds that out by itself
+                        report_service(self._state, problem)
                 for project in registered_projects(self._state):
                     self._enqueue_if_due(project)
             except Exception as error:  # nothing would start this thread again
@@ -55,11 +57,14 @@ class Scheduler:
             time.sleep(0.25)
 
     def _enqueue_if_due(self, project: int) -> None:
-        mark = ProjectFolder(self._state, project).mark("changed")  # by another process
-        wait = _GAP_SECONDS if project in self._changed or mark.exists() else _POLL_SECONDS
+        folder = ProjectFolder(self._state, project)
+        changed = project in self._changed or folder.mark("changed").exists()  # by another process
+        wait = _GAP_SECONDS if changed else _POLL_SECONDS
         if project not in self._last or time.monotonic() > self._last[project] + wait:
             self._changed.discard(project)
-            mark.unlink(missing_ok=True)
+            folder.take_mark("changed")
+            with suppress(OSError):
+                folder.mark("due").touch()
             self._last[project] = time.monotonic()
             self._jobs.enqueue(project)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import re
 import uuid
 from collections.abc import Iterator
@@ -19,8 +20,8 @@ from winnow.settings import LSTM, Settings, parse_settings
 _ROUND_WAIT = 600
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _FILE_NAME = re.compile(r"\w[\w. -]*")
-# A webhook arrived; an event waits for the scheduler; the project is served inside label-studio-ml.
-Mark = Literal["heard", "changed", "in-sdk"]
+# A webhook arrived; an event waits for the scheduler; a refresh waits for its turn; a subclass takes the events.
+Mark = Literal["heard", "changed", "due", "in-sdk"]
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Queue:
     reasons: dict[str, str] = field(default_factory=dict)  # why each task of `version` is there
     held: list[dict[str, Any]] = field(default_factory=list)  # rows that may be on a screen: id, task, since
     early: list[int] = field(default_factory=list)  # tasks that may have been locked before Winnow came
+    kept_first: int = 0  # tasks at the head of `version` that are there because they may be open
     refill_at: int = 0  # waiting tasks
     exhausted_at: list[int] | None = None  # the pool's extent when it had no more to give
 
@@ -45,6 +47,16 @@ class Queue:
 
 
 @dataclass
+class Draw:
+    """What the evaluation tasks stand for."""
+
+    newest: int  # the highest task at the last draw
+    covered: int  # how many they were drawn from
+    most: int  # the setting evaluation_size
+    early: list[int] = field(default_factory=list)  # those that were annotated before it
+
+
+@dataclass
 class Manifest:
     """Written by refreshes, under the project's lock."""
 
@@ -55,6 +67,8 @@ class Manifest:
     request: str | None = None  # the last Start Training that was answered
     learned: dict[str, str] = field(default_factory=dict)  # a digest of each task's annotation at the last round
     evaluation: list[int] = field(default_factory=list)
+    draw: Draw | None = None
+    copies: list[list[int]] = field(default_factory=list)  # task, annotation and prediction of each bulk copy
     history: list[dict[str, Any]] = field(default_factory=list)
     encoding: bool = False  # whether some of the pool waits for the encoder
     phrase_project: int | None = None
@@ -83,6 +97,16 @@ class ProjectFolder:
     def lock(self, wait: float) -> FileLock:
         """The system releases it when its process dies, so a killed worker blocks nobody."""
         return FileLock(self.path.with_suffix(".lock"), timeout=wait)
+
+    @property
+    def is_locked(self) -> bool:
+        """Asks without writing anything."""
+        try:
+            with self.path.with_suffix(".lock").open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     @contextmanager
     def between_rounds(self) -> Iterator[None]:
@@ -131,6 +155,13 @@ class ProjectFolder:
         """An empty file by which Winnow's processes tell each other something."""
         return self.path / name
 
+    def take_mark(self, name: Mark) -> bool:
+        try:
+            self.mark(name).unlink()
+        except OSError:
+            return False
+        return True
+
     def request_training(self) -> None:
         """A file, not a job: requests merge, and outlive a restart or a flushed Redis."""
         storage.write_json(self.path / "request.json", {"request": uuid.uuid4().hex})
@@ -143,12 +174,12 @@ class ProjectFolder:
             content = storage.read_json(self.path / "manifest.json") or {}
         except storage.DamagedFile:
             content = storage.read_disposable(self.path / "manifest.copy.json")
-        queue = Queue(**content.pop("queue", {}))
-        return Manifest(**content, queue=queue)
+        queue, draw = Queue(**content.pop("queue", {})), content.pop("draw", None)
+        return Manifest(**content, queue=queue, draw=draw and Draw(**draw))
 
     def save(self, manifest: Manifest) -> None:
         """Twice, since the project's earlier settings and its evaluation tasks cannot be found out again."""
-        content = vars(manifest) | {"queue": vars(manifest.queue)}
+        content = vars(manifest) | {"queue": vars(manifest.queue), "draw": manifest.draw and vars(manifest.draw)}
         for name in ("manifest.json", "manifest.copy.json"):
             storage.write_json(self.path / name, content)
 
@@ -169,6 +200,18 @@ class ProjectFolder:
             manifest = Manifest()
         manifest.created_at = created_at
         return manifest
+
+
+def cannot_write(state: Path, cause: object) -> str:
+    return f"Cannot write in {state} ({cause}). Make it writable, or make room on its disk, and Winnow goes on."
+
+
+@contextmanager
+def writing(state: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WinnowError(cannot_write(state, error.strerror)) from None
 
 
 def registered_projects(state: Path) -> list[int]:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import logging
+import os
 import shutil
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from filelock import Timeout
+from typing import Any, ClassVar
 
 from winnow import storage
 from winnow.backend import tab
 from winnow.backend.offers import Offers
-from winnow.backend.state import ProjectFolder, projects_with, registered_projects
+from winnow.backend.state import ProjectFolder, cannot_write, projects_with, registered_projects
 from winnow.core import WinnowError
+from winnow.evaluation import EVERY
+from winnow.stopping import FEWEST_EVALUATED
 
 logger = logging.getLogger(__name__)
 _LOG_SECONDS = 5.0
@@ -24,18 +26,31 @@ _WRITE_SECONDS = 0.5
 _SILENT_SECONDS = 120  # several polls
 _EVENTS = 5
 _FULL_BYTES = 2**20
+_STUCK_SECONDS = 600  # a deletion that waits less is usual on SQLite
+_MANY_FIRST = 10
 
 
 class StatusFile:
+    _unwritten: ClassVar[dict[ProjectFolder, dict[str, Any]]] = {}  # errors that kept themselves from being written
+
     def __init__(self, folder: ProjectFolder) -> None:
         self._folder, self._path = folder, folder.path / "status.json"
         self._written = self._logged = 0.0
         self.facts: dict[str, Any] = storage.read_disposable(self._path)
+        self._writing = threading.Lock()
+
+    @classmethod
+    def fail_later(cls, folder: ProjectFolder, message: str) -> None:
+        if folder not in cls._unwritten:
+            logger.error("Project %d: %s", folder.id, message)
+        cls._unwritten[folder] = {"last_error": {"at": time.time(), "message": message}}
 
     def update(self, **facts: Any) -> None:
-        self.facts |= facts
-        storage.write_json(self._path, self.facts)
-        self._written = time.monotonic()
+        with self._writing:
+            self.facts |= self._unwritten.get(self._folder, {}) | facts
+            storage.write_json(self._path, self.facts)
+            self._unwritten.pop(self._folder, None)
+            self._written = time.monotonic()
 
     def progress(self, message: str) -> None:
         now = time.monotonic()
@@ -71,20 +86,48 @@ def _remedy(error: Exception) -> str:
 
 
 def report_service(state: Path, problem: str | None) -> None:
-    """What keeps the server from starting any project's jobs."""
-    if problem:
-        storage.write_json(state / "service.json", {"problem": problem})
-    else:
-        (state / "service.json").unlink(missing_ok=True)
+    """What keeps the server from starting any project's jobs, and what last did."""
+    stored = storage.read_disposable(state / "service.json")
+    if problem != stored.get("problem"):
+        last = {"at": time.time(), "message": problem or stored["problem"]}
+        storage.write_json(state / "service.json", {"problem": problem, "last_error": last})
 
 
-def outside_problem(state: Path) -> str | None:
+def _outside_problem(folder: ProjectFolder) -> str | None:
     """What a refresh cannot report itself."""
-    if shutil.disk_usage(state).free < _FULL_BYTES:
+    if not all(os.access(path, os.W_OK) for path in (folder.state, folder.path.parent, folder.path)):
+        return cannot_write(folder.state, "it is read-only")
+    if shutil.disk_usage(folder.state).free < _FULL_BYTES:
         return (
-            f"The disk that holds {state} is full. Make room, and Winnow goes on. Its features/ folders may be deleted."
+            f"The disk that holds {folder.state} is full. Make room, and Winnow goes on. Its features/ folders may be "
+            "deleted."
         )
-    return storage.read_disposable(state / "service.json").get("problem")
+    return storage.read_disposable(folder.state / "service.json").get("problem")
+
+
+def _last_error(folder: ProjectFolder, facts: dict[str, Any]) -> dict[str, Any] | None:
+    shared = storage.read_disposable(folder.state / "service.json").get("last_error")
+    concerned = shared and folder.registered and shared["at"] > folder.registered_at
+    errors = [facts.get("last_error"), shared if concerned else None]
+    return max(filter(None, errors), key=lambda error: error["at"], default=None)
+
+
+def _advice(facts: dict[str, Any], reserved: int) -> dict[str, Any] | None:
+    if facts.get("finished"):
+        reason = "No task is left to label. Import more, or take the model away with `winnow export`."
+        return {"stop": True, "headline": "Finished.", "reason": reason}
+    if not (advice := facts.get("advice")):
+        return None
+    if reserved >= FEWEST_EVALUATED or facts.get("reading"):
+        return advice | {"headline": "You can stop." if advice["stop"] else "Keep labelling."}
+    if facts.get("evaluation_size", FEWEST_EVALUATED) < FEWEST_EVALUATED:
+        reason = f"Telling when to stop takes the setting evaluation_size at {FEWEST_EVALUATED} or more."
+        return {"stop": False, "headline": "Not measured.", "reason": reason}
+    reason = (
+        f"Winnow can tell when to stop in a project with about {FEWEST_EVALUATED * EVERY} different texts to label, "
+        "or more. Label as far as you need."
+    )
+    return {"stop": False, "headline": "Too small to measure.", "reason": reason}
 
 
 def project_status(folder: ProjectFolder) -> dict[str, Any]:
@@ -95,10 +138,11 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
         )
     facts, manifest = StatusFile(folder).facts, folder.manifest()
     last = manifest.history[-1] if manifest.history else {}
-    refreshing = _is_refreshing(folder)
+    refreshing = folder.is_locked  # a killed worker leaves its last activity behind, but not its lock
     activity = facts.get("activity") if refreshing else None
     waiting = facts.get("waiting", []) if folder.registered else []
-    outside = outside_problem(folder.state) if folder.registered else None
+    outside = _outside_problem(folder) if folder.registered else None
+    counts, ticks = facts.get("label_counts", {}), facts.get("tick_counts", {})
     if not folder.registered:
         state = "disconnected"
     elif outside:
@@ -118,26 +162,30 @@ def project_status(folder: ProjectFolder) -> dict[str, Any]:
         "state": state,
         "activity": activity,
         "error": outside or facts.get("error"),
-        "last_error": facts.get("last_error"),
+        "last_error": _last_error(folder, facts),
         "events": facts.get("events", []),
         "notices": list(_notices(facts)) if folder.registered else [],
         "round": last.get("round", 0),
         "trained_on": last.get("labels", 0),
         "suggestions": last.get("suggestions", False),
+        "suggestions_setting": facts.get("suggesting", "auto"),
         "prelabelling": facts.get("prelabelling", True),
         "tasks": facts.get("tasks", 0),
         "labelled": facts.get("labelled", 0),
         "skipped": facts.get("skipped", 0),
         "labels_until_round": facts.get("labels_until_round"),
-        "label_counts": facts.get("label_counts", {}),
-        "missing_labels": [label for label, count in facts.get("label_counts", {}).items() if not count],
+        "label_counts": counts,
+        "tick_counts": ticks,
+        "missing_labels": [label for label, count in counts.items() if not count and label not in ticks],
+        "evaluation_tasks": len(manifest.evaluation),
+        "finished": facts.get("finished", False),
         "not_learned": facts.get("without_text", {}) | facts.get("not_learned", {}),
         "phrases": facts.get("phrases"),
         "version": manifest.queue.version,
         "queue": [{"task": task, "reason": manifest.queue.reasons.get(str(task))} for task in waiting],
         "metric": facts.get("metric"),
         "history": manifest.history,
-        "advice": facts.get("advice"),
+        "advice": _advice(facts, len(manifest.evaluation)),
         "acceptance": facts.get("acceptance") or Offers().acceptance(),
         "next": facts.get("next", []) if folder.registered else [],
         "disputed": facts.get("disputed", []),
@@ -173,14 +221,22 @@ def _notices(facts: dict[str, Any]) -> Iterator[str]:
         yield notice
     if unread := facts.get("unread_texts"):
         yield f"The model reads only the text that its control points to (toName), and not: {', '.join(unread)}."
+    if unserved := facts.get("unserved"):
+        yield (
+            f"Winnow serves the control {facts['control']!r} alone, and neither learns nor suggests: "
+            f"{', '.join(unserved)}. The setting control chooses another."
+        )
+    if facts.get("stand_in"):
+        yield (
+            "Marian's model for this pair could not be downloaded, so t5-small translates in its place. "
+            "The setting translator chooses another."
+        )
+    if facts.get("kept_first", 0) > _MANY_FIRST:
+        yield (
+            f"The first {facts['kept_first']} tasks come from the order before, since that many people may have one "
+            "open. If fewer label this project, give their number in the setting annotators."
+        )
+    if time.time() > (facts.get("stuck_since") or time.time()) + _STUCK_SECONDS:
+        yield "Label Studio has long been too busy to delete an old queue. Winnow keeps asking. PostgreSQL avoids this."
     if facts.get("reading"):
         yield "The pool is still being read. Until then the queue comes from its first tasks."
-
-
-def _is_refreshing(folder: ProjectFolder) -> bool:
-    """A killed worker leaves its last activity behind, but not its lock."""
-    try:
-        with folder.lock(0):
-            return False
-    except Timeout:
-        return True

@@ -67,7 +67,8 @@ class UrlTexts:
 
     def _path_in_label_studio(self, address: str) -> str | None:
         """None for a listed host. Any other address is refused."""
-        bases = (self._environment.url, self._environment.browser_url, urlsplit(self._environment.url).path, "")
+        addresses = (self._environment.url, self._environment.browser_url)
+        bases = (*addresses, *filter(None, (urlsplit(base).path for base in addresses)), "")
         path = next((address.removeprefix(base) for base in bases if address.startswith(f"{base}/")), None)
         if path is not None:
             if not path.startswith(_FILE_PATHS) or ".." in unquote(unquote(path)).replace("\\", "/").split("/"):

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from winnow.backend import sentences
 from winnow.backend.environment import Environment
 from winnow.cli.common import ProgressLine, printable, project_argument, report_unlearned
-from winnow.metrics import FEWEST_TO_TELL
 from winnow.storage import state_folder
 
 
@@ -48,7 +48,7 @@ def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
         yield f"Error: {facts['error']}"
     elif facts["last_error"]:
         yield f"Last error, now over: {facts['last_error']['message']}"
-    yield from [*facts["notices"], *(event["message"] for event in facts["events"])]
+    yield from [*facts["notices"], *(event["message"] for event in sentences.recent_events(facts))]
     if facts["activity"]:
         yield f"Now: {facts['activity']}"
     elif facts["state"] in ("starting", "not running"):
@@ -59,30 +59,29 @@ def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
     counts, last = counts and f" ({counts})", facts["history"][-1]
     yield f"Labelled: {facts['labelled']:,} of {facts['tasks']:,} tasks, in the control {facts['control']!r}{counts}"
     if asked := facts["phrases"]:
+        ticks = ", ".join(f"{label} {count:,}" for label, count in facts["tick_counts"].items())
         yield "Phrases: {answered} of {asked} answered in project {project}, {ticked} of them with a class".format(
             **asked
-        )
+        ) + (ticks and f" ({ticks})")
     if facts["missing_labels"]:
         yield f"No example yet of: {', '.join(facts['missing_labels'])}"
     sources = f"{facts['trained_on']:,} tasks" + (" and the phrases" if asked and asked["ticked"] else "")
     model = f"trained on {sources}" if last["trained"] else "no model yet, so the order is diverse"
-    yield f"Round {facts['round']}: {model}. The next starts after {facts['labels_until_round']} more labels."
-    if last["score"] is not None:
-        chrf = f", chrF {last['chrf']:.1f}" if "chrf" in last else ""
-        caution = " (too few to rely on)" if last["evaluated"] < FEWEST_TO_TELL else ""
-        caution += " (95% interval {:.1f} to {:.1f})".format(*last["interval"]) if last.get("interval") else ""
-        yield f"Quality: {facts['metric']} {last['score']:.1f}{chrf} on {last['evaluated']} random tasks{caution}"
-    if advice := facts["advice"]:
-        yield f"Advice: {'You can stop.' if advice['stop'] else 'Keep labelling.'} {advice['reason']}"
-    if facts["prelabelling"]:
-        used = "; {accepted:,} of {suggested:,} accepted unchanged".format(**facts["acceptance"])
-        yield (
-            "Suggestions: "
-            + ("shown" if facts["suggestions"] else "withheld")
-            + used * bool(facts["acceptance"]["suggested"])
-        )
+    yield f"Round {facts['round']}: {model}. {sentences.next_round(facts)}".rstrip()
+    if unmeasured := sentences.why_unmeasured(facts):
+        yield f"Quality: {unmeasured}"
     else:
-        yield 'Suggestions: hidden, until "Use predictions to prelabel tasks" is on in Settings > Annotation'
+        chrf = f", chrF {last['chrf']:.1f}" if "chrf" in last else ""
+        interval = " (95% interval {:.1f} to {:.1f})".format(*last["interval"]) if last.get("interval") else ""
+        yield f"Quality: {facts['metric']} {last['score']:.1f}{chrf} on {last['evaluated']} random tasks{interval}"
+    if last.get("accuracy_interval"):
+        yield "Answered right: {:.0f}% (95% interval {:.0f} to {:.0f})".format(
+            last["accuracy"], *last["accuracy_interval"]
+        )
+    if advice := facts["advice"]:
+        yield f"Advice: {advice['headline']} {advice['reason']}"
+    used = " {accepted:,} of {suggested:,} were accepted unchanged.".format(**facts["acceptance"])
+    yield f"Suggestions: {sentences.why_unsuggested(facts) or 'Shown.'}{used * bool(facts['acceptance']['suggested'])}"
     upcoming = ", ".join(str(entry["task"]) for entry in facts["queue"][:5])
     yield f"Queue: {len(facts['queue'])} tasks waiting" + (f", first {upcoming}" if upcoming else "")
     if facts["disputed"]:

@@ -1,0 +1,141 @@
+"""What Winnow takes for people's answers, and what it reports of them."""
+
+import time
+from dataclasses import replace
+
+import requests
+
+from tests.live.harness import QUICK
+from tests.samples import CLASSIFIED, CONFIG, GOLD, TAGGED
+from winnow.backend import mirror
+from winnow.backend.protocol import Backend
+from winnow.demo.projects import TOPICS
+from winnow.formats import results
+from winnow.formats.config import write_config
+from winnow.formats.datasets import read_dataset
+from winnow.formats.results import write_result
+
+EVERYTHING = {"selectedItems": {"all": True, "excluded": []}}
+TOPIC_GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED}
+
+
+def act(project, action, **details):
+    return project.client.post(f"/api/dm/actions?id={action}&project={project.id}", EVERYTHING | details)
+
+
+def annotate(project, task, result=None):
+    result = project.gold.get(project.texts[task], []) if result is None else result
+    return project.client.post(f"/api/tasks/{task}/annotations/", {"result": result})
+
+
+def test_copies_of_predictions_neither_train_nor_overrule_nor_measure(new_project, fitted, tmp_path, monkeypatch):
+    project = new_project(60, annotated=20).start(queue_size=20, **QUICK)
+    suggested, other = [row["task"] for row in project.queue() if row["result"]][:2]
+    annotate(project, suggested, [])
+    act(project, "predictions_to_annotations", model_version="winnow-1")
+    for _ in range(3):  # until winnow-1 is gone, and with it the copies' link to it
+        status = project.retrain().status
+        assert (status["labelled"], status["skipped"], status["history"][-1]["evaluated"]) == (21, 0, 0)
+        for cache in project.folder.path.glob("tasks.*.sqlite"):
+            cache.unlink()
+    assert {example.id: example.answer for example in fitted[-1]}[suggested] == ()
+    assert [len(tasks) for note, tasks in status["not_learned"].items() if "copied" in note] == [20]
+
+    (copy,) = project.client.get(f"/api/tasks/{other}/annotations/")
+    assert copy["parent_prediction"] is None
+    project.client.patch(f"/api/annotations/{copy['id']}/", {"result": GOLD[project.texts[other]]})
+    assert project.retrain().status["labelled"] == 22
+    assert other in [example.id for example in fitted[-1]]
+
+    monkeypatch.setattr(results, "_IMPORTING", results._IMPORTING / 60)
+    signed = {"Authorization": f"Token {project.client.token}"}
+    exported = requests.get(f"{project.client.url}{project.path}export?exportType=JSON", headers=signed)
+    (tmp_path / "export.json").write_bytes(exported.content)
+    assert len(read_dataset(tmp_path / "export.json").tasks.labelled) == 22
+
+
+def test_a_renamed_label_and_merged_duplicates_are_seen(new_project, monkeypatch):
+    monkeypatch.setattr(mirror, "_OVERLAP", mirror._OVERLAP / 1000)
+    project = new_project(0, config=write_config(TOPICS), gold=TOPIC_GOLD)
+    sports = [example.text for example in CLASSIFIED if example.answer == ("Sports",)]
+    project.add([sports[0], *sports[:3]], annotated=4)
+    time.sleep(1.1)  # Label Studio's clock shows whole seconds
+    project.start()
+
+    def rename(old, new):
+        project.client.post("/api/labels/bulk", {"project": project.id, "old_label": [old], "new_label": [new]})
+
+    def counts(project):
+        return {label: count for label, count in project.status["label_counts"].items() if count}
+
+    rename("Sports", "Travel")
+    assert counts(project.retrain()) == {"Travel": 4}
+    rename("Travel", "Science")
+    project.client.patch(project.path, {"label_config": write_config(replace(TOPICS, labels=(*TOPICS.labels, "Art")))})
+    assert counts(project.refresh()) == {"Science": 4}
+    act(project, "remove_duplicates")
+    assert (counts(project.refresh()), project.status["tasks"]) == ({"Science": 4}, 3)
+
+
+def test_a_second_annotator_is_not_shown_what_the_model_learned_from_the_first(new_project):
+    project = new_project(50, annotated=20)
+    project.client.patch(project.path, {"maximum_annotations": 2})
+    shared = [row["task"] for row in project.start(**QUICK).queue() if row["result"]][:3]
+    for task in shared:
+        annotate(project, task)
+    rows = {row["task"]: row["result"] for row in project.retrain().queue()}
+    assert ([rows[task] for task in shared], any(rows.values())) == ([[], [], []], True)
+    body = {"project": project.id, "label_config": CONFIG, "tasks": [project.client.get(f"/api/tasks/{shared[0]}/")]}
+    assert Backend(project.environment, print).predict(body) == [[]]
+
+
+def test_acceptance_is_of_the_suggestion_that_was_shown(new_project):
+    project = new_project(0, config=write_config(TOPICS), gold=TOPIC_GOLD)
+    project.add(list(TOPIC_GOLD)[::8], annotated=8)
+    before = {row["task"]: row for row in project.start(evaluation_size=0, **QUICK).queue()}
+    for task in list(before)[:25]:
+        annotate(project, task)
+    counted = project.refresh().status["acceptance"]
+    changed, kept = [(before[r["task"]], r) for r in project.queue() if r["result"] != before[r["task"]]["result"]][:2]
+    # The first is shown the new suggestion, and changes it into the old. The second has had the old one open.
+    for (old, _), shown in ((changed, changed[1]), (kept, kept[0])):
+        body = {"result": old["result"], "parent_prediction": shown["id"]}
+        project.client.post(f"/api/tasks/{old['task']}/annotations/", body)
+    now = project.refresh().status["acceptance"]
+    assert [now[key] - counted[key] for key in ("suggested", "accepted")] == [2, 1]
+
+
+def test_label_counts_equal_label_studios(new_project):
+    project = new_project(40).start(retrain_every=100)
+    project.label(12)
+    project.refresh()
+    theirs = project.client.get(project.path + "summary/")["created_labels"]["label"]
+    assert project.status["label_counts"] == theirs
+
+
+def test_a_later_import_gets_its_share_of_the_evaluation_tasks(new_project):
+    project = new_project(100, gold={}).start(evaluation_size=10, queue_size=10)
+    first = project.folder.manifest().evaluation
+    for task in first:
+        annotate(project, task)
+    assert project.retrain().status["history"][-1]["evaluated"] == 10
+    later = project.add([example.text for example in TAGGED[100:400]])
+    status, drawn = project.refresh().status, project.folder.manifest().evaluation
+    kept = [task for task in drawn if task not in later]
+    assert (len(drawn), len(kept) in (2, 3), kept) == (10, True, first[: len(kept)])
+    assert (status["round"], status["trained_on"]) == (3, 10 - len(kept))
+    assert status["history"][-1]["evaluated"] <= 1
+
+
+def test_a_small_project_is_too_small_to_measure_and_then_finished(new_project, winnow):
+    other = '<Choices name="mood" toName="text"><Choice value="good"/></Choices></View>'
+    project = new_project(24, config=CONFIG.replace("</View>", other)).start(suggestions="never", filter="none")
+
+    def printed():
+        return winnow("status", project.refresh().id, WINNOW_STATE_DIR=str(project.folder.state)).stdout
+
+    project.label(20)
+    for fact in ("Quality: Not measured", "Advice: Too small to measure.", "Suggestions: Off", "nor suggests: mood."):
+        assert fact in printed()
+    project.label(4)
+    assert ("Advice: Finished." in printed(), project.status["trained_on"]) == (True, 22)

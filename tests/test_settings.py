@@ -5,7 +5,7 @@ import pytest
 
 from winnow import storage
 from winnow.backend.state import with_local_files
-from winnow.core import WinnowError
+from winnow.core import Kind, WinnowError
 from winnow.settings import Settings, parse_assignments, parse_settings
 
 
@@ -32,6 +32,39 @@ def test_typed_values_are_understood():
 def test_a_mistake_names_its_fix(given, message):
     with pytest.raises(WinnowError, match=message):
         parse_settings(given)
+
+
+PAIRS = {
+    "en-de": ["en-de", "EN-DE", "en-DE", "EN > de", "en->de", "en - de", "en/de"],
+    "eng-deu_Latn": ["eng-deu_Latn", "eng-deu-Latn"],
+    "en-romance": ["en-ROMANCE"],
+    "es-ar": ["es-ar", "ES-AR", "es > AR"],
+    "pt_BR-en": ["pt_BR-en", "pt-BR-en", "pt-br-en", "PT-BR-EN", "pt-BR > en"],
+    "en-pt_BR": ["en-pt-BR", "en > pt-BR", "en > pt-br"],
+    "en_US-de_DE": ["en-US-de-DE"],
+    "zh_Hans-es_419": ["zh-Hans-es-419"],
+    "pt>br": ["pt > br", "pt>br"],
+}
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_a_language_pair_is_read_with_its_regions(pair):
+    assert {parse_settings({"languages": given}).languages for given in [pair, *PAIRS[pair]]} == {pair}
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["pt-BR", "pt-br", "PT-BR", "en-US", "en-UK", "zh-CN", "zh-Hans", "zh-hant", "zh_Hans-CN", "fr-CA", "de-DE"],
+)
+def test_one_language_with_its_region_is_no_pair(given):
+    with pytest.raises(WinnowError, match=f"not a pair.* or {given[:2].lower()}-(en|de)"):
+        parse_settings({"languages": given}).changed(beam=2).check(Kind.TRANSLATION)
+
+
+@pytest.mark.parametrize("given", ["en", "en-de-fr", "es-ar-en", "en > de > fr", "en-", "../x > en"])
+def test_an_unclear_language_pair_is_refused(given):
+    with pytest.raises(WinnowError, match="such as en-de"):
+        parse_settings({"languages": given})
 
 
 def test_a_project_names_only_files_that_the_operator_put_there(tmp_path):

@@ -2,6 +2,7 @@ import json
 import math
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -214,7 +215,7 @@ def marian(tmp_path_factory):
 
 
 def test_a_language_pair_finds_marian_which_is_tagged_and_adapted(marian, resources, monkeypatch):
-    monkeypatch.setattr(hub, "fetch", lambda name, progress: {"Helsinki-NLP/opus-mt-en-nl": marian}[name])
+    monkeypatch.setattr(hub, "fetch", lambda name, *_: {"Helsinki-NLP/opus-mt-en-nl": marian}[name])
     learner = Learner(PROBLEM, parse_settings({"languages": "EN > nl", "beam": 2}), resources)
     learner.fit([])
     engine, held = learner.model._engine, PAIRS[600:620]
@@ -228,7 +229,7 @@ def test_a_language_pair_finds_marian_which_is_tagged_and_adapted(marian, resour
 
 
 def test_without_marian_t5_serves_its_pairs_and_others_say_what_to_set(monkeypatch, t5):
-    def refuse(name, progress):
+    def refuse(*_):
         raise WinnowError("Cannot download.")
 
     monkeypatch.setattr(hub, "fetch", refuse)
@@ -242,6 +243,26 @@ def test_without_marian_t5_serves_its_pairs_and_others_say_what_to_set(monkeypat
         Settings().check(Kind.TRANSLATION)
     with pytest.raises(WinnowError, match="such as en-de"):
         parse_settings({"languages": "English to German"})
+
+
+@pytest.mark.parametrize(
+    ("given", "pair"), [("en-US-nl", "en-nl"), ("pt_BR-en", "pt-en"), ("zh-Hans > en", "zh-en"), ("pt > br", "pt-br")]
+)
+def test_marian_reads_any_variety_of_its_source(monkeypatch, given, pair):
+    monkeypatch.setattr(hub, "fetch", lambda *_: None)
+    assert languages.model_for(parse_settings({"languages": given}), print) == hub.MARIAN + pair
+
+
+def test_a_variety_that_no_model_would_write_and_a_lone_locale_are_refused(monkeypatch):
+    monkeypatch.setattr(hub, "fetch", lambda *_: None)
+    with pytest.raises(WinnowError, match="Write languages=en-zh,"):
+        languages.model_for(parse_settings({"languages": "en-zh_TW"}), print)
+    settings = parse_settings({"languages": "es-AR", "translator": "many/languages"})
+    tokenizer = SimpleNamespace(src_lang="", lang_code_to_id={"es": 0, "ar": 1})
+    with pytest.raises(WinnowError, match="not a pair"):
+        languages.prepare("many", transformers.M2M100Config(), tokenizer, settings)
+    settings.check(Kind.TRANSLATION)
+    assert languages.prepare("one pair", transformers.MarianConfig(), SimpleNamespace(), settings) == ""
 
 
 def test_a_multilingual_model_gets_its_language_tags():

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import difflib
 import json
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import PydanticCustomError
 
+from winnow import locales
 from winnow.core import Kind, WinnowError
 from winnow.text import Split
 
@@ -66,12 +66,11 @@ class Settings(BaseModel):
     def _language_pair(cls, given: str | None) -> str | None:
         if given is None:
             return None
-        codes = re.fullmatch(
-            r"([a-z]{2,7})(_[a-z]{2,4})? ?(?:-|->|>|:|/) ?([a-z]{2,7})(_[a-z]{2,4})?", given.strip(), re.I
-        )
-        if codes is None:
-            raise PydanticCustomError("languages", "Write the source's and the target's code, such as en-de")
-        return f"{codes[1].lower()}{codes[2] or ''}-{codes[3].lower()}{codes[4] or ''}"
+        if len(given) > 100 or (pair := locales.normalised(given.strip())) is None:
+            raise PydanticCustomError(
+                "languages", "Write the source's and the target's code, such as en-de, or pt_BR-en with a region"
+            )
+        return pair
 
     @field_validator("translator")
     @classmethod
@@ -81,6 +80,18 @@ class Settings(BaseModel):
     @property
     def translates(self) -> bool:
         return bool(self.languages or self.translator)
+
+    def language_pair(self) -> tuple[str, str]:
+        """One language alone is refused only here, because a model that knows a single pair never asks."""
+        if self.languages and locales.is_locale(self.languages):
+            language = locales.bare(self.languages).lower()
+            other = "de" if language == "en" else "en"
+            raise WinnowError(
+                f"languages={self.languages} names one language with its region or script, not a pair. Write the "
+                f"source and then the target, such as {other}-{language} or {language}-{other}. If you did mean two "
+                "languages, put > between them."
+            )
+        return locales.source_and_target(self.languages)
 
     def check(self, kind: Kind) -> None:
         """Refuse what is made for another kind of project."""
@@ -97,6 +108,8 @@ class Settings(BaseModel):
                 'To translate, set languages, such as {"languages": "en-de"} or --set languages=en-de. Or set '
                 "translator to a Hugging Face model, or to lstm to learn from nothing."
             )
+        if kind is Kind.TRANSLATION and not self.translator:
+            self.language_pair()
 
     def changed(self, **changes: Any) -> Settings:
         return parse_settings(self.model_dump(exclude_unset=True) | changes)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from winnow.core import Progress, WinnowError
+from winnow.locales import bare
 from winnow.models import hub
 from winnow.settings import Settings
 
@@ -16,13 +17,20 @@ _T5_PAIRS = ("en-de", "en-fr", "en-ro")
 def model_for(settings: Settings, progress: Progress) -> str:
     if settings.translator:
         return settings.translator
-    marian = f"{hub.MARIAN}{settings.languages}"
+    source, target = settings.language_pair()
+    pair = f"{bare(source)}-{bare(target)}"
+    if target != bare(target):  # a model reads any variety, but would not write the one that was asked for
+        raise WinnowError(
+            f"The default translators know no regions or scripts, such as {target}. Write languages={pair}, or name a "
+            "model that does with translator=NAME."
+        )
+    marian = f"{hub.MARIAN}{pair}"
     if marian not in _unavailable():
         try:
             hub.fetch(marian, progress)
             return marian
         except WinnowError as error:
-            if settings.languages not in _T5_PAIRS:
+            if pair not in _T5_PAIRS:
                 raise WinnowError(
                     f"{error} If no such model exists, name one with translator=NAME, or use translator=lstm."
                 ) from error
@@ -37,13 +45,13 @@ def _unavailable() -> set[str]:
 
 def prepare(name: str, config: Any, tokenizer: Any, settings: Settings) -> str:
     """Set the tokenizer's language tags, if it has any. Returns what must stand before each source."""
-    source, _, target = (settings.languages or "").partition("-")
     if hasattr(tokenizer, "src_lang") and config.model_type != "marian":
-        tokenizer.src_lang, tokenizer.tgt_lang = (_tag(name, code, tokenizer) for code in (source, target))
+        tokenizer.src_lang, tokenizer.tgt_lang = (_tag(name, code, tokenizer) for code in settings.language_pair())
     if settings.prefix is not None:
         return f"{settings.prefix.strip()} "
     if config.model_type in ("t5", "mt5"):
-        task = (getattr(config, "task_specific_params", None) or {}).get(f"translation_{source}_to_{target}")
+        source, target = settings.language_pair()
+        task = (getattr(config, "task_specific_params", None) or {}).get(f"translation_{bare(source)}_to_{target}")
         if task is None:
             raise WinnowError(
                 f"{name} must be told its task. Set languages to one of {', '.join(_T5_PAIRS)}, or give the words that "
@@ -52,6 +60,7 @@ def prepare(name: str, config: Any, tokenizer: Any, settings: Settings) -> str:
         return task["prefix"]
     tags = getattr(tokenizer, "supported_language_codes", [])
     if len(tags) > 1:
+        _, target = settings.language_pair()
         if f">>{target}<<" not in tags:
             raise WinnowError(f"{name} writes several languages. Set prefix to one of: {' '.join(tags[:60])}.")
         return f">>{target}<< "

@@ -58,6 +58,9 @@ def test_every_answer_matches_enumeration(seed, lengths, spread):
         for found, expected in zip((lattice.best, lattice.second_best), ranked, strict=False):
             assert tuple(found.tags[row, :length]) == expected
             assert found.scores[row] == pytest.approx(scores[expected])
+        for first, stop in itertools.combinations(range(length + 1), 2):
+            alike = [score for path, score in scores.items() if path[first:stop] == ranked[0][first:stop]]
+            assert lattice.stretch_probability(row, first, stop) == pytest.approx(np.exp(logsumexp(alike) - log_z))
     assert lattice.expected_transitions == pytest.approx(moves, abs=1e-9)
 
 

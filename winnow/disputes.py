@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
 
 from winnow import metrics
 from winnow.core import Answer, Background, Example, Kind, Model, Prediction, translation_of
+
+if TYPE_CHECKING:
+    from winnow.models.tagger import Tagger
 
 _FOLDS = 3
 _LEAST_CONFIDENCE = 0.5
@@ -30,14 +34,14 @@ def find_disputes(
     else:
         found = [
             Dispute(example, prediction.answer, prediction.confidence)
-            for example, prediction in _out_of_fold(new_model, labelled, background, seed)
+            for example, prediction in _out_of_fold(kind, new_model, labelled, background, seed)
             if prediction.answer != example.answer and prediction.confidence >= _LEAST_CONFIDENCE
         ]
     return sorted(found, key=lambda dispute: -dispute.strength)
 
 
 def _out_of_fold(
-    new_model: Callable[[], Model], labelled: Sequence[Example], background: Background, seed: int
+    kind: Kind, new_model: Callable[[], Model], labelled: Sequence[Example], background: Background, seed: int
 ) -> Iterator[tuple[Example, Prediction]]:
     texts = dict.fromkeys(example.text.strip() for example in labelled)
     fold_of = {text: number % _FOLDS for number, text in enumerate(texts)}  # copies stay together
@@ -47,7 +51,10 @@ def _out_of_fold(
         if held and len({example.answer for example in rest}) > 1:
             model = new_model()
             model.fit(rest, seed, background)
-            yield from zip(held, model.predict([example.text for example in held]), strict=True)
+            if kind is Kind.SPANS:  # doubt elsewhere in a document says nothing of the place in dispute
+                yield from zip(held, cast("Tagger", model).objections(held), strict=True)
+            else:
+                yield from zip(held, model.predict([example.text for example in held]), strict=True)
 
 
 def _unlike_drafts(model: Model, labelled: Sequence[Example], seed: int) -> Iterator[Dispute]:

@@ -124,6 +124,14 @@ class Lattice:
         tags[rows, last] = endings.argmax(axis=1)
         return Paths(self._trace_back(tags, last), endings.max(axis=1))
 
+    def stretch_probability(self, row: int, first: int, stop: int) -> float:
+        """That one sequence has the best path's tags from `first` to `stop`, whatever it has elsewhere."""
+        (alpha, factors, _), tags = self._forward, self.best.tags[row, first:stop]
+        steps = np.log(factors[row, np.arange(first + 1, stop), tags[1:]]) + self.transitions[tags[:-1], tags[1:]]
+        return min(
+            1.0, float(alpha[row, first, tags[0]] * np.exp(steps.sum()) * self._backward[row, stop - 1, tags[-1]])
+        )
+
     @cached_property
     def second_best(self) -> Paths:
         """The true runner-up.

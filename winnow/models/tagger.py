@@ -16,7 +16,7 @@ from winnow.models import hub
 from winnow.models.batching import by_length, padding_mask
 from winnow.models.crf import CRF, Lattice
 from winnow.models.networks import Architecture, Network
-from winnow.models.tags import TagScheme
+from winnow.models.tags import OUTSIDE, TagScheme, covered_tokens
 from winnow.models.training import Dropout, arrays_of, load_arrays, optimise, padded, seeded
 from winnow.selection import uncertainty
 from winnow.text import Split, token_offsets
@@ -24,6 +24,7 @@ from winnow.text import Split, token_offsets
 _TRAINING_PIECE = 120  # tokens; the CRF's passes are sequential, so documents train in pieces
 _SCORING_TOKENS = 4096
 _KEPT_NUMBERS = 60_000_000
+_SURROUNDINGS = 10  # tokens on each side of a disputed place: doubt nearby is a sign that the model errs
 _CRF_RATE = 0.02
 _BALD_PASSES = 25
 _BALD_DROPOUT = 0.5
@@ -110,16 +111,39 @@ class Tagger:
         self._scheme, self._layers, self._last_scored = scheme, layers, []
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
+        """A text is as confident as its tokens on average, each counted as far as it may belong to a span.
+
+        So the plain words of a long text neither raise nor lower it, and a span that may have been missed does.
+        """
         predictions = [Prediction((), 1.0)] * len(texts)
-        for batch in self._score(texts):
-            lattice, best = batch.lattice, batch.lattice.best
-            confidences = np.take_along_axis(lattice.marginals, best.tags[..., None], axis=2)[..., 0]
-            likelihoods = np.minimum(np.exp(best.scores - lattice.log_partition), 1)
-            for row, (index, length) in enumerate(zip(batch.indices, lattice.lengths, strict=True)):
-                offsets = token_offsets(texts[index], self._split)
-                spans = self._scheme.decode(best.tags[row, :length], offsets, confidences[row])
-                predictions[index] = Prediction(spans, float(likelihoods[row]))
+        for index, spans, lattice, row in self._decoded(texts):
+            inside = np.maximum(1 - lattice.marginals[row, : lattice.lengths[row], OUTSIDE], 1e-9)
+            predictions[index] = Prediction(
+                spans, min(1.0, float(np.average(_confidences(lattice, row), weights=inside)))
+            )
         return predictions
+
+    def objections(self, examples: Sequence[Example]) -> list[Prediction]:
+        """Its own answers, each as confident as the surest place at which it differs from the annotation."""
+        predictions = [Prediction((), 0.0)] * len(examples)
+        for index, spans, lattice, row in self._decoded([example.text for example in examples]):
+            offsets = token_offsets(examples[index].text, self._split)
+            places = [
+                covered_tokens(s, offsets) for s in set(spans) ^ set(cast(Sequence[Span], examples[index].answer))
+            ]
+            around = [(max(p.start - _SURROUNDINGS, 0), min(p.stop + _SURROUNDINGS, len(offsets))) for p in places]
+            predictions[index] = Prediction(
+                spans, max((lattice.stretch_probability(row, *a) for a in around), default=0)
+            )
+        return predictions
+
+    def _decoded(self, texts: Sequence[str]) -> Iterator[tuple[int, tuple[Span, ...], Lattice, int]]:
+        """A text's index and spans, and the lattice and the row of it that they come from."""
+        for batch in self._score(texts):
+            for row, index in enumerate(batch.indices):
+                offsets, lattice = token_offsets(texts[index], self._split), batch.lattice
+                spans = self._scheme.decode(lattice.best.tags[row, : len(offsets)], offsets, _confidences(lattice, row))
+                yield index, spans, lattice, row
 
     def uncertainty(self, texts: Sequence[str], strategy: str, seed: int) -> Array:
         scores, self._last_scored, room = np.zeros(len(texts)), [], _KEPT_NUMBERS
@@ -197,6 +221,12 @@ class Tagger:
             emissions = padded(nn.functional.linear(batch.states, output.weight * mask, output.bias), lengths)
             paths.append(self._layers.crf.lattice(emissions, lengths).best.tags * batch.lattice.mask)
         return np.stack(paths).astype(np.int16)
+
+
+def _confidences(lattice: Lattice, row: int) -> Array:
+    """Each token's probability of the tag that it got."""
+    positions = np.arange(lattice.lengths[row])
+    return lattice.marginals[row, positions, lattice.best.tags[row, positions]]
 
 
 def _pieces(rows: Array, tags: Array, scheme: TagScheme) -> Iterator[tuple[Array, Array]]:

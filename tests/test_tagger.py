@@ -1,21 +1,27 @@
 import os
+import re
 import subprocess
 import sys
+import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
+import transformers
 
 from tests.samples import SPANS, STRATEGIES, TAGGED
 from winnow import storage
 from winnow.backend.launcher import free_port
-from winnow.core import Kind, Problem, Span, silent
+from winnow.core import Background, Example, Kind, Problem, Span, WinnowError, silent
 from winnow.demo.projects import marked_up
+from winnow.disputes import find_disputes
 from winnow.metrics import score
 from winnow.models import encoder, hub
-from winnow.models.catalogue import build_model
-from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, WordEncoder
+from winnow.models.catalogue import build_model, download
+from winnow.models.encoder import SENTENCE_ENCODER, WORD_ENCODER, SentenceEncoder, WordEncoder
+from winnow.models.finetuned import FineTuned
 from winnow.rounds import Learner
 from winnow.settings import Settings
 
@@ -139,6 +145,114 @@ def test_a_download_shows_progress_and_is_not_repeated(tmp_path):
 def test_an_unreachable_hub_gets_a_clear_message(tmp_path):
     result = fetch(WORD_ENCODER, HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=f"http://127.0.0.1:{free_port()}")
     assert f"WinnowError: Cannot download the model {WORD_ENCODER}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "advice"),
+    [
+        (Kind.SPANS, Settings(encoder="no/model"), ["cnn-bilstm"]),
+        (Kind.SPANS, Settings(encoder="no/model", model="fine-tuned"), ["cnn-bilstm"]),
+        (Kind.CLASSES, Settings(encoder="no/model"), []),
+        (Kind.TRANSLATION, Settings(translator="no/model"), ["translator=lstm"]),
+        (Kind.TRANSLATION, Settings(languages="fi-ja"), ["translator=lstm"]),
+    ],
+)
+def test_the_advice_after_a_failed_download_fits_the_project(kind, settings, advice, resources, monkeypatch):
+    def unreachable(*_, **__):
+        raise OSError
+
+    monkeypatch.setattr(hub, "snapshot_download", unreachable)
+    model = build_model(Problem(kind, ()), settings, resources)
+    for attempt in (lambda: model.fit([Example(0, "Text", ())], 0), lambda: download(kind, settings, False, silent)):
+        with pytest.raises(WinnowError, match="HF_HOME") as raised:
+            attempt()
+        assert re.findall("cnn-bilstm|translator=lstm", str(raised.value)) == advice
+
+
+def joined(examples):
+    text, spans = "", []
+    for example in examples:
+        spans += [replace(span, start=span.start + len(text), end=span.end + len(text)) for span in example.answer]
+        text += example.text + " "
+    return Example(examples[0].id, text, tuple(spans))
+
+
+def test_a_document_is_about_as_confident_as_its_sentences(tagger):
+    sentences = TAGGED[400:440]
+    alone = np.array([prediction.confidence for prediction in tagger.predict([e.text for e in sentences])])
+    assert tagger.predict([joined(sentences).text])[0].confidence == pytest.approx(alone.mean(), abs=0.05)
+
+
+def test_confidence_counts_a_span_that_may_be_missed_and_not_the_number_of_copies(tagger, resources):
+    def emit(lead, inputs):
+        """Every word is plain, but for one in four that is nearly as likely to start a span."""
+        emissions = torch.full((1, len(inputs[0]), len(tagger._scheme.continues)), -30.0)
+        emissions[..., 0], emissions[:, 1::4, 1] = 0, lead
+        return torch.zeros(len(inputs[0]), 1), emissions, np.array([len(inputs[0])])
+
+    model = build_model(SPANS, Settings(), resources)
+    model.restore(tagger.snapshot())
+    for scores in model._layers.crf.parameters():
+        scores.data.zero_()
+    for lead, expected in ((np.log(0.4 / 0.6), 0.6), (-30, 1)):
+        model._layers.forward = partial(emit, lead)
+        predictions = [model.predict(["We saw it . " * copies])[0] for copies in (1, 40)]
+        assert [(p.answer, p.confidence) for p in predictions] == [((), pytest.approx(expected, abs=1e-3))] * 2
+
+
+@pytest.mark.usefixtures("short_training")
+def test_a_slip_in_a_long_document_is_disputed(resources):
+    opening = "The team flew to [Lisbon|{}] on Monday, and it rained there for all of that day and the next."
+    labels = ["LOC", "LOC", "PER", "LOC", "LOC", "LOC"]
+    documents = [joined([marked_up(n, opening.format(label)), *TAGGED[n:120:6]]) for n, label in enumerate(labels)]
+    disputes = find_disputes(Kind.SPANS, lambda: build_model(SPANS, Settings(), resources), documents, Background(), 0)
+    assert [dispute.example for dispute in disputes[:1]] == [documents[2]]
+
+
+@pytest.fixture(scope="module")
+def thin(tmp_path_factory):
+    """An encoder as wide as a real one, that takes no time."""
+    folder, tokenizer = tmp_path_factory.mktemp("thin"), hub.load_tokenizer(hub.fetch(WORD_ENCODER, silent))
+    sizes = {"hidden_size": 384, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 4}
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def encoders(name):
+    return WordEncoder(name, "words", None, silent), SentenceEncoder(name, None, silent)
+
+
+def test_a_long_text_takes_little_more_memory_than_its_features(thin, monkeypatch):
+    monkeypatch.setattr(encoder, "_SUBWORDS_HELD", 1000, raising=False)
+    for reader in encoders(thin):
+        reader.features(["Loaded."])
+        tracemalloc.start()
+        (features,) = reader.features(["It rained all day . " * 2000])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < features.nbytes + 1000 * 10_000
+
+
+def test_only_the_start_of_an_absurdly_long_word_is_read(thin):
+    for reader in encoders(thin):
+        whole, start = reader.features([f"Before {'ab' * 500}{tail} and after" for tail in ("xq" * 3000, "")])
+        assert whole == pytest.approx(start, abs=2e-3)
+
+
+def test_a_word_in_two_windows_is_the_mean_of_all_its_subwords(thin, monkeypatch):
+    monkeypatch.setattr(WordEncoder, "_mix_layers", lambda _, layers: torch.ones_like(layers[0]))
+    (features,) = encoders(thin)[0].features(["xqzjxqzjxqzjxqzjxq " * 97])
+    assert features[:, :384] == pytest.approx(np.ones((97, 384)), abs=2e-3)
+
+
+def test_the_fine_tuned_tagger_reads_a_long_text_a_part_at_a_time(thin):
+    network, sizes = FineTuned(thin, "words", silent).new([]), []
+    network.encoder.register_forward_hook(lambda _, __, output: sizes.append(output[0].shape[:2].numel()))
+    (rows,) = network.inputs(["It rained all day . " * 2000])
+    with torch.no_grad():
+        assert len(network(torch.as_tensor(rows), np.array([len(rows)]))) == 10_000
+    assert max(sizes) < 5000
 
 
 def test_a_text_reads_the_same_whether_or_not_it_was_just_scored(tagger):

@@ -13,6 +13,7 @@ import regex
 from winnow.core import Array
 
 Split: TypeAlias = Literal["words", "spaces"]
+LONGEST_TOKEN = 1000  # characters that an encoder reads of one
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 SPACED_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
@@ -37,6 +38,16 @@ def token_offsets(text: str, split: Split) -> Array:
 
 def tokens(text: str, split: Split) -> list[str]:
     return [text[start:end] for start, end in token_offsets(text, split).tolist()]
+
+
+def clipped(text: str, split: Split) -> tuple[str, Array]:
+    """The text with its tokens cut to LONGEST_TOKEN, and where they then lie in it."""
+    bounds = token_offsets(text, split)
+    excess = np.maximum(bounds[:, 1] - bounds[:, 0] - LONGEST_TOKEN, 0)
+    cuts = bounds[excess > 0].tolist()
+    starts, ends = [0, *(end for _, end in cuts)], [*(start + LONGEST_TOKEN for start, _ in cuts), len(text)]
+    kept = "".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    return kept, bounds - np.stack([excess.cumsum() - excess, excess.cumsum()], axis=1)
 
 
 def words(text: str) -> list[str]:

@@ -55,7 +55,8 @@ class FeatureCache:
 
     def put(self, features: Mapping[str, Array]) -> None:
         rows = [
-            (text_key(text), block.shape[1], block.astype(np.float16).tobytes()) for text, block in features.items()
+            (text_key(text), block.shape[1], np.ascontiguousarray(block, np.float16).data)
+            for text, block in features.items()
         ]
         with open_cache(self._path, _SCHEMA) as database:
             database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)

@@ -19,6 +19,7 @@ from winnow.models.translator import Translator
 from winnow.settings import LSTM, Settings
 
 _CLUSTER_NET_UNITS = 20  # the paper's number for tagging
+_INSTEAD = {Kind.SPANS: hub.WITHOUT_TAGGER, Kind.TRANSLATION: hub.WITHOUT_TRANSLATOR}
 
 
 def encoder_name(kind: Kind, settings: Settings, multilingual: bool) -> str:
@@ -40,7 +41,7 @@ def build_model(problem: Problem, settings: Settings, resources: Resources, mult
 def _architecture(settings: Settings, resources: Resources, multilingual: bool) -> Architecture:
     name = encoder_name(Kind.SPANS, settings, multilingual)
     if settings.model == "default":
-        return FrozenEncoder(WordEncoder(name, settings.split, resources.cache, resources.progress))
+        return FrozenEncoder(WordEncoder(name, settings.split, resources.cache, resources.progress, hub.WITHOUT_TAGGER))
     if settings.model == "fine-tuned":
         return FineTuned(name, settings.split, resources.progress)
     return Recurrent(settings.model == "cnn-bilstm", settings.split, resources.vectors)
@@ -69,5 +70,5 @@ def download(kind: Kind, settings: Settings, multilingual: bool, progress: Progr
     else:
         name = None if settings.model.endswith("bilstm") else encoder_name(kind, settings, multilingual)
     if name:
-        hub.fetch(name, progress)
+        hub.fetch(name, progress, _INSTEAD.get(kind, ""))
     return name

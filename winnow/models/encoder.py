@@ -6,9 +6,9 @@ import itertools
 import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from winnow.core import Array, Progress
 from winnow.models import hub
 from winnow.models.batching import by_length, padding_mask
 from winnow.models.cache import FeatureCache
-from winnow.text import Split, count_tokens, encodable, token_offsets, tokens
+from winnow.text import Split, clipped, count_tokens, encodable, token_offsets, tokens
 
 WORD_ENCODER = "distilbert/distilroberta-base"
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -30,6 +30,7 @@ _FEATURES_VERSION = 1
 _WORD_DEPTH = 2 / 3
 _WINDOW = 254
 _SUBWORDS_PER_BATCH = 1024
+_SUBWORDS_HELD = 12_000  # whose states are in memory at once
 _TOKENS_PER_SAVE = 6000
 
 _loaded: dict[tuple[str, float], tuple[Any, Any]] = {}
@@ -44,14 +45,22 @@ def sentence_encoder_name(multilingual: bool) -> str:
     return MULTILINGUAL_ENCODER if multilingual else SENTENCE_ENCODER
 
 
+class _Window(NamedTuple):
+    states: Array  # of the subwords that it answers for
+    frame: Array  # of its start and end marks
+
+
 class Encoder(ABC):
     """Turns a text into a matrix, once."""
 
     depth = 1.0
     context = 0  # subwords that a window reads on each side of those it answers for
+    _split: Split = "words"
 
-    def __init__(self, name: str, variant: str, cache_folder: Path | None, progress: Progress) -> None:
-        self.name = name
+    def __init__(
+        self, name: str, variant: str, cache_folder: Path | None, progress: Progress, instead: str = ""
+    ) -> None:
+        self.name, self._instead = name, instead
         stem = re.sub(r"[^\w.-]+", "-", name).strip("-")[-150:]
         file = f"{stem}.{variant}.v{_FEATURES_VERSION}.sqlite"
         self._cache = FeatureCache(cache_folder / file) if cache_folder else None
@@ -72,8 +81,9 @@ class Encoder(ABC):
 
     def _encoded(self, texts: Sequence[str]) -> Iterator[dict[str, Array]]:
         pending, done = sorted(texts, key=len), 0
-        for chunk in by_length([count_tokens(text) + 1 for text in pending], _TOKENS_PER_SAVE):
-            fresh = {text: rows.astype(np.float16) for text, rows in self._encode([pending[i] for i in chunk]).items()}
+        sizes = [max(count_tokens(text), len(text) // 20) + 1 for text in pending]  # a long text may have no spaces
+        for chunk in by_length(sizes, _TOKENS_PER_SAVE):
+            fresh = self._encode([pending[index] for index in chunk])
             if self._cache:
                 self._cache.put(fresh)
             done += len(chunk)
@@ -85,38 +95,40 @@ class Encoder(ABC):
         """One state a subword, from the embeddings and each layer's output."""
 
     @abstractmethod
-    def _pool(self, text: str, offsets: Array, states: Array, frame: Array) -> Array:
-        """A text's features, from its subwords' offsets and states, and its windows' start and end marks."""
+    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[_Window], width: int) -> Array:
+        """A text's features in half precision, from where its tokens and its subwords lie, and its windows in order."""
 
     def _encode(self, texts: Sequence[str]) -> dict[str, Array]:
+        shortened = [clipped(text, self._split) for text in texts]
         with _lock:
             if (self.name, self.depth) not in _loaded:
-                tokenizer, network = hub.load_encoder(self.name, self._progress, self.depth)
+                tokenizer, network = hub.load_encoder(self.name, self._progress, self.depth, self._instead)
                 _loaded[self.name, self.depth] = tokenizer, _through_onednn(network)
             tokenizer, network = _loaded[self.name, self.depth]
             # The space gives a text's first word the same subwords that it would have elsewhere.
             split = tokenizer(
-                [" " + encodable(text) for text in texts], add_special_tokens=False, return_offsets_mapping=True
+                [" " + encodable(text) for text, _ in shortened], add_special_tokens=False, return_offsets_mapping=True
             )
         size = min(_WINDOW, network.config.max_position_embeddings - 4)
-        windows = [
-            (number, *window)
-            for number, ids in enumerate(split["input_ids"])
-            for window in _windows(len(ids), size, min(self.context, size // 4))
-        ]
+        plans = [_windows(len(ids), size, min(self.context, size // 4)) for ids in split["input_ids"]]
         inputs = [
-            [tokenizer.cls_token_id, *split["input_ids"][number][read], tokenizer.sep_token_id]
-            for number, read, _ in windows
+            [tokenizer.cls_token_id, *ids[read], tokenizer.sep_token_id]
+            for ids, plan in zip(split["input_ids"], plans, strict=True)
+            for read, _ in plan
         ]
-        kept: list[list[Array]] = [[] for _ in texts]
-        frames: list[list[Array]] = [[] for _ in texts]
-        for (number, _, keep), states in zip(windows, self._run(network, inputs, tokenizer.pad_token_id), strict=True):
-            kept[number].append(states[1:-1][keep])
-            frames[number].append(states[[0, -1]])
-        return {
-            text: self._pool(text, np.reshape(offsets, (-1, 2)) - 1, np.concatenate(states), np.concatenate(frame))
-            for text, offsets, states, frame in zip(texts, split["offset_mapping"], kept, frames, strict=True)
-        }
+        # A few windows at a time, each pooled and dropped, so that a long text takes little more than its features.
+        groups = np.cumsum([len(ids) for ids in inputs]) // _SUBWORDS_HELD
+        edges = itertools.pairwise([0, *np.flatnonzero(np.diff(groups)) + 1, len(inputs)])
+        stream = (
+            own for first, stop in edges for own in self._run(network, inputs[first:stop], tokenizer.pad_token_id)
+        )
+        features = {}
+        for text, (_, bounds), offsets, plan in zip(texts, shortened, split["offset_mapping"], plans, strict=True):
+            windows = (_Window(own[1:-1][keep], own[[0, -1]]) for (_, keep), own in zip(plan, stream, strict=False))
+            features[text] = self._pool(
+                text, bounds, np.reshape(offsets, (-1, 2)) - 1, windows, network.config.hidden_size
+            )
+        return features
 
     @torch.inference_mode()
     def _run(self, network: Any, inputs: Sequence[list[int]], pad: int) -> list[Array]:
@@ -167,21 +179,32 @@ class WordEncoder(Encoder):
     depth = _WORD_DEPTH
     context = 32
 
-    def __init__(self, name: str, split: Split, cache_folder: Path | None, progress: Progress) -> None:
-        super().__init__(name, split, cache_folder, progress)
-        self._split: Split = split
+    def __init__(
+        self, name: str, split: Split, cache_folder: Path | None, progress: Progress, instead: str = ""
+    ) -> None:
+        super().__init__(name, split, cache_folder, progress, instead)
+        self._split = split
 
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
         return torch.stack(tuple(layers[1:])).mean(dim=0)
 
-    def _pool(self, text: str, offsets: Array, states: Array, frame: Array) -> Array:
-        bounds = token_offsets(text, self._split)
+    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[_Window], width: int) -> Array:
         first = np.searchsorted(offsets[:, 1], bounds[:, 0], side="right")
         last = np.maximum(first, np.searchsorted(offsets[:, 0], bounds[:, 1], side="left"))
-        totals = np.zeros((len(states) + 1, states.shape[1]))
-        np.cumsum(states, axis=0, out=totals[1:])
-        vectors = (totals[last] - totals[first]) / np.maximum(last - first, 1)[:, None]
-        return np.hstack([vectors, shapes(text, self._split)])
+        features, start = np.zeros((len(bounds), width + SHAPE_FLAGS), dtype=np.float16), 0
+        features[:, width:] = shapes(text, self._split)
+        for states, _ in windows:
+            stop = start + len(states)
+            within = slice(np.searchsorted(last, start, side="right"), np.searchsorted(first, stop))
+            totals = np.zeros((len(states) + 1, width))
+            np.cumsum(states, axis=0, out=totals[1:])
+            low, high = (edge[within].clip(start, stop) - start for edge in (first, last))
+            # Added, because a token may lie in two windows.
+            features[within, :width] += (totals[high] - totals[low]) / np.maximum(last[within] - first[within], 1)[
+                :, None
+            ]
+            start = stop
+        return features
 
 
 class SentenceEncoder(Encoder):
@@ -196,9 +219,9 @@ class SentenceEncoder(Encoder):
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
         return layers[-1]
 
-    def _pool(self, text: str, offsets: Array, states: Array, frame: Array) -> Array:
-        total = states.sum(axis=0, keepdims=True) + frame.sum(axis=0)
-        return total / np.linalg.norm(total)
+    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[_Window], width: int) -> Array:
+        total = np.sum([states.sum(axis=0) + frame.sum(axis=0) for states, frame in windows], axis=0, keepdims=True)
+        return (total / np.linalg.norm(total)).astype(np.float16)
 
 
 def shapes(text: str, split: Split) -> Array:

@@ -13,10 +13,11 @@ from winnow.core import Array, Progress
 from winnow.models import hub
 from winnow.models.batching import padding_mask
 from winnow.models.networks import Architecture, Network, Recipe
-from winnow.text import Split, encodable, token_offsets
+from winnow.text import LONGEST_TOKEN, Split, encodable, token_offsets
 
 _SUBWORDS = 8  # of one token; the rest of a longer one is not read
 _NO_SUBWORD = -1
+_SUBWORDS_PER_PASS = 4096
 
 
 class FineTuned(Architecture):
@@ -31,7 +32,7 @@ class FineTuned(Architecture):
         return self.rebuild({})
 
     def rebuild(self, facts: Mapping[str, Any]) -> Network:
-        return _Transformer(*hub.load_encoder(self.pretrained, self._progress), self._split)
+        return _Transformer(*hub.load_encoder(self.pretrained, self._progress, instead=hub.WITHOUT_TAGGER), self._split)
 
 
 class _Transformer(Network):
@@ -51,7 +52,7 @@ class _Transformer(Network):
 
     def _rows(self, text: str) -> Array:
         pieces = [
-            (" " if start == 0 or text[start - 1].isspace() else "") + text[start:end]
+            (" " if start == 0 or text[start - 1].isspace() else "") + text[start : min(end, start + LONGEST_TOKEN)]
             for start, end in token_offsets(text, self._split).tolist()
         ]
         rows = np.full((len(pieces), _SUBWORDS), _NO_SUBWORD)
@@ -69,8 +70,14 @@ class _Transformer(Network):
             present = window != _NO_SUBWORD
             ids[number, mask[number]] = [self._tokenizer.cls_token_id, *window[present], self._tokenizer.sep_token_id]
             firsts[number, 1 + present.sum(axis=1).cumsum() - present.sum(axis=1)] = True
-        input_ids, attention_mask, wanted = (torch.as_tensor(part, device=rows.device) for part in (ids, mask, firsts))
-        return self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state[wanted]
+        step = max(1, _SUBWORDS_PER_PASS // mask.shape[1])
+        parts = (torch.as_tensor(part, device=rows.device).split(step) for part in (ids, mask, firsts))
+        return torch.cat(
+            [
+                self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state[wanted]
+                for input_ids, attention_mask, wanted in zip(*parts, strict=True)
+            ]
+        )
 
     def _windows(self, sequence: Array) -> list[Array]:
         window_of_token = (sequence != _NO_SUBWORD).sum(axis=1).cumsum() // (self._window - _SUBWORDS)

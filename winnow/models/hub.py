@@ -19,6 +19,9 @@ from tqdm import tqdm
 from winnow.core import Progress, WinnowError
 
 MARIAN = "Helsinki-NLP/opus-mt-"  # then the language pair
+# What can be done instead of a download. A classifier has no such way.
+WITHOUT_TAGGER = "Or use model=cnn-bilstm, which needs no download."
+WITHOUT_TRANSLATOR = "Or use translator=lstm, which needs no download."
 
 _FILES = ["config.json", "model*.safetensors*", "token*.json", "special_tokens_map.json", "vocab.*", "merges.txt"]
 _FILES += ["generation_config.json", "*.spm", "spiece.model", "sentencepiece*.model", "target_vocab.json"]
@@ -32,12 +35,12 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def fetch(name: str, progress: Progress) -> Path:
+def fetch(name: str, progress: Progress, instead: str = "") -> Path:
     """The folder that holds a model. The network is touched only if it is not on this machine yet."""
     if (Path(name) / "config.json").is_file():
         return Path(name)
     with _download_lock:
-        return _downloaded(name) or _download(name, progress)
+        return _downloaded(name) or _download(name, progress, instead)
 
 
 def _downloaded(name: str) -> Path | None:
@@ -53,7 +56,7 @@ def _is_whole(folder: Path) -> bool:
     return all(any(any(folder.glob(pattern)) for pattern in part) for part in parts)
 
 
-def _download(name: str, progress: Progress) -> Path:
+def _download(name: str, progress: Progress, instead: str) -> Path:
     class Reporter(tqdm):
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
             if self.unit == "B" and self.total:
@@ -68,16 +71,16 @@ def _download(name: str, progress: Progress) -> Path:
         raise WinnowError(
             f"Cannot download the model {name} ({type(error).__name__}). Check its name, and that this machine can "
             "reach huggingface.co (HTTPS_PROXY and HF_ENDPOINT are honoured). To work offline, copy in a filled "
-            "HF_HOME folder, or use model=cnn-bilstm or translator=lstm, which need no download."
+            f"HF_HOME folder. {instead}".strip()
         ) from error
     if not _is_whole(folder):
         raise WinnowError(f"The model {name} has no safetensors weights or no tokenizer. Choose another.")
     return folder
 
 
-def load_encoder(name: str, progress: Progress, depth: float = 1.0) -> tuple[Any, Any]:
+def load_encoder(name: str, progress: Progress, depth: float = 1.0, instead: str = "") -> tuple[Any, Any]:
     """A tokenizer, and the lowest `depth` share of an encoder's layers."""
-    folder = fetch(name, progress)
+    folder = fetch(name, progress, instead)
     progress(f"Loading {name}")
     with _loading(name):
         config = _config(folder)

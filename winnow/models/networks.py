@@ -15,6 +15,9 @@ from winnow.core import Array
 from winnow.models.encoder import SHAPE_FLAGS, WordEncoder
 from winnow.models.training import Dropout
 
+_SAMPLED_TOKENS = 50_000  # for the features' mean and spread
+_PROJECTED_AT_ONCE = 4096  # tokens
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -66,7 +69,9 @@ class FrozenEncoder(Architecture):
         self.encoder, self.pretrained = encoder, encoder.name
 
     def new(self, texts: Sequence[str]) -> Network:
-        sample = np.concatenate(self.encoder.features(texts[:: 1 + len(texts) // 500]))
+        features = self.encoder.features(texts[:: 1 + len(texts) // 500])
+        step = 1 + sum(map(len, features)) // _SAMPLED_TOKENS
+        sample = np.concatenate([rows[::step] for rows in features])
         vectors = torch.from_numpy(sample[:, :-SHAPE_FLAGS]).float()
         head = _Head(self.encoder, sample.shape[1])
         head.mean[:-SHAPE_FLAGS] = vectors.mean(dim=0)
@@ -105,7 +110,10 @@ class _Head(Network):
             projected = self.projection(self.input_dropout(rows.float().sub_(self.mean).mul_(self.scale)))
         else:  # scaling the weights instead spares two passes over a pool's features
             weight = self.projection.weight * self.scale
-            projected = nn.functional.linear(rows.float(), weight, self.projection.bias - weight @ self.mean)
+            bias = self.projection.bias - weight @ self.mean
+            projected = torch.cat(
+                [nn.functional.linear(some.float(), weight, bias) for some in rows.split(_PROJECTED_AT_ONCE)]
+            )
         own = self.dropout(nn.functional.gelu(projected))
         has_next = own.new_ones(len(own), 1)
         has_next[lengths.cumsum() - 1] = 0

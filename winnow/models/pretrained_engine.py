@@ -46,7 +46,7 @@ class PretrainedEngine(Engine):
     def rebuild(self, facts: Mapping[str, Any]) -> None:
         # The stored name decides only what the settings leave open: a better model may have appeared since.
         self._name = self._settings.translator or facts["name"]
-        folder = hub.fetch(self._name, self._progress)
+        folder = hub.fetch(self._name, self._progress, hub.WITHOUT_TRANSLATOR)
         self._progress(f"Loading {self._name}")
         with _lock:
             self.network, layers = _shared(str(folder))

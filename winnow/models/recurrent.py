@@ -21,6 +21,7 @@ _PADDING, _UNKNOWN, _RESERVED = 0, 1, 2
 _CHARACTERS = 16  # a longer word keeps its first and last eight
 _CHARACTER_WIDTH, _SPELLING_WIDTH, _WORD_WIDTH, _UNITS = 32, 100, 100, 100
 _WORD_DROPOUT = 0.1
+_SPELLED_AT_ONCE = 4096  # words
 
 
 class Recurrent(Architecture):
@@ -109,7 +110,10 @@ class _WordBiLSTM(Network):
             words = words.masked_fill(torch.rand(len(words), device=words.device) < _WORD_DROPOUT, _UNKNOWN)
         distinct, places = np.unique(rows[:, 2:].numpy(force=True), axis=0, return_inverse=True)
         characters = torch.as_tensor(distinct[:, distinct.any(axis=0)], device=rows.device)
-        spellings = self.spelling(self.characters(characters), characters != _PADDING)[places.ravel()]
+        spelled = [
+            self.spelling(self.characters(some), some != _PADDING) for some in characters.split(_SPELLED_AT_ONCE)
+        ]
+        spellings = torch.cat(spelled)[places.ravel()]
         return self.lstm(self.dropout(torch.cat([self.words(words), self.vectors[rows[:, 1]], spellings], 1)), lengths)
 
     def _spell(self, token: str) -> list[int]:

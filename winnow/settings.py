@@ -96,7 +96,10 @@ class Settings(BaseModel):
     def check(self, kind: Kind) -> None:
         """Refuse what is made for another kind of project."""
         if self.phrases and kind is not Kind.CLASSES:
-            raise WinnowError("Phrases are for classification. With several controls, name the Choices: control=NAME.")
+            raise WinnowError(
+                f"The setting phrases is for classification, and this control labels {kind}. Remove it or, if the "
+                "config also has Choices, name them: control=NAME."
+            )
         if self.model != "default" and kind is not Kind.SPANS:
             raise WinnowError(f"model={self.model} cannot label {kind}. Choose from: default.")
         unfit = _NOT_FOR_TRANSLATION if kind is Kind.TRANSLATION else _TRANSLATION_ONLY

@@ -100,6 +100,8 @@ class Encoder(ABC):
 
     def _encode(self, texts: Sequence[str]) -> dict[str, Array]:
         shortened = [clipped(text, self._split) for text in texts]
+        if (self.name, self.depth) not in _loaded:  # outside the lock, which every project's encoder needs
+            hub.fetch(self.name, self._progress, self._instead)
         with _lock:
             if (self.name, self.depth) not in _loaded:
                 tokenizer, network = hub.load_encoder(self.name, self._progress, self.depth, self._instead)

@@ -39,6 +39,8 @@ def fetch(name: str, progress: Progress, instead: str = "") -> Path:
     """The folder that holds a model. The network is touched only if it is not on this machine yet."""
     if (Path(name) / "config.json").is_file():
         return Path(name)
+    if found := _downloaded(name):  # a refill must not wait for another project's download
+        return found
     with _download_lock:
         return _downloaded(name) or _download(name, progress, instead)
 

@@ -112,7 +112,13 @@ def test_healthy(new_project, look, page, address, winnow):
     held_back = {other["task"] for entry in status["next"] for other in entry["alike"]}
     assert held_back and held_back <= {*tasks, *project.texts}
     page_text = look("healthy")
-    for fact in ("67% were accepted unchanged", "with 95% confidence", "Keep labelling.", "Held back for it", MARKUP):
+    for fact in (
+        "67% were accepted unchanged",
+        "with 95% confidence",
+        "Too small to measure.",
+        "Held back for it",
+        MARKUP,
+    ):
         assert fact in page_text
     assert (page.locator("img").count(), page.title(), page.locator("svg polygon").count()) == (0, "Winnow", 1)
     printed = winnow("status", project.id, "--json", WINNOW_STATE_DIR=str(project.folder.state)).stdout

@@ -57,7 +57,7 @@ def _tell_server(environment: Environment, project: int) -> None:
         mark.touch()
         return
     if unheard:  # a restarted server has no scheduler until its first /setup, which listing the backends causes
-        LabelStudio.of(environment).get("/api/ml/", project=project)
+        LabelStudio.of(environment).backends.where(project=project)
 
 
 class WinnowBackend(LabelStudioMLBase):

@@ -16,6 +16,7 @@ import requests
 from winnow.backend.environment import Environment, is_loopback
 from winnow.core import WinnowError
 
+FILE_PATHS = ("/data/", "/storage-data/")  # of uploads; with the token, any other path could read the API
 _CONNECT_SECONDS, _ANSWER_SECONDS = 5, 120
 _PAGE = 2000
 _ACCESS_SECONDS = 240  # Label Studio's access tokens last 300
@@ -31,6 +32,27 @@ class _NoAnswerYet(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class Objects:
+    """The projects, webhooks or other things that lie under one path."""
+
+    client: LabelStudio
+    path: str
+    ending: str = "/"
+
+    def where(self, **filters: Any) -> Any:
+        return self.client.get(self.path, **filters)
+
+    def create(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return self.client.post(self.path, fields)
+
+    def update(self, number: int, fields: dict[str, Any]) -> dict[str, Any]:
+        return self.client.patch(f"{self.path}{number}{self.ending}", fields)
+
+    def delete(self, number: int, patience: float | None = None) -> bool:
+        return self.client.delete(f"{self.path}{number}{self.ending}", patience=patience)
+
+
 @dataclass
 class LabelStudio:
     url: str
@@ -42,6 +64,9 @@ class LabelStudio:
         self._session.trust_env = not is_loopback(urlsplit(self.url).hostname or "")  # no proxy for this machine
         self._access, self._access_expires = "", 0.0
         self.clock = datetime.now(UTC)  # Label Studio's own, at its last answer
+        self.projects, self.predictions = Objects(self, "/api/projects/"), Objects(self, "/api/predictions/")
+        self.webhooks, self.tabs = Objects(self, "/api/webhooks/"), Objects(self, "/api/dm/views/")
+        self.backends = Objects(self, "/api/ml/", ending="")  # listing them makes Label Studio call each
 
     @classmethod
     def of(cls, environment: Environment, patient: bool = True) -> LabelStudio:
@@ -61,23 +86,45 @@ class LabelStudio:
     def delete(self, path: str, body: Any = None, patience: float | None = None) -> bool:
         """What is already gone counts as deleted. False if `patience` seconds bring no answer: it may yet happen."""
         try:
-            self._call("DELETE", path, json=body, patience=patience)
+            self._unless_absent("DELETE", path, json=body, patience=patience)
         except _NoAnswerYet:
             return False
-        except LabelStudioError as error:
-            if error.status != 404:
-                raise
         return True
 
+    def whoami(self) -> dict[str, Any]:
+        return self.get("/api/current-user/whoami")
+
+    def accounts(self) -> list[dict[str, Any]]:
+        return self.get("/api/users/")
+
+    def release(self) -> str:
+        return str(self.get("/api/version/").get("release"))
+
+    def find_project(self, project: int) -> dict[str, Any] | None:
+        return self._unless_absent("GET", f"/api/projects/{project}/")
+
     def project(self, project: int) -> dict[str, Any]:
-        try:
-            return self.get(f"/api/projects/{project}/")
-        except LabelStudioError as error:
-            if error.status != 404:
-                raise
-            raise LabelStudioError(
-                f"{self.url} has no project {project}. A project's number is in its address: /projects/NUMBER/.", 404
-            ) from None
+        if found := self.find_project(project):
+            return found
+        where = "A project's number is in its address: /projects/NUMBER/."
+        raise LabelStudioError(f"{self.url} has no project {project}. {where}", 404)
+
+    def import_tasks(self, project: int, tasks: Sequence[Any]) -> None:
+        self.post(f"/api/projects/{project}/import", tasks)
+
+    def import_predictions(self, project: int, rows: Sequence[Any]) -> int:
+        """Returns how many were taken: a row with an unknown label is dropped without a word."""
+        return self.post(f"/api/projects/{project}/import/predictions", rows)["created"]
+
+    def versions(self, project: int) -> dict[str, int]:
+        """Each model version's number of predictions."""
+        return self.get(f"/api/projects/{project}/model-versions/")
+
+    def delete_version(self, project: int, version: str, patience: float | None) -> bool:
+        return self.delete(f"/api/projects/{project}/model-versions/", {"model_version": version}, patience)
+
+    def next_task(self, project: int) -> dict[str, Any] | None:
+        return self._unless_absent("GET", f"/api/projects/{project}/next/")
 
     def count_tasks(self, project: int, where: Sequence[dict[str, Any]] = ()) -> int:
         query = json.dumps({"filters": {"conjunction": "and", "items": list(where)}})
@@ -104,6 +151,14 @@ class LabelStudio:
                 return
             yield page["tasks"]
             last = page["tasks"][-1]["id"]
+
+    def _unless_absent(self, method: str, path: str, **options: Any) -> Any:
+        try:
+            return self._call(method, path, **options)
+        except LabelStudioError as error:
+            if error.status != 404:
+                raise
+            return None
 
     def _call(self, method: str, path: str, **options: Any) -> Any:
         for pause in self.pauses:
@@ -183,6 +238,11 @@ class LabelStudio:
             detail = response.reason
         detail = detail.replace(self.token, "***")[:600]
         return f"Label Studio answered {response.status_code} to {method} {path}: {detail}"
+
+
+def data_page(address: str, project: int) -> str:
+    """Where people see a project's tasks."""
+    return f"{address}/projects/{project}/data"
 
 
 def read_bounded(response: requests.Response, most_bytes: int) -> bytes:

@@ -38,13 +38,13 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
     known = entry_at(client, project, url)
     try:
         if known is None:
-            client.post("/api/ml/", entry | {"title": _TITLE})
+            client.backends.create(entry | {"title": _TITLE})
         else:
             if not settings.model_fields_set:
                 entry["extra_params"] = known["extra_params"]
-            client.patch(f"/api/ml/{known['id']}", entry)
+            client.backends.update(known["id"], entry)
             for hook in webhooks(client, project, known["url"]):
-                client.patch(f"/api/webhooks/{hook['id']}/", {"url": f"{url}/webhook"})
+                client.webhooks.update(hook["id"], {"url": f"{url}/webhook"})
     except LabelStudioError as error:
         raise WinnowError(f"Label Studio could not connect to {url}. {_advice(error)}\n{error}") from None
     if not _repair_webhook(client, environment, project, url):
@@ -56,14 +56,14 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
 
 def entry_at(client: LabelStudio, project: int, url: str) -> dict[str, Any] | None:
     """What Settings > Model holds for Winnow, at this address or an earlier one."""
-    backends = client.get("/api/ml/", project=project)
+    backends = client.backends.where(project=project)
     return next((backend for backend in backends if _is_winnow(backend) or backend["url"].rstrip("/") == url), None)
 
 
 def find_entry(client: LabelStudio, project: int, manifest: Manifest) -> dict[str, Any] | None:
     """Winnow among the project's backends. Listing makes Label Studio call them, so the entry's state is fresh."""
     known = (manifest.backend or {}).get("id")
-    return next((b for b in client.get("/api/ml/", project=project) if _is_winnow(b) or b["id"] == known), None)
+    return next((b for b in client.backends.where(project=project) if _is_winnow(b) or b["id"] == known), None)
 
 
 def still_connected(client: LabelStudio, environment: Environment, folder: ProjectFolder, manifest: Manifest) -> bool:
@@ -86,7 +86,7 @@ def watch_phrases(client: LabelStudio, environment: Environment, manifest: Manif
         project, url = manifest.phrase_project, manifest.backend["url"].rstrip("/")
         with suppress(LabelStudioError):
             if not webhooks(client, project, url):
-                client.post("/api/webhooks/", {"project": project, "url": f"{url}/webhook"})
+                client.webhooks.create({"project": project, "url": f"{url}/webhook"})
             _repair_webhook(client, environment, project, url)
 
 
@@ -104,28 +104,28 @@ def disconnect(environment: Environment, project: int) -> int:
     client.project(project)
     with folder.between_rounds():
         manifest = folder.manifest()
-        entries = [backend for backend in client.get("/api/ml/", project=project) if _is_winnow(backend)]
+        entries = [backend for backend in client.backends.where(project=project) if _is_winnow(backend)]
         for entry in [*entries, *filter(None, [manifest.backend])]:
-            client.delete(f"/api/ml/{entry['id']}")
+            client.backends.delete(entry["id"])
             for watched in filter(None, [project, manifest.phrase_project]):
                 for hook in webhooks(client, watched, entry["url"]):
-                    client.delete(f"/api/webhooks/{hook['id']}/")
+                    client.webhooks.delete(hook["id"])
         folder.unregister()
         tab.remove_tab(client, project)
         return _withdraw(client, folder, manifest)
 
 
 def restore_settings(client: LabelStudio, project: int, manifest: Manifest) -> None:
-    path, current = f"/api/projects/{project}/", client.project(project)
+    current = client.project(project)
     if manifest.earlier is None and not is_own_version(current["model_version"]):
         return
     earlier = manifest.earlier or {"sampling": "Sequential sampling", "model_version": ""}
     try:
-        client.patch(path, earlier)
+        client.projects.update(project, earlier)
     except LabelStudioError as error:
         if error.status != 400:
             raise
-        client.patch(path, earlier | {"model_version": ""})  # that version is gone, or was Winnow's own title
+        client.projects.update(project, earlier | {"model_version": ""})  # that version is gone, or was our title
 
 
 def _withdraw(client: LabelStudio, folder: ProjectFolder, manifest: Manifest) -> int:
@@ -151,13 +151,8 @@ def _withdraw(client: LabelStudio, folder: ProjectFolder, manifest: Manifest) ->
 
 def _own_open_task(client: LabelStudio, project: int) -> list[int]:
     """With one account there is no need to guess: asking for the next task tells whether it has one open."""
-    try:
-        task = client.get(f"/api/projects/{project}/next/")
-    except LabelStudioError as error:
-        if error.status != 404:
-            raise
-        return []
-    return [task["id"]] if "lock" in task.get("queue", "lock").lower() else []
+    task = client.next_task(project)
+    return [task["id"]] if task and "lock" in task.get("queue", "lock").lower() else []
 
 
 def _is_winnow(backend: dict[str, Any]) -> bool:
@@ -166,9 +161,7 @@ def _is_winnow(backend: dict[str, Any]) -> bool:
 
 
 def webhooks(client: LabelStudio, project: int, url: str) -> list[dict[str, Any]]:
-    return [
-        hook for hook in client.get("/api/webhooks/", project=project) if hook["url"] == url.rstrip("/") + "/webhook"
-    ]
+    return [hook for hook in client.webhooks.where(project=project) if hook["url"] == url.rstrip("/") + "/webhook"]
 
 
 def _repair_webhook(client: LabelStudio, environment: Environment, project: int, url: str) -> bool:
@@ -183,7 +176,7 @@ def _repair_webhook(client: LabelStudio, environment: Environment, project: int,
     for hook in hooks:
         repaired = {"headers": hook["headers"] | wanted, "send_payload": with_body, "actions": hook["actions"]}
         if hook | repaired != hook:
-            client.patch(f"/api/webhooks/{hook['id']}/", repaired)
+            client.webhooks.update(hook["id"], repaired)
     return bool(hooks)
 
 

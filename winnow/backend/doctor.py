@@ -49,7 +49,7 @@ def examine(environment: Environment, project: int | None, progress: Progress) -
     yield (reached := _finding("Winnow to Label Studio", lambda: _reach(client)))
     if not reached.ok:
         return
-    yield (token := _finding("Token", lambda: f"It belongs to {client.get('/api/current-user/whoami')['email']}."))
+    yield (token := _finding("Token", lambda: f"It belongs to {client.whoami()['email']}."))
     if not token.ok:
         return
     yield _finding("Label Studio's version", lambda: _version(client))
@@ -96,7 +96,7 @@ def _worker(environment: Environment) -> str:
 
 def _reach(client: LabelStudio) -> str:
     try:
-        client.get("/api/current-user/whoami")
+        client.whoami()
     except LabelStudioError as error:
         if error.status not in (400, 401):
             raise WinnowError(f"Winnow cannot reach Label Studio. {error}") from None
@@ -104,7 +104,7 @@ def _reach(client: LabelStudio) -> str:
 
 
 def _version(client: LabelStudio) -> str:
-    release = str(client.get("/api/version/").get("release"))
+    release = client.release()
     if ".".join(release.split(".")[:2]) in _TESTED:
         return f"{release}."
     return f"{release} is untested (tested: {', '.join(_TESTED)}). The check of the sampling mode matters all the more."
@@ -187,7 +187,7 @@ class _Project:
     def _delivery(self) -> str:
         heard, deadline = self._folder.mark("heard"), time.monotonic() + _DELIVERY_SECONDS
         heard.unlink(missing_ok=True)
-        self._client.patch(f"/api/projects/{self._folder.id}/", {})  # changes nothing, but is an event
+        self._client.projects.update(self._folder.id, {})  # changes nothing, but is an event
         while not heard.exists():
             if time.monotonic() > deadline:
                 raise WinnowError(

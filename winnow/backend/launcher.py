@@ -101,7 +101,7 @@ def _wait_for(client: LabelStudio, process: subprocess.Popen, log: Path) -> None
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         try:
-            client.get("/api/current-user/whoami")
+            client.whoami()
             return
         except LabelStudioError:
             time.sleep(0.5)

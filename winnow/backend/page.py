@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from winnow.backend import sentences
+from winnow.backend.client import data_page
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 420, 210, 34, 22, 10, 36
 _REASONS = {
@@ -23,14 +24,16 @@ _REASONS = {
 
 
 def render(statuses: Sequence[dict[str, Any]], label_studio: str) -> str:
-    return _template().render(projects=statuses, label_studio=label_studio, reasons=_REASONS, say=sentences)
+    return _template().render(projects=statuses, label_studio=label_studio)
 
 
 @cache
 def _template() -> Template:
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     templates.filters |= {"number": "{:,}".format, "ago": _ago, "share_done": _share_done, "chart": _chart}
-    return templates.get_template("status.html")
+    return templates.get_template(
+        "status.html", globals={"data_page": data_page, "reasons": _REASONS, "say": sentences}
+    )
 
 
 def _ago(moment: float) -> str:

@@ -63,7 +63,7 @@ class PhraseProject:
     def find(self, source: dict[str, Any]) -> None:
         """Link up again with a phrase project that the state folder does not know, so that its answers count."""
         if self._manifest.phrase_project is None:
-            for project in self._client.get("/api/projects/", page_size=1000, include="id,description")["results"]:
+            for project in self._client.projects.where(page_size=1000, include="id,description")["results"]:
                 if project["description"] == _description(source):
                     self._link(project["id"])
 
@@ -83,15 +83,15 @@ class PhraseProject:
         if not phrases:
             return 0
         config = {"label_config": phrase_config(self._layout)}
-        if self._manifest.phrase_project is None or not self._exists():
+        if not self._exists():
             details = {"title": f"Phrases: {source['title']}"[:50], "description": _description(source)}
-            self._link(self._client.post("/api/projects/", details | config)["id"])
-        path = f"/api/projects/{self._manifest.phrase_project}/"
+            self._link(self._client.projects.create(details | config)["id"])
+        number = self._manifest.phrase_project or 0
         with suppress(LabelStudioError):  # new classes; Label Studio refuses to drop one that an answer uses
-            self._client.patch(path, config)
+            self._client.projects.update(number, config)
         shown = contexts(pool_terms([*(example.text for example in labelled), *background.texts]), phrases)
         tasks = [{"phrase": phrase, "contexts": "\n".join(lines)} for phrase, lines in zip(phrases, shown, strict=True)]
-        self._client.post(path + "import", tasks)
+        self._client.import_tasks(number, tasks)
         return len(phrases)
 
     def _link(self, number: int) -> None:
@@ -100,12 +100,7 @@ class PhraseProject:
         ProjectFolder(self._source.state, number).link_to(self._source)
 
     def _exists(self) -> bool:
-        try:
-            return bool(self._client.project(self._manifest.phrase_project or 0))
-        except LabelStudioError as error:
-            if error.status != 404:
-                raise
-            return False
+        return bool(self._manifest.phrase_project and self._client.find_project(self._manifest.phrase_project))
 
 
 def _description(source: dict[str, Any]) -> str:

@@ -58,7 +58,6 @@ class Publisher:
         self._client, self._folder, self._mirror = client, folder, mirror
         self._manifest, self._queue = manifest, manifest.queue
         self._annotators = annotators
-        self._project = f"/api/projects/{folder.id}/"
         self.sampling_refused = self.deletion_is_stuck = False
 
     @cached_property
@@ -66,7 +65,7 @@ class Publisher:
         """How many tasks can be open at once. The API hides locks, but a person holds one besides their drafts."""
         if self._annotators:
             return self._annotators
-        accounts, since = self._client.get("/api/users/"), self._client.clock - _AT_WORK
+        accounts, since = self._client.accounts(), self._client.clock - _AT_WORK
         annotations = [a for task in self._mirror.tasks(annotated=True) for a in task["annotations"]]
         at_work = {a["completed_by"] for a in annotations if datetime.fromisoformat(a["updated_at"]) > since}
         for account in accounts:  # asking for a task in the browser is activity, and so is being given an account
@@ -81,7 +80,7 @@ class Publisher:
 
     def versions(self) -> dict[str, int]:
         """Winnow's own versions in the project, with their numbers of rows."""
-        counts = self._client.get(self._project + "model-versions/")
+        counts = self._client.versions(self._folder.id)
         return {version: count for version, count in counts.items() if is_own_version(version)}
 
     def waiting(self) -> list[int]:
@@ -133,7 +132,7 @@ class Publisher:
             {"task": pick.id, "result": results.get(pick.id, []), "score": rank / scale, "model_version": version}
             for rank, pick in enumerate(picks, 1)
         ]
-        if self._client.post(self._project + "import/predictions", rows)["created"] < len(rows):
+        if self._client.import_predictions(self._folder.id, rows) < len(rows):
             return False
         self.activate(version)
         self._queue.version, self._queue.reasons = version, {str(pick.id): pick.reason for pick in picks}
@@ -143,11 +142,11 @@ class Publisher:
     def activate(self, version: str) -> None:
         """Sets `sampling_refused`: a later Label Studio may keep that mode to its Enterprise edition."""
         try:
-            project = self._client.patch(self._project, {"model_version": version, "sampling": SAMPLING})
+            project = self._client.projects.update(self._folder.id, {"model_version": version, "sampling": SAMPLING})
         except LabelStudioError as error:
             if error.status not in (400, 403):
                 raise
-            project = self._client.patch(self._project, {"model_version": version})
+            project = self._client.projects.update(self._folder.id, {"model_version": version})
         self.sampling_refused = project.get("sampling") != SAMPLING
 
     def clean_up(self) -> None:
@@ -175,7 +174,7 @@ class Publisher:
         earlier = [name for name in versions if 0 < _number(name) < _number(live)]
         used = {live, max(earlier, key=_number, default=None)}
         if self.failed_before or not live:  # a switch that seemed to fail can have taken effect
-            used.add(self._client.get(self._project)["model_version"])
+            used.add(self._client.project(self._folder.id)["model_version"])
         return used
 
     def _release_unneeded(self) -> None:
@@ -185,7 +184,7 @@ class Publisher:
             unfinished = row["task"] in states and not states[row["task"]].finished
             if (unfinished and time.time() < row["since"] + _HELD_SECONDS) or time.monotonic() > deadline:
                 continue
-            if self._client.delete(f"/api/predictions/{row['id']}/", patience=_DELETE_SECONDS):
+            if self._client.predictions.delete(row["id"], patience=_DELETE_SECONDS):
                 self._queue.held.remove(row)
 
     def withdraw(
@@ -211,14 +210,14 @@ class Publisher:
         """Delete held rows, whether or not the state folder knows them."""
         for row in self._rows(HELD):
             if row["task"] not in except_for:
-                self._client.delete(f"/api/predictions/{row['id']}/")
+                self._client.predictions.delete(row["id"])
 
     def _delete_version(self, version: str, rows: int, patience: float | None) -> bool:
         if rows > _LARGEST_DELETE:
             for row in self._rows(version):
-                if not self._client.delete(f"/api/predictions/{row['id']}/", patience=patience):
+                if not self._client.predictions.delete(row["id"], patience=patience):
                     return False
-        return self._client.delete(self._project + "model-versions/", {"model_version": version}, patience)
+        return self._client.delete_version(self._folder.id, version, patience)
 
     def _drafts(self) -> set[int]:
         has_draft = [condition("draft_exists", "equal", "Boolean", True)]
@@ -239,9 +238,9 @@ class Publisher:
         return {*passed, *first, *(suspected & unfinished.keys())}
 
     def _hold(self, task: int, version: str) -> None:
-        for row in self._client.get("/api/predictions/", task=task):
+        for row in self._client.predictions.where(task=task):
             if row["model_version"] == version:
-                self._client.patch(f"/api/predictions/{row['id']}/", {"model_version": HELD})
+                self._client.predictions.update(row["id"], {"model_version": HELD})
                 self._queue.held.append(_held(row))
 
     def _order_in_label_studio(self, version: str) -> list[int]:
@@ -250,5 +249,5 @@ class Publisher:
 
     def _rows(self, version: str) -> list[dict[str, Any]]:
         """Slow: Label Studio can list only all of a project's predictions at once."""
-        rows = self._client.get("/api/predictions/", project=self._folder.id)
+        rows = self._client.predictions.where(project=self._folder.id)
         return [row for row in rows if row["model_version"] == version]

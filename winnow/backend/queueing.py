@@ -69,7 +69,7 @@ class QueueKeeper:
     def _is_as_shown(self, task: int) -> bool | None:
         """Whether a task's first annotation equals the prediction that was on the screen; None if that was empty."""
         first = min(submitted_by_people(self._labels.tasks[task]), key=lambda annotation: annotation["id"])
-        rows = self._client.get("/api/predictions/", task=task) if first.get("parent_prediction") else []
+        rows = self._client.predictions.where(task=task) if first.get("parent_prediction") else []
         shown = marks({row["id"]: row["result"] for row in rows}[first.get("parent_prediction")], self._layout)
         return shown == marks(first["result"], self._layout) if shown else None
 

@@ -81,7 +81,7 @@ def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile
         project = client.project(folder.id)
     except LabelStudioError as error:
         if error.status == 404 and folder.manifest().created_at:
-            client.get("/api/current-user/whoami")  # a proxy in front of a stopped server answers 404 too
+            client.whoami()  # a proxy in front of a stopped server answers 404 too
             folder.unregister()
             status.note("The project was deleted in Label Studio, so Winnow has stopped serving it.")
             status.update(error=None)

@@ -39,7 +39,7 @@ def listen(environment: Environment, host: str, port: int) -> Callable[[], None]
 def check_token(environment: Environment) -> None:
     """A wrong token stops the start. A Label Studio that is not up yet does not."""
     try:
-        LabelStudio.of(environment, patient=False).get("/api/current-user/whoami")
+        LabelStudio.of(environment, patient=False).whoami()
     except LabelStudioError as error:
         if error.status in (400, 401):
             raise

@@ -8,11 +8,11 @@ TITLE = "Winnow queue"
 
 
 def ensure_tab(client: LabelStudio, project: int) -> None:
-    tabs = client.get("/api/dm/views/", project=project)
+    tabs = client.tabs.where(project=project)
     if any((tab["data"] or {}).get("title") == TITLE for tab in tabs):
         return
     if not tabs:  # the tab of all tasks is only stored once there is another
-        client.post("/api/dm/views/", {"project": project, "data": {"title": "Default"}})
+        client.tabs.create({"project": project, "data": {"title": "Default"}})
     waiting = [
         condition("predictions_score", "empty", "Number", False),
         condition("total_annotations", "equal", "Number", 0),
@@ -22,10 +22,10 @@ def ensure_tab(client: LabelStudio, project: int) -> None:
         "ordering": ["tasks:predictions_score"],
         "filters": {"conjunction": "and", "items": waiting},
     }
-    client.post("/api/dm/views/", {"project": project, "data": data})
+    client.tabs.create({"project": project, "data": data})
 
 
 def remove_tab(client: LabelStudio, project: int) -> None:
-    for tab in client.get("/api/dm/views/", project=project):
+    for tab in client.tabs.where(project=project):
         if (tab["data"] or {}).get("title") == TITLE:
-            client.delete(f"/api/dm/views/{tab['id']}/")
+            client.tabs.delete(tab["id"])

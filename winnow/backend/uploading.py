@@ -36,9 +36,7 @@ def upload(
     created = 0
     for first in range(0, len(wanted), _UPLOADED):
         progress(f"Uploading: {first:,} of {len(wanted):,}")
-        created += client.post(f"/api/projects/{project}/import/predictions", wanted[first : first + _UPLOADED])[
-            "created"
-        ]
+        created += client.import_predictions(project, wanted[first : first + _UPLOADED])
     if created < len(wanted):
         raise WinnowError(
             f"Label Studio took only {created:,} of {len(wanted):,}. Do the project's labels still fit the model?"

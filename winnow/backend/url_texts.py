@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import requests
 
-from winnow.backend.client import LabelStudio, LabelStudioError, read_bounded
+from winnow.backend.client import FILE_PATHS, LabelStudio, LabelStudioError, read_bounded
 from winnow.backend.environment import Environment, is_loopback
 from winnow.backend.state import ProjectFolder
 from winnow.formats.layout import LONGEST_TEXT, NoText
@@ -15,7 +15,6 @@ from winnow.storage import FORMAT_VERSION, open_cache
 from winnow.text import digest
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS texts (key BLOB PRIMARY KEY, text, refusal, at)"
-_FILE_PATHS = ("/data/", "/storage-data/")  # with the token, any other path could read Label Studio's API
 _MOST_BYTES = 4 * LONGEST_TEXT
 _FETCHING_SECONDS = 15.0  # in one refresh, so that the first queue does not wait for every file
 _RETRY_SECONDS = 90.0
@@ -71,7 +70,7 @@ class UrlTexts:
         bases = (*addresses, *filter(None, (urlsplit(base).path for base in addresses)), "")
         path = next((address.removeprefix(base) for base in bases if address.startswith(f"{base}/")), None)
         if path is not None:
-            if not path.startswith(_FILE_PATHS) or ".." in unquote(unquote(path)).replace("\\", "/").split("/"):
+            if not path.startswith(FILE_PATHS) or ".." in unquote(unquote(path)).replace("\\", "/").split("/"):
                 raise NoText("an address in Label Studio that is no uploaded file")
             return path
         try:

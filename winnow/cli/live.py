@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from winnow.backend.client import data_page
 from winnow.backend.environment import Environment, is_loopback
 from winnow.cli.common import FILE, ProgressLine, echo, prepare_service, project_argument, settings_option
 from winnow.core import WinnowError
@@ -56,7 +57,7 @@ def connect(project: int, backend_url: str, settings: Settings) -> None:
     environment = Environment.read()
     layout = connection.connect(environment, project, backend_url, settings)
     echo(f"Connected. Winnow serves the control {layout.control!r} on the field {layout.field!r}.")
-    echo(f"Open {environment.browser_url}/projects/{project}/data and click Label All Tasks.")
+    echo(f"Open {data_page(environment.browser_url, project)} and click Label All Tasks.")
     echo(f"`winnow status {project}` shows when the first order is live.")
 
 
@@ -90,7 +91,7 @@ def phrases(project: int, budget: int) -> None:
     progress.say("Done.")
     shortfall = " The texts hold no more that are worth asking." if asked.added < budget else ""
     echo(f"Added {asked.added} phrases to project {asked.project}.{shortfall}")
-    echo(f"Open {environment.browser_url}/projects/{asked.project}/data and click Label All Tasks.")
+    echo(f"Open {data_page(environment.browser_url, asked.project)} and click Label All Tasks.")
     if not asked.connected:
         echo(f"For the answers to train a model, connect the source: winnow connect {project} --backend-url URL")
 

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from winnow import storage
 from winnow.backend import connection, server
-from winnow.backend.client import LabelStudio
+from winnow.backend.client import LabelStudio, data_page
 from winnow.backend.environment import Environment
 from winnow.backend.launcher import LOOPBACK, Account, free_port, running_label_studio
 from winnow.backend.state import ProjectFolder
@@ -70,9 +70,9 @@ def _run(projects: Sequence[DemoProject], folder: Path, studio_port: int, port: 
         lines = ["", "Ready. Sign in, and click Label All Tasks.", ""]
         lines += [f"  Email:    {account.email}", f"  Password: {account.password}", ""]
         for number, project in zip(numbers, projects, strict=True):
-            lines.append(f"  {client.url}/projects/{number}/data  {project.title}")
+            lines.append(f"  {data_page(client.url, number)}  {project.title}")
             if phrases := ProjectFolder(folder, number).manifest().phrase_project:
-                lines.append(f"  {client.url}/projects/{phrases}/data  its phrases: tick these first")
+                lines.append(f"  {data_page(client.url, phrases)}  its phrases: tick these first")
         lines += [f"  {url}/status  what Winnow is doing", ""]
         lines += ["For `winnow status`, `doctor`, `phrases` and `export`, paste this into another terminal:", ""]
         for line in [*lines, *_shell_lines(environment), "", "Press Ctrl+C to stop."]:
@@ -117,10 +117,10 @@ def _account(path: Path) -> Account:
 def _find_or_create(client: LabelStudio, project: DemoProject, index: Path) -> int:
     known = storage.read_json(index) or {}
     key = digest(json.dumps([project.config, project.tasks])).hex()
-    if known.get(key) not in [p["id"] for p in client.get("/api/projects/", page_size=100, include="id")["results"]]:
+    if known.get(key) is None or not client.find_project(known[key]):
         details = {"title": project.title, "description": project.description, "label_config": project.config}
-        known[key] = client.post("/api/projects/", details)["id"]
-        client.post(f"/api/projects/{known[key]}/import", project.tasks)
+        known[key] = client.projects.create(details)["id"]
+        client.import_tasks(known[key], project.tasks)
         storage.write_json(index, known)
     return known[key]
 

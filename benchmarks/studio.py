@@ -77,7 +77,7 @@ def settle(project: Project) -> None:
 
 
 def start_training(project: Project) -> None:
-    project.client.post(f"/api/ml/{project.folder.manifest().backend['id']}/train", {})
+    project.client.post(f"/api/ml/{project.folder.manifest().backend.id}/train", {})
 
 
 def disk_bytes(folder: Path) -> int:

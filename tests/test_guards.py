@@ -15,7 +15,6 @@ from tests.test_routes import Backend
 from winnow.backend import app, url_texts
 from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
-from winnow.backend.state import ProjectFolder
 from winnow.backend.url_texts import UrlTexts
 from winnow.core import WinnowError, silent
 from winnow.formats import files
@@ -37,7 +36,7 @@ def hosts(tmp_path):
         server.meddle = lambda *_: Response("\ufeffA text.")
     studio, listed, other = servers
     environment = Environment(studio.url, TOKEN, tmp_path, text_hosts=(listed.url.removeprefix("http://"),))
-    yield studio, listed, other, UrlTexts(environment, LabelStudio(studio.url, TOKEN, ()), ProjectFolder(tmp_path, 1))
+    yield studio, listed, other, UrlTexts(environment, LabelStudio(studio.url, TOKEN, ()), tmp_path)
     for server in servers:
         server.stop()
 
@@ -55,9 +54,7 @@ def test_a_pass_over_many_texts_fetches_none_again(hosts, monkeypatch, tmp_path)
     addresses = [f"/data/upload/1/{number}.txt" for number in range(5)]
     texts = list(map(fetch, addresses))
     monkeypatch.setattr(url_texts, "_SINGLE_LOOKUPS", 2)
-    later = UrlTexts(
-        Environment(studio.url, TOKEN, tmp_path), LabelStudio(studio.url, TOKEN), ProjectFolder(tmp_path, 1)
-    )
+    later = UrlTexts(Environment(studio.url, TOKEN, tmp_path), LabelStudio(studio.url, TOKEN), tmp_path)
     assert (list(map(later, addresses)), len(studio.asked)) == (texts, 5)
 
 

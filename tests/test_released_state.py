@@ -15,7 +15,7 @@ import pytest
 from winnow import api
 from winnow.backend import page, prometheus
 from winnow.backend.learners import load_learner
-from winnow.backend.refresh import recipe_of
+from winnow.backend.migration import old_recipe
 from winnow.backend.state import ProjectFolder
 from winnow.backend.status import project_status
 from winnow.core import silent
@@ -53,7 +53,8 @@ def test_an_exported_folder_gives_the_same_answers(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_state_folder_has_the_same_answers_history_and_evaluation_tasks(name, tmp_path, winnow):
     folder, expected = released(name, tmp_path)
-    status = project_status(folder)
+    report = project_status(folder)
+    status = report.model_dump()
     # The release told these small projects to wait for evaluation tasks that they could never have.
     assert status["advice"]["headline"] == "Too small to measure."
     corrected = {key: status[key] for key in ("state", "advice")}
@@ -65,22 +66,23 @@ def test_a_state_folder_has_the_same_answers_history_and_evaluation_tasks(name, 
     assert [write_result(answer, text, layout) for answer, text in zip(answers, texts, strict=True)] == rounded(
         [prediction["result"] for prediction in expected["predictions"].values()]
     )
-    assert f"Released {name}" in page.render([status], "")
+    assert f"Released {name}" in page.render([report], "")
     assert winnow("export", folder.id, "again", WINNOW_STATE_DIR=str(folder.state)).exit_code == 0
     same_answers([*map(asdict, api.load("again").predict(texts))], expected["predictions"].values(), name)
 
 
 def test_a_state_folder_from_before_the_status_page_opens_whole_and_needs_no_new_round(tmp_path, winnow):
     folder = ProjectFolder(Path(shutil.copytree(RELEASED / "classifier", tmp_path / "state")), 1)
-    expected, status = json.loads((folder.state / "expected.json").read_text()), project_status(folder)
+    expected, report = json.loads((folder.state / "expected.json").read_text()), project_status(folder)
+    status = report.model_dump()
     assert {key: status[key] for key in expected["status"]} == expected["status"] | {"state": "not running"}
     assert folder.damaged_files() == []
     settings = folder.settings()
-    assert folder.manifest().recipe == recipe_of(served_layout(expected["label_config"], settings), settings)
+    assert folder.manifest().served == old_recipe(served_layout(expected["label_config"], settings), settings)
     found = load_learner(folder, silent).suggest(list(expected["predictions"]))
     assert [[list(p.answer), pytest.approx(p.confidence, abs=0.01)] for p in found] == [
         *expected["predictions"].values()
     ]
-    assert "Test project" in page.render([status], "")
-    assert b'winnow_labelled{project="1"} 14' in prometheus.render([status])
+    assert "Test project" in page.render([report], "")
+    assert b'winnow_labelled{project="1"} 14' in prometheus.render([report])
     assert "Round 2" in winnow("status", 1, WINNOW_STATE_DIR=str(folder.state)).stdout

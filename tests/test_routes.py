@@ -13,7 +13,8 @@ from tests.samples import CONFIG, SPANS, TAGGED
 from winnow.backend import learners
 from winnow.backend.app import create_app
 from winnow.backend.environment import Environment
-from winnow.backend.state import Manifest, ProjectFolder
+from winnow.backend.records import Manifest, PastRound
+from winnow.backend.state import ProjectFolder
 from winnow.core import silent
 from winnow.demo.projects import marked_up
 from winnow.models import encoder, hub
@@ -50,7 +51,8 @@ def trained(tmp_path_factory):
     learner = learners.new_learner(backend.folder, SPANS, settings, silent)
     learner.fit(TAGGED[:150] + [marked_up(0, f"[{name}|PER] smiled.") for name in ("Maria", "Tom", "Aiko", "Lena")])
     learners.save_learner(backend.folder, learner, settings)
-    backend.folder.save(Manifest(history=[{"round": 1, "trained": True}], evaluation=[1000]))
+    past = PastRound(round=1, started=0, seconds=1, labels=154, trained=True, suggestions=True, scored=0, evaluated=0)
+    backend.folder.write(Manifest(history=[past], evaluation=[1000]))
     return backend
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel
 
 from winnow import storage
 from winnow.core import Kind, Model, Prediction, Progress, Resources, Snapshot, WinnowError, silent
@@ -17,8 +19,27 @@ from winnow.settings import Settings, parse_settings
 
 DESCRIPTION, WEIGHTS, PRETRAINED = "winnow.json", "model.safetensors", "pretrained"
 _KEPT_SETTINGS = {"model", "split", "languages", "prefix", "beam"}
-_OF_THE_PROJECT = ("tags", "fetch", "unread", "unserved")
 _CHUNK = 512
+
+
+class Description(storage.Stored):
+    """The schema of winnow.json."""
+
+    class Layout(BaseModel):
+        control: str
+        type: str
+        target: str
+        field: str
+        labels: tuple[str, ...]
+        multiple: bool
+        titles: tuple[str, ...]
+        label_field: str | None
+        listed: tuple[str, ...]
+        by_url: bool
+
+    layout: Layout
+    settings: dict[str, Any]
+    pretrained: bool
 
 
 @dataclass(frozen=True)
@@ -42,31 +63,24 @@ def save(folder: Path, layout: Layout, settings: Settings, model: Model, progres
     if model.pretrained and layout.problem.kind is Kind.TRANSLATION:  # its name may be a path on this machine
         snapshot = Snapshot(snapshot.arrays, {**snapshot.facts, "engine": {"name": PRETRAINED}})
     storage.write_snapshots(folder / WEIGHTS, {"model": snapshot})
-    stored = {f.name: getattr(layout, f.name) for f in fields(layout) if f.name not in _OF_THE_PROJECT}
+    stored = Description.Layout.model_validate(layout, from_attributes=True)
     chosen = settings.model_dump(include=_KEPT_SETTINGS)
-    storage.write_json(
-        folder / DESCRIPTION, {"layout": stored, "settings": chosen, "pretrained": bool(model.pretrained)}
-    )
+    Description(layout=stored, settings=chosen, pretrained=bool(model.pretrained)).write(folder / DESCRIPTION)
 
 
 def load(folder: Path) -> Portable:
     try:
-        description, parts = storage.read_json(folder / DESCRIPTION), storage.read_snapshots(folder / WEIGHTS)
+        description, parts = Description.read(folder / DESCRIPTION), storage.read_snapshots(folder / WEIGHTS)
     except (storage.DamagedFile, OSError):
         description = parts = None
     pretrained = folder.absolute() / PRETRAINED
-    if (
-        description is None
-        or parts is None
-        or (description["pretrained"] and not (pretrained / "config.json").exists())
-    ):
+    if description is None or parts is None or (description.pretrained and not (pretrained / "config.json").exists()):
         raise WinnowError(f"{folder} is not a whole exported model. Copy all of the folder that `winnow export` wrote.")
-    stored: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in description["layout"].items()}
-    layout = Layout(**stored)
+    layout = Layout(**dict(description.layout))
     if layout.problem.kind is Kind.TRANSLATION:
-        base = {"translator": str(pretrained) if description["pretrained"] else "lstm"}
+        base = {"translator": str(pretrained) if description.pretrained else "lstm"}
     else:
-        base = {"encoder": str(pretrained)} if description["pretrained"] else {}
-    model = build_model(layout.problem, parse_settings(description["settings"] | base), Resources(None))
+        base = {"encoder": str(pretrained)} if description.pretrained else {}
+    model = build_model(layout.problem, parse_settings(description.settings | base), Resources(None))
     model.restore(parts["model"])
     return Portable(layout, model)

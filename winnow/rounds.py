@@ -202,12 +202,13 @@ class Learner:
 
     def restore(self, parts: dict[str, Snapshot]) -> None:
         facts = parts["learner"].facts
-        self.rounds, self.suggests, self._filter_round = facts["rounds"], facts["suggests"], facts["filter_round"]
+        self.rounds, self.suggests = facts["rounds"], facts["suggests"]
         self.trained, self.multilingual = "model" in parts, facts.get("multilingual", False)
         if self.trained:
             self.model.restore(parts["model"])
         if "filter" in parts:
             self._grouper.restore(parts["filter"])
+            self._filter_round = facts["filter_round"]
 
     def _teachable(self, labelled: Sequence[Example]) -> bool:
         """Whether there is anything to tell apart."""

@@ -7,18 +7,20 @@ import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import safetensors
 import safetensors.numpy
+from pydantic import BaseModel, ValidationError
 
 from winnow.core import Snapshot, WinnowError
 
-FORMAT_VERSION = 1
+Upgrade: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
+
 _DRAFT_SECONDS = 600
 
 
@@ -52,34 +54,48 @@ def remove_drafts(folder: Path) -> None:
                 draft.unlink()
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_atomically(path, json.dumps({"format": FORMAT_VERSION, **content}).encode())
+def write_json(path: Path, content: Mapping[str, Any], version: int = 1) -> bool:
+    """Returns whether the file has changed."""
+    data = json.dumps({"format": version, **content}).encode()
+    with suppress(FileNotFoundError):
+        if path.read_bytes() == data:
+            return False
+    write_atomically(path, data)
+    return True
 
 
-def read_json(path: Path) -> dict[str, Any] | None:
-    """None if the file does not exist."""
+def read_json(path: Path, version: int = 1, upgrade: Upgrade = dict) -> dict[str, Any] | None:
+    """None if the file does not exist. What an earlier version wrote goes through `upgrade`."""
     try:
-        return _unwrapped(json.loads(path.read_bytes()), path)
+        return _unwrapped(json.loads(path.read_bytes()), path, version, upgrade)
     except FileNotFoundError:
         return None
     except ValueError as error:
         raise DamagedFile(path) from error
 
 
-def read_disposable(path: Path) -> dict[str, Any]:
-    """For a file whose loss costs nothing that matters. Empty if it is missing or damaged."""
-    try:
-        return read_json(path) or {}
-    except DamagedFile:
-        return {}
+class Stored(BaseModel):
+    """The schema of a JSON file."""
 
+    FORMAT: ClassVar[int] = 1
 
-def is_whole_json(path: Path) -> bool:
-    try:
-        read_json(path)
-    except DamagedFile:
-        return False
-    return True
+    @classmethod
+    def read(cls, path: Path, upgrade: Upgrade = dict) -> Self | None:
+        content = read_json(path, cls.FORMAT, upgrade)
+        try:
+            return None if content is None else cls.model_validate(content)
+        except ValidationError as error:
+            raise DamagedFile(path) from error
+
+    @classmethod
+    def read_disposable(cls, path: Path) -> Self:
+        """For a file whose loss costs nothing that matters. A new one if it is missing or damaged."""
+        with suppress(DamagedFile):
+            return cls.read(path) or cls()
+        return cls()
+
+    def write(self, path: Path) -> bool:
+        return write_json(path, self.model_dump(), self.FORMAT)
 
 
 def write_snapshots(path: Path, parts: Mapping[str, Snapshot]) -> None:
@@ -88,7 +104,7 @@ def write_snapshots(path: Path, parts: Mapping[str, Snapshot]) -> None:
         for part, snapshot in parts.items()
         for name, array in snapshot.arrays.items()
     }
-    header = {"format": FORMAT_VERSION, "parts": {part: dict(snapshot.facts) for part, snapshot in parts.items()}}
+    header = {"format": 1, "parts": {part: dict(snapshot.facts) for part, snapshot in parts.items()}}
     write_atomically(path, safetensors.numpy.save(arrays, metadata={"winnow": json.dumps(header)}))
 
 
@@ -132,9 +148,9 @@ def open_cache(path: Path, schema: str) -> Iterator[sqlite3.Connection]:
         raise WinnowError(f"The cache {path} was damaged and has been dropped. The next try rebuilds it.") from error
 
 
-def _unwrapped(content: Any, path: Path) -> dict[str, Any]:
+def _unwrapped(content: Any, path: Path, version: int = 1, upgrade: Upgrade = dict) -> dict[str, Any]:
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise DamagedFile(path)
-    if content.pop("format") > FORMAT_VERSION:
+    if (written := content.pop("format")) > version:
         raise WinnowError(f"{path} was written by a newer Winnow. Upgrade Winnow, or use another WINNOW_STATE_DIR.")
-    return content
+    return content if written == version else upgrade(content)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from functools import lru_cache
 from typing import Literal, TypeAlias
@@ -76,6 +77,10 @@ def excerpt(text: str, longest: int = 240) -> str:
 
 def digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
+
+
+def json_digest(content: object) -> str:
+    return digest(json.dumps(content, sort_keys=True)).hex()
 
 
 text_key = lru_cache(maxsize=2**17)(digest)  # for the texts of a pool, which each round meets several times

@@ -88,7 +88,7 @@ class Project:
 
     @property
     def status(self):
-        return project_status(self.folder)
+        return project_status(self.folder).model_dump()
 
     def wait_for_round(self, number):
         wait_for(lambda: (status := self.status)["error"] or (status["round"] >= number and not status["activity"]))

@@ -147,8 +147,8 @@ def test_the_model_download(connected, service):
 
 
 def test_winnow_stops_when_it_is_removed_in_the_settings(connected):
-    connected.client.delete(f"/api/ml/{connected.folder.manifest().backend['id']}")
-    (connected.folder.path / "status.json").unlink()  # and with it the time of the last check
+    connected.client.delete(f"/api/ml/{connected.folder.manifest().backend.id}")
+    (connected.folder.path / "pace.json").unlink()  # and with it the time of the last check
     status = connected.refresh().status
     assert (status["state"], "was removed" in status["events"][-1]["message"]) == ("disconnected", True)
     assert connected.client.get(connected.path)["sampling"] == "Sequential sampling"

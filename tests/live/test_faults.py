@@ -16,9 +16,9 @@ from werkzeug import Response
 
 from tests.live.harness import QUICK, wait_for
 from tests.samples import CLASSIFIED
-from winnow import storage
 from winnow.backend import client, learners, publishing, scheduling, server, status
 from winnow.backend import refresh as refreshing
+from winnow.backend.facts import Status
 from winnow.backend.launcher import free_port
 from winnow.backend.protocol import Backend
 from winnow.backend.publishing import HELD, Publisher
@@ -116,7 +116,7 @@ def test_a_kill_at_each_stage(project, stages):
         assert event["at"] > started and "was stopped during" in event["message"]
         assert len(versions(project)) >= 2  # the one before may be on a screen, opened from the table
     assert len(versions(project.retrain())) == 2
-    assert {row["id"] for row in project.rows(HELD)} == {row["id"] for row in project.folder.manifest().queue.held}
+    assert {row["id"] for row in project.rows(HELD)} == {row.id for row in project.folder.manifest().queue.held}
 
 
 def test_the_server_is_killed_while_it_publishes(new_project, service, proxy):
@@ -202,7 +202,7 @@ def test_publishing_that_keeps_failing_leaves_no_pile_of_rows(project, proxy):
 def test_a_switch_that_only_seemed_to_fail_keeps_its_rows(project, proxy):
     way, manifest = proxy(project.client.url), project.folder.manifest()
     manifest.queue.refill_at = 99  # so that the same refresh publishes again
-    project.folder.save(manifest)
+    project.folder.write(manifest)
     way.meddle = lambda request, forward: (
         forward() and Response(status=500) if (request.method, request.path) == ("PATCH", project.path) else forward()
     )
@@ -377,6 +377,6 @@ def test_webhooks_are_lost_repeated_reordered_or_forged(new_project, service, pr
     answers = [requests.post(address, data, headers=headers) for headers, data in held[::-1] * 2]
     answers.append(requests.post(address, json=forged | {"annotation": {"id": 1, "result": []}}))
     assert len(answers) > 6 and all(answer.ok for answer in answers)
-    wait_for(lambda: storage.read_json(project.folder.path / "status.json")["refreshed_at"] > sent + 1)
+    wait_for(lambda: project.folder.read(Status).refreshed_at > sent + 1)
     assert (project.status["round"], project.status["labelled"]) == (2, 3)
     service.run("disconnect", project.id)

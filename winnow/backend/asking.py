@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from winnow.backend import connection
-from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.phrase_project import CANNOT_TELL
 from winnow.backend.state import ProjectFolder
+from winnow.backend.visit import visiting
 from winnow.core import Kind, Progress, WinnowError
 from winnow.formats.config import parse_config, served_layout
 from winnow.formats.layout import Layout
@@ -27,22 +27,18 @@ class Asked:
 
 
 def ask_phrases(environment: Environment, number: int, budget: int, progress: Progress) -> Asked:
-    client, folder = LabelStudio.of(environment), ProjectFolder(environment.state, number)
-    project = client.project(number)
-    if CANNOT_TELL in project["label_config"]:
-        raise WinnowError(_phrase_project_advice(project, folder, budget))
-    with folder.between_rounds():
-        manifest, settings = folder.manifest_of(project["created_at"]), folder.settings()
-        layout = served_layout(project["label_config"], settings)
+    with visiting(environment, number, progress) as visit:
+        project = visit.project
+        if CANNOT_TELL in project["label_config"]:
+            raise WinnowError(_phrase_project_advice(project, visit.folder, budget))
+        layout = served_layout(project["label_config"], visit.settings)
         if layout.problem.kind is not Kind.CLASSES:
             raise WinnowError(_other_kind_advice(project, layout))
-        settings.changed(phrases=budget).check(layout.problem.kind)
-        labels = ProjectLabels(environment, client, folder, manifest, layout, progress)
-        labels.phrase_project.find(project)
-        labels.sync()
-        added = labels.phrase_project.add(project, labels.training(), labels.background(), budget, progress)
-        connection.watch_phrases(client, environment, manifest)
-        return Asked(manifest.phrase_project or 0, added, folder.registered)
+        labels = ProjectLabels(visit)
+        labels.find_phrases()
+        added = labels.add_phrases(budget)
+        connection.watch_phrases(visit)
+        return Asked(visit.manifest.phrase_project or 0, added, visit.folder.registered)
 
 
 def _phrase_project_advice(project: dict[str, Any], folder: ProjectFolder, budget: int) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 from winnow.backend import tab
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import PROJECT_HEADER, Environment
-from winnow.backend.mirror import Mirror
 from winnow.backend.publishing import HELD, Publisher, is_own_version
-from winnow.backend.state import Manifest, ProjectFolder, Queue
+from winnow.backend.records import Entry, Manifest, Queue
+from winnow.backend.state import ProjectFolder
+from winnow.backend.visit import Visit, visiting
 from winnow.core import WinnowError
 from winnow.formats.config import served_layout
 from winnow.formats.layout import Layout
@@ -62,37 +63,38 @@ def entry_at(client: LabelStudio, project: int, url: str) -> dict[str, Any] | No
 
 def find_entry(client: LabelStudio, project: int, manifest: Manifest) -> dict[str, Any] | None:
     """Winnow among the project's backends. Listing makes Label Studio call them, so the entry's state is fresh."""
-    known = (manifest.backend or {}).get("id")
+    known = manifest.backend and manifest.backend.id
     return next((b for b in client.backends.where(project=project) if _is_winnow(b) or b["id"] == known), None)
 
 
-def still_connected(client: LabelStudio, environment: Environment, folder: ProjectFolder, manifest: Manifest) -> bool:
+def still_connected(visit: Visit) -> bool:
     """Find Winnow's entry in the project and sign its webhook. False once the entry has been removed."""
-    project, known = folder.id, manifest.backend
-    entry = find_entry(client, project, manifest)
+    manifest, known = visit.manifest, visit.manifest.backend
+    entry = find_entry(visit.client, visit.id, manifest)
+    manifest.backend = Entry(**entry) if entry else None
     if entry is None:
         # Label Studio calls /setup before it saves a new entry, so one never seen may still be coming.
-        manifest.backend = None
-        return known is None and (bool(manifest.queue.version) or time.time() < folder.registered_at + _SAVING_SECONDS)
-    manifest.backend = {key: entry[key] for key in ("id", "url", "title")}
-    _repair_webhook(client, environment, project, entry["url"])
-    watch_phrases(client, environment, manifest)
+        coming = time.time() < visit.folder.registered_at + _SAVING_SECONDS
+        return known is None and (bool(manifest.queue.version) or coming)
+    _repair_webhook(visit.client, visit.environment, visit.id, entry["url"])
+    watch_phrases(visit)
     return True
 
 
-def watch_phrases(client: LabelStudio, environment: Environment, manifest: Manifest) -> None:
+def watch_phrases(visit: Visit) -> None:
     """Give the phrase project a webhook. Where that is refused, the slow poll finds its answers."""
-    if manifest.backend and manifest.phrase_project:
-        project, url = manifest.phrase_project, manifest.backend["url"].rstrip("/")
+    if visit.manifest.backend and (project := visit.manifest.phrase_project):
+        url = visit.manifest.backend.url.rstrip("/")
         with suppress(LabelStudioError):
-            if not webhooks(client, project, url):
-                client.webhooks.create({"project": project, "url": f"{url}/webhook"})
-            _repair_webhook(client, environment, project, url)
+            if not webhooks(visit.client, project, url):
+                visit.client.webhooks.create({"project": project, "url": f"{url}/webhook"})
+            _repair_webhook(visit.client, visit.environment, project, url)
 
 
-def note_earlier_settings(project: dict[str, Any], manifest: Manifest) -> None:
-    if manifest.earlier is None and not is_own_version(project["model_version"]):
-        manifest.earlier = {"sampling": project["sampling"], "model_version": project["model_version"] or ""}
+def note_earlier_settings(visit: Visit) -> None:
+    sampling, version = visit.project["sampling"], visit.project["model_version"]
+    if visit.manifest.earlier is None and not is_own_version(version):
+        visit.manifest.earlier = {"sampling": sampling, "model_version": version or ""}
 
 
 def disconnect(environment: Environment, project: int) -> int:
@@ -100,52 +102,47 @@ def disconnect(environment: Environment, project: int) -> int:
 
     Disconnecting again removes those too.
     """
-    client, folder = LabelStudio.of(environment), ProjectFolder(environment.state, project)
-    client.project(project)
-    with folder.between_rounds():
-        manifest = folder.manifest()
-        entries = [backend for backend in client.backends.where(project=project) if _is_winnow(backend)]
+    with visiting(environment, project) as visit:
+        client, manifest = visit.client, visit.manifest
+        entries = [Entry(**backend) for backend in client.backends.where(project=project) if _is_winnow(backend)]
         for entry in [*entries, *filter(None, [manifest.backend])]:
-            client.backends.delete(entry["id"])
+            client.backends.delete(entry.id)
             for watched in filter(None, [project, manifest.phrase_project]):
-                for hook in webhooks(client, watched, entry["url"]):
+                for hook in webhooks(client, watched, entry.url):
                     client.webhooks.delete(hook["id"])
-        folder.unregister()
+        visit.folder.unregister()
         tab.remove_tab(client, project)
-        return _withdraw(client, folder, manifest)
+        return _withdraw(visit)
 
 
-def restore_settings(client: LabelStudio, project: int, manifest: Manifest) -> None:
-    current = client.project(project)
-    if manifest.earlier is None and not is_own_version(current["model_version"]):
+def restore_settings(visit: Visit) -> None:
+    if visit.manifest.earlier is None and not is_own_version(visit.client.project(visit.id)["model_version"]):
         return
-    earlier = manifest.earlier or {"sampling": "Sequential sampling", "model_version": ""}
+    earlier = visit.manifest.earlier or {"sampling": "Sequential sampling", "model_version": ""}
     try:
-        client.projects.update(project, earlier)
+        visit.client.projects.update(visit.id, earlier)
     except LabelStudioError as error:
-        if error.status != 400:
+        if error.status != 400:  # that version is gone, or was Winnow's own title
             raise
-        client.projects.update(project, earlier | {"model_version": ""})  # that version is gone, or was our title
+        visit.client.projects.update(visit.id, earlier | {"model_version": ""})
 
 
-def _withdraw(client: LabelStudio, folder: ProjectFolder, manifest: Manifest) -> int:
-    mirror = Mirror(folder, client)
-    publisher = Publisher(client, folder, manifest, mirror, annotators=None)
+def _withdraw(visit: Visit) -> int:
+    publisher = Publisher(visit, annotators=None)
     versions = publisher.versions()
     in_use = [version for version in versions if version != HELD]
+    if in_use:
+        visit.mirror.sync_whole()
     screens, locked = publisher.screens, []
     if in_use and screens == 1:
-        screens, locked = 0, _own_open_task(client, folder.id)
-    restore_settings(client, folder.id, manifest)
-    if in_use:
-        mirror.sync_whole()
-        publisher.withdraw(in_use, screens, locked)
+        screens, locked = 0, _own_open_task(visit.client, visit.id)
+    restore_settings(visit)
+    publisher.withdraw(in_use, screens, locked)
     if HELD in versions and (not in_use or not screens):
         publisher.release(except_for=locked)
     # Deleting a version also clears the project's, when that names another backend.
-    restore_settings(client, folder.id, manifest)
-    manifest.earlier, manifest.backend, manifest.queue = None, None, Queue()
-    folder.save(manifest)
+    restore_settings(visit)
+    visit.manifest.earlier, visit.manifest.backend, visit.manifest.queue = None, None, Queue()
     return publisher.versions().get(HELD, 0)
 
 

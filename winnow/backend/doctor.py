@@ -15,9 +15,10 @@ from redis import RedisError
 from winnow.backend import connection, jobs, learners
 from winnow.backend.client import LabelStudio, LabelStudioError
 from winnow.backend.environment import Environment
+from winnow.backend.facts import Status
 from winnow.backend.publishing import SAMPLING
 from winnow.backend.state import ProjectFolder, registered_projects, with_local_files
-from winnow.backend.status import StatusFile, bypass_notice, project_status
+from winnow.backend.status import bypass_notice, project_status
 from winnow.core import Progress, WinnowError
 from winnow.formats.config import served_layout
 from winnow.settings import Settings, parse_settings
@@ -199,14 +200,14 @@ class _Project:
 
     def _sampling(self) -> str:
         status, project = project_status(self._folder), self._client.project(self._folder.id)
-        if notice := bypass_notice(StatusFile(self._folder).facts):
+        if notice := bypass_notice(self._folder.read(Status).summary, self._folder.manifest()):
             raise WinnowError(notice)
-        if status["version"] is None:
+        if status.version is None:
             return "No queue is published yet."
         if project["sampling"] != SAMPLING or project["model_version"] not in self._folder.manifest().queue.orders:
             raise WinnowError(
                 f"The project has {project['sampling']!r} and {project['model_version']!r}, not {SAMPLING!r} and "
-                f"{status['version']!r}. A running Winnow sets them again within a minute. Leave them as it sets them."
+                f"{status.version!r}. A running Winnow sets them again within a minute. Leave them as it sets them."
             )
         hidden = ' Suggestions are hidden, until "Use predictions to prelabel tasks" is on in Settings > Annotation.'
         return f"{SAMPLING}, {project['model_version']}.{hidden * (not project.get('show_collab_predictions', True))}"
@@ -216,23 +217,23 @@ class _Project:
         while not self._has_refreshed() and time.monotonic() < deadline:
             time.sleep(0.1)
         status = project_status(self._folder)
-        if "LABEL_STUDIO_API_KEY" in (status["error"] or ""):
+        if "LABEL_STUDIO_API_KEY" in (status.error or ""):
             raise WinnowError(
                 "This token works, but the running Winnow holds one that Label Studio rejects. Restart `winnow serve` "
                 "and, with REDIS_URL, every `winnow worker`, with this LABEL_STUDIO_API_KEY."
             )
-        if status["error"]:
-            raise WinnowError(status["error"])
-        if status["state"] == "not running":
+        if status.error:
+            raise WinnowError(status.error)
+        if status.state == "not running":
             raise WinnowError(
                 "Nothing has run for minutes. Restart `winnow serve` and, with REDIS_URL, `winnow worker`."
             )
-        return f"{status['round']} so far."
+        return f"{status.round} so far."
 
     def _has_refreshed(self) -> bool:
         """Doctor's event causes a refresh, which shows how the server fares now."""
-        facts = StatusFile(self._folder).facts
-        return bool(facts.get("activity")) or facts.get("refreshed_at", 0) > self._began
+        status = self._folder.read(Status)
+        return bool(status.activity) or (status.refreshed_at or 0) > self._began
 
     def _download(self) -> str:
         from winnow.models.catalogue import download  # loads torch

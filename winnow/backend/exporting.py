@@ -8,7 +8,6 @@ import tempfile
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from winnow import __version__, portable
 from winnow.backend import learners
@@ -16,8 +15,9 @@ from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
 from winnow.backend.labels import ProjectLabels
 from winnow.backend.state import ProjectFolder
-from winnow.backend.status import StatusFile, project_status
+from winnow.backend.status import Report, project_status
 from winnow.backend.terminal import printable
+from winnow.backend.visit import visiting
 from winnow.core import Kind, Progress, WinnowError
 from winnow.formats.config import served_layout
 from winnow.formats.layout import Layout
@@ -36,13 +36,13 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
     learner = learners.load_learner(folder, progress)
     if learner is None or not learner.trained:
         raise WinnowError(f"Project {folder.id} has no model yet. `winnow status {folder.id}` says what it waits for.")
-    config = StatusFile(folder).facts.get("label_config")
+    config = folder.manifest().label_config
     config = config or LabelStudio.of(Environment.read()).project(folder.id)["label_config"]
     layout = served_layout(config, learner.settings)
     if layout.problem.kind is not learner.problem.kind:
         raise WinnowError("The labeling config has changed since the last round. Export when the next has ended.")
     layout = replace(layout.with_labels(learner.problem.labels), multiple=learner.problem.multiple)
-    base, count = learner.model.pretrained, status["trained_on"]
+    base, count = learner.model.pretrained, status.trained_on
     try:
         target.absolute().parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".winnow-export-", dir=target.absolute().parent) as scratch:
@@ -64,9 +64,9 @@ def _retrained(
     folder: ProjectFolder, last: Learner, layout: Layout, fine_tune: bool, draft: Path, progress: Progress
 ) -> tuple[Learner, int, str | None]:
     """On every annotation as it is now, the evaluation tasks too. Also returns their number and the model's base."""
-    environment, settings, resources, base = Environment.read(), last.settings, last.resources, None
-    with folder.between_rounds():
-        labels = ProjectLabels(environment, LabelStudio.of(environment), folder, folder.manifest(), layout, progress)
+    settings, resources, base = last.settings, last.resources, None
+    with visiting(Environment.read(), folder.id, progress) as visit:
+        labels = ProjectLabels(visit, layout)
         labelled, background = labels.annotated.labelled, labels.background()
     if fine_tune and layout.problem.kind is Kind.SPANS:
         settings = settings.changed(model="fine-tuned")
@@ -91,13 +91,13 @@ def _code(name: str) -> str:
     return f"`{name}`" if re.fullmatch(r"[\w./ -]+", name) else _text(name)
 
 
-def _card(status: dict[str, Any], layout: Layout, base: str | None, count: int, retrained: bool, tuned: bool) -> str:
-    last, kind = (status["history"] or [{}])[-1], layout.problem.kind
+def _card(status: Report, layout: Layout, base: str | None, count: int, retrained: bool, tuned: bool) -> str:
+    last, kind = status.last, layout.problem.kind
     quality = "Not measured: too few of the project's randomly drawn tasks were labelled."
-    if last.get("interval"):
-        low, high = last["interval"]
+    if last and last.interval:
+        low, high = last.interval
         quality = (
-            f"{status['metric']} {last['score']:.1f} (95% interval {low:.1f} to {high:.1f}), on {last['evaluated']} "
+            f"{status.metric} {last.score:.1f} (95% interval {low:.1f} to {high:.1f}), on {last.evaluated} "
             "tasks that were drawn at random, labelled without suggestions and kept out of training."
         )
         if retrained:
@@ -107,16 +107,16 @@ def _card(status: dict[str, Any], layout: Layout, base: str | None, count: int, 
     name = Path(base).name if base and Path(base).is_absolute() else base
     tuning = ", fine-tuned" * (tuned and kind is not Kind.TRANSLATION)
     origin = f"{_code(name)}{tuning}. Its licence applies to `pretrained/`." if name else "Nothing pretrained."
-    counts = ", ".join(f"{_text(label)} {number:,}" for label, number in status["label_counts"].items())
-    return f"""# {_text(str(status["title"]))}
+    counts = ", ".join(f"{_text(label)} {number:,}" for label, number in status.label_counts.items())
+    return f"""# {_text(str(status.title))}
 
 A model of {kind}, exported by Winnow {__version__} on {date.today()} from a Label Studio project.
 It fills the control {_code(layout.control)} of `label_config.xml`.
 
 | | |
 |---|---|
-| Learned from | {count:,} annotated tasks of {status["tasks"]:,}{", and ticked phrases" * bool(status["phrases"])} |
-| Labels, with their examples in the last round | {counts or "None"} |
+| Learned from | {count:,} annotated tasks of {status.tasks:,}{", and ticked phrases" * bool(status.phrases)} |
+| Labels, with their uses in the project | {counts or "None"} |
 | Built on | {origin} |
 | Quality | {quality} |
 

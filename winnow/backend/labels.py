@@ -2,53 +2,38 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from winnow import evaluation
-from winnow.backend.client import LabelStudio
-from winnow.backend.environment import Environment
-from winnow.backend.mirror import Mirror
 from winnow.backend.phrase_project import PhraseProject
-from winnow.backend.state import Draw, Manifest, ProjectFolder
+from winnow.backend.records import Draw
 from winnow.backend.url_texts import UrlTexts
-from winnow.core import Background, Example, Progress, labels_of
+from winnow.backend.visit import Visit
+from winnow.core import Background, Example, to_plain
+from winnow.formats.config import served_layout
 from winnow.formats.layout import Layout
 from winnow.formats.results import is_copy, read_tasks
 from winnow.selection.pools import distinct_texts
-from winnow.settings import Settings
-from winnow.text import digest
+from winnow.text import json_digest
 
 _OUTGROWN = 1.25  # a pool that has grown so much needs a round at once, for its new evaluation tasks
 
 
 class ProjectLabels:
-    def __init__(
-        self,
-        environment: Environment,
-        client: LabelStudio,
-        folder: ProjectFolder,
-        manifest: Manifest,
-        layout: Layout,
-        progress: Progress,
-        hurry: bool = False,
-    ) -> None:
+    def __init__(self, visit: Visit, layout: Layout | None = None, hurry: bool = False) -> None:
         """In a `hurry`, the pool may be only the start of a large one. The labels are always complete."""
-        self._manifest, self._hurry = manifest, hurry
-        self.mirror = Mirror(folder, client, progress)
-        self.url_texts = UrlTexts(environment, client, folder)
+        self._visit, self._manifest, self.mirror, self._hurry = visit, visit.manifest, visit.mirror, hurry
+        self.url_texts = UrlTexts(visit.environment, visit.client, visit.folder.path)
         self.without_text: dict[str, list[int]] | None = None  # known once the pool has been read
-        changed = self.mirror.sync(hurry, occasion=digest(f"{layout} {folder.training_request()}").hex())
+        changed = self.mirror.sync(hurry, occasion=json_digest([visit.project["label_config"], visit.request]))
         if not changed and self.mirror.complete:  # while people submit, the counts always differ
             self.mirror.audit()
+        layout = layout or served_layout(visit.project["label_config"], visit.settings)
         self.layout = replace(layout, fetch=self.url_texts) if layout.by_url else layout
         if layout.label_field:
-            self.layout = self.layout.with_labels_of(
-                [*self.mirror.tasks(annotated=True), *self.mirror.tasks(annotated=False)]
-            )
-        self.phrase_project = PhraseProject(client, folder, manifest, self.layout)
+            self.layout = self.layout.with_labels_of([*self.mirror.tasks(True), *self.mirror.tasks(False)])
+        self._phrase_project = PhraseProject(visit, self.layout)
         self._read(changed=True)
 
     def sync(self) -> None:
@@ -60,10 +45,10 @@ class ProjectLabels:
             self._remember_copies()
             self.annotated = read_tasks(self.tasks.values(), self.layout)
             self._pool: list[Example] | None = None
-        self.phrases = self.phrase_project.read()
-        answered = [e for e in [*self.annotated.labelled, *self.phrases] if e.answer is not None]
+        self.phrases = self._phrase_project.read()
+        self.answered = [e for e in [*self.annotated.labelled, *self.phrases] if e.answer is not None]
         # Task ids are unique across projects, so phrases and documents can share one mapping.
-        self.digests = {str(e.id): digest(repr((e.text, e.answer))).hex()[:12] for e in answered}
+        self.digests = {e.id: json_digest([e.text, to_plain(e.answer or ())])[:12] for e in self.answered}
 
     def _remember_copies(self) -> None:
         """Deleting an old queue erases the link from a bulk copy to its prediction."""
@@ -73,8 +58,12 @@ class ProjectLabels:
                 if parent := parents.get((number, annotation["id"])):
                     annotation["parent_prediction"] = parent
                 if is_copy(annotation, task) and annotation["parent_prediction"]:
-                    copies.append([number, annotation["id"], annotation["parent_prediction"]])
+                    copies.append((number, annotation["id"], annotation["parent_prediction"]))
         self._manifest.copies = copies
+
+    @property
+    def until_round(self) -> int:
+        return max(0, self._visit.settings.retrain_every - len(self.digests.keys() - self._manifest.learned.keys()))
 
     @property
     def open_phrases(self) -> int:
@@ -90,16 +79,16 @@ class ProjectLabels:
         measured = set(evaluation.measured(self._manifest.evaluation, early, self.tasks))
         return [example for example in self.annotated.labelled if example.id in measured]
 
-    def draw_evaluation(self, settings: Settings) -> None:
+    def draw_evaluation(self) -> None:
         """Give tasks that are new their share of the evaluation tasks, before a round picks the hard ones out."""
-        manifest, most, newest = self._manifest, settings.evaluation_size, self.mirror.extent()[1]
-        pool = self.pool()
+        manifest, settings, pool = self._manifest, self._visit.settings, self.pool()
+        most, newest = settings.evaluation_size, self.mirror.extent()[1]
         if not self.mirror.complete or self.url_texts.pending:  # or the draw would favour the first tasks
             return
         sample = manifest.evaluation = list(self.mirror.states(manifest.evaluation))  # less any deleted task
         tasks = sorted([*self.tasks, *(example.id for example in pool)])
         known = evaluation.drawn_from(sample, sorted({*tasks, *sample}))
-        draw = manifest.draw or Draw(max(known, default=0), len(known), most)
+        draw = manifest.draw or Draw(newest=max(known, default=0), covered=len(known), most=most)
         # A task that has been queued may be on a screen with its suggestion.
         taken = {*sample, *(task for order in manifest.queue.orders.values() for task in order)}
         free = [example for example in pool if example.id not in taken]
@@ -112,12 +101,12 @@ class ProjectLabels:
         if new or most != draw.most:
             manifest.evaluation = evaluation.redraw(sample, covered, new, most, settings.seed)
         early = [task for task in manifest.evaluation if task in self.tasks] if new else draw.early
-        manifest.draw = Draw(newest, covered + len(new), most, early)
+        manifest.draw = Draw(newest=newest, covered=covered + len(new), most=most, early=early)
 
     @property
     def has_outgrown_evaluation(self) -> bool:
         draw = self._manifest.draw
-        if draw is None or not self._manifest.evaluation:
+        if draw is None or not self._manifest.evaluation or self.url_texts.pending or not self.mirror.complete:
             return False
         return self.mirror.count_after(draw.newest) > (_OUTGROWN - 1) * draw.covered
 
@@ -137,23 +126,14 @@ class ProjectLabels:
         reserved = self._evaluation_texts()
         return Background([e.text for e in self.pool() if e.text.strip() not in reserved], self.phrases)
 
-    def summary(self) -> dict[str, Any]:
-        ticks = Counter(label for phrase in self.phrases for label in labels_of(phrase.answer or ()))
-        phrases = {
-            "project": self._manifest.phrase_project,
-            "asked": len(self.phrases),
-            "answered": len(self.phrases) - self.open_phrases,
-            "ticked": sum(bool(phrase.answer) for phrase in self.phrases),
-        }
-        return {
-            "tasks": self.mirror.extent()[0],
-            "labelled": len(self.annotated.labelled),
-            "skipped": self.annotated.skipped,
-            "label_counts": {label: self.annotated.counts[label] for label in self.layout.labels},
-            "tick_counts": dict(ticks),
-            "not_learned": self.annotated.notes,
-            "phrases": phrases if self.phrases else None,
-        } | ({} if self.without_text is None else {"without_text": self.without_text})
+    def find_phrases(self) -> None:
+        if self._manifest.phrase_project is None and self._phrase_project.find():
+            self.sync()
+
+    def add_phrases(self, count: int) -> int:
+        added = self._phrase_project.add(self.training(), self.background(), count)
+        self.sync()
+        return added
 
     def _evaluation_texts(self) -> set[str]:
         return {text.strip() for text in self.texts(self._manifest.evaluation).values()}

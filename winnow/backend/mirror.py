@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from winnow.backend.client import LabelStudio, condition
-from winnow.backend.state import ProjectFolder
 from winnow.core import Progress, WinnowError, silent
-from winnow.storage import FORMAT_VERSION, open_cache
+from winnow.storage import open_cache
 
 # A change is stamped before it is committed, so each sync reads a little of the past again.
 _OVERLAP = timedelta(seconds=6)
@@ -50,8 +50,8 @@ def _stamp(moment: datetime) -> str:
 
 
 class Mirror:
-    def __init__(self, folder: ProjectFolder, client: LabelStudio, progress: Progress = silent) -> None:
-        self._path, self._project = folder.path / f"tasks.v{FORMAT_VERSION}.sqlite", folder.id
+    def __init__(self, folder: Path, project: int, client: LabelStudio, progress: Progress = silent) -> None:
+        self._path, self._project = folder / "tasks.v1.sqlite", project
         self._client, self._progress = client, progress
 
     def sync(self, hurry: bool = False, occasion: str | None = None) -> bool:

@@ -13,6 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from winnow.backend import sentences
 from winnow.backend.client import data_page
+from winnow.backend.records import PastRound
+from winnow.backend.status import Report
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 420, 210, 34, 22, 10, 36
 _REASONS = {
@@ -23,7 +25,7 @@ _REASONS = {
 }
 
 
-def render(statuses: Sequence[dict[str, Any]], label_studio: str) -> str:
+def render(statuses: Sequence[Report], label_studio: str) -> str:
     return _template().render(projects=statuses, label_studio=label_studio)
 
 
@@ -51,13 +53,13 @@ def _share_done(activity: str) -> float | None:
     return None
 
 
-def _chart(history: Sequence[dict[str, Any]]) -> dict[str, Any] | None:
+def _chart(history: Sequence[PastRound]) -> dict[str, Any] | None:
     """The coordinates of the learning curve. Of rounds with as many labels, the last counts."""
-    rounds = sorted({entry["labels"]: entry for entry in history if entry.get("interval")}.items())
+    rounds = sorted({r.labels: (*r.interval, r.score or 0) for r in history if r.interval}.items())
     if not rounds:
         return None
-    low = min(math.floor(min(entry["interval"][0] for _, entry in rounds) / 10) * 10, 90)
-    high = max(math.ceil(max(entry["interval"][1] for _, entry in rounds) / 10) * 10, low + 10)
+    low = min(math.floor(min(entry[0] for _, entry in rounds) / 10) * 10, 90)
+    high = max(math.ceil(max(entry[1] for _, entry in rounds) / 10) * 10, low + 10)
     first, last = rounds[0][0], rounds[-1][0]
 
     def x(labels: float) -> float:
@@ -68,13 +70,13 @@ def _chart(history: Sequence[dict[str, Any]]) -> dict[str, Any] | None:
     def y(score: float) -> float:
         return round(_TOP + (_HEIGHT - _TOP - _BOTTOM) * (high - score) / (high - low), 1)
 
-    edges = [[f"{x(labels)},{y(entry['interval'][side])}" for labels, entry in rounds] for side in (0, 1)]
+    edges = [[f"{x(labels)},{y(entry[side])}" for labels, entry in rounds] for side in (0, 1)]
     return {
         "size": (_WIDTH, _HEIGHT),
         "sides": (_LEFT, _WIDTH - _RIGHT),
-        "line": " ".join(f"{x(labels)},{y(entry['score'])}" for labels, entry in rounds),
+        "line": " ".join(f"{x(labels)},{y(entry[2])}" for labels, entry in rounds),
         "band": " ".join([*edges[0], *reversed(edges[1])]),
-        "end": (x(last), y(rounds[-1][1]["score"])),
+        "end": (x(last), y(rounds[-1][1][2])),
         "scores": [(y(score), score) for score in (low, (low + high) // 2, high)],
         "labels": [(x(labels), labels) for labels in sorted({first, (first + last) // 2, last})],
     }

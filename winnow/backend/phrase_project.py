@@ -8,10 +8,12 @@ from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from winnow.backend.client import LabelStudio, LabelStudioError
+from winnow.backend.client import LabelStudioError
 from winnow.backend.mirror import Mirror
-from winnow.backend.state import Manifest, ProjectFolder
-from winnow.core import Background, Example, Kind, Progress, Resources
+from winnow.backend.records import Link
+from winnow.backend.state import ProjectFolder
+from winnow.backend.visit import Visit
+from winnow.core import Background, Example, Kind, Resources
 from winnow.formats.layout import Layout
 from winnow.formats.results import read_tasks
 from winnow.selection.phrases import contexts
@@ -40,17 +42,14 @@ def phrase_config(layout: Layout) -> str:
 
 
 class PhraseProject:
-    """Belongs to `folder`'s project, whose lock the caller holds."""
-
-    def __init__(self, client: LabelStudio, folder: ProjectFolder, manifest: Manifest, layout: Layout) -> None:
-        self._client, self._source = client, folder
-        self._manifest, self._layout = manifest, layout
+    def __init__(self, visit: Visit, layout: Layout) -> None:
+        self._visit, self._client, self._manifest, self._layout = visit, visit.client, visit.manifest, layout
 
     def read(self) -> list[Example]:
         """Every phrase that was asked. Unanswered, it has no answer; skipped or "can't tell", an empty one."""
         if self._manifest.phrase_project is None or self._layout.problem.kind is not Kind.CLASSES:
             return []
-        mirror = Mirror(ProjectFolder(self._source.state, self._manifest.phrase_project), self._client)
+        mirror = Mirror(self._folder.path, self._folder.id, self._client)
         # If the project was deleted, its answers live on in the mirror, and the model keeps them.
         if self._exists():
             mirror.sync()
@@ -60,44 +59,40 @@ class PhraseProject:
         sure = [e for e in found.labelled if CANNOT_TELL not in (e.answer or ())]
         return [*sure, *(replace(example, answer=()) for example in unsure), *found.pool]
 
-    def find(self, source: dict[str, Any]) -> None:
+    def find(self) -> bool:
         """Link up again with a phrase project that the state folder does not know, so that its answers count."""
-        if self._manifest.phrase_project is None:
-            for project in self._client.projects.where(page_size=1000, include="id,description")["results"]:
-                if project["description"] == _description(source):
-                    self._link(project["id"])
+        for project in self._client.projects.where(page_size=1000, include="id,description")["results"]:
+            if project["description"] == _description(self._visit.project):
+                self._link(project["id"])
+        return self._manifest.phrase_project is not None
 
-    def add(
-        self,
-        source: dict[str, Any],
-        labelled: Sequence[Example],
-        background: Background,
-        count: int,
-        progress: Progress,
-    ) -> int:
+    def add(self, labelled: Sequence[Example], background: Background, count: int) -> int:
         """Create the project if need be. Returns how many phrases there were to add."""
         from winnow.waves import next_phrases  # loads the models
 
-        classes = dict(zip(self._layout.labels, self._layout.names, strict=True))
-        phrases = next_phrases(classes, labelled, background, count, Resources(self._source.features, progress))
+        classes, source = dict(zip(self._layout.labels, self._layout.names, strict=True)), self._visit.project
+        resources = Resources(self._visit.folder.features, self._visit.progress)
+        phrases = next_phrases(classes, labelled, background, count, resources)
         if not phrases:
             return 0
         config = {"label_config": phrase_config(self._layout)}
         if not self._exists():
             details = {"title": f"Phrases: {source['title']}"[:50], "description": _description(source)}
             self._link(self._client.projects.create(details | config)["id"])
-        number = self._manifest.phrase_project or 0
         with suppress(LabelStudioError):  # new classes; Label Studio refuses to drop one that an answer uses
-            self._client.projects.update(number, config)
+            self._client.projects.update(self._folder.id, config)
         shown = contexts(pool_terms([*(example.text for example in labelled), *background.texts]), phrases)
         tasks = [{"phrase": phrase, "contexts": "\n".join(lines)} for phrase, lines in zip(phrases, shown, strict=True)]
-        self._client.import_tasks(number, tasks)
+        self._client.import_tasks(self._folder.id, tasks)
         return len(phrases)
+
+    @property
+    def _folder(self) -> ProjectFolder:
+        return ProjectFolder(self._visit.folder.state, self._manifest.phrase_project or 0)
 
     def _link(self, number: int) -> None:
         self._manifest.phrase_project = number
-        self._source.save(self._manifest)
-        ProjectFolder(self._source.state, number).link_to(self._source)
+        self._folder.write(Link(source=self._visit.id))
 
     def _exists(self) -> bool:
         return bool(self._manifest.phrase_project and self._client.find_project(self._manifest.phrase_project))

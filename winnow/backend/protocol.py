@@ -55,7 +55,7 @@ class Backend:
         if isinstance(params := body.get("params"), dict) and params.get("context"):
             # "Interactive preannotations": the editor would add the regions beside those that it has filled in.
             return [{"result": []} for _ in tasks]
-        if not any(entry["trained"] for entry in folder.manifest().history[-1:]) or not folder.model_path.exists():
+        if not any(entry.trained for entry in folder.manifest().history[-1:]) or not folder.model_path.exists():
             return [[] for _ in tasks]
         if not self._slots.acquire(blocking=False):
             raise Busy("Winnow is busy with other requests for predictions. Try again shortly.")
@@ -95,4 +95,4 @@ class Backend:
 
 def _retrieved_version(folder: ProjectFolder) -> str:
     history = folder.manifest().history
-    return f"{RETRIEVED}{history[-1]['round'] if history else 0}"
+    return f"{RETRIEVED}{history[-1].round if history else 0}"

@@ -15,9 +15,9 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from winnow.backend.client import LabelStudio, LabelStudioError, condition
-from winnow.backend.mirror import Mirror
-from winnow.backend.state import Manifest, ProjectFolder
+from winnow.backend.client import LabelStudioError, condition
+from winnow.backend.records import Held
+from winnow.backend.visit import Visit
 from winnow.core import Pick
 
 logger = logging.getLogger(__name__)
@@ -47,18 +47,14 @@ def _number(version: str | None) -> int:
     return int(found[1]) if found else 0
 
 
-def _held(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {"id": row["id"], "task": row["task"], "since": time.time()}
+def _held(row: Mapping[str, Any]) -> Held:
+    return Held(id=row["id"], task=row["task"], since=time.time())
 
 
 class Publisher:
-    def __init__(
-        self, client: LabelStudio, folder: ProjectFolder, manifest: Manifest, mirror: Mirror, annotators: int | None
-    ) -> None:
-        self._client, self._folder, self._mirror = client, folder, mirror
-        self._manifest, self._queue = manifest, manifest.queue
-        self._annotators = annotators
-        self.sampling_refused = self.deletion_is_stuck = False
+    def __init__(self, visit: Visit, annotators: int | None) -> None:
+        self._visit, self._client, self._mirror, self._id = visit, visit.client, visit.mirror, visit.id
+        self._manifest, self._queue, self._annotators = visit.manifest, visit.manifest.queue, annotators
 
     @cached_property
     def screens(self) -> int:
@@ -80,7 +76,7 @@ class Publisher:
 
     def versions(self) -> dict[str, int]:
         """Winnow's own versions in the project, with their numbers of rows."""
-        counts = self._client.versions(self._folder.id)
+        counts = self._client.versions(self._id)
         return {version: count for version, count in counts.items() if is_own_version(version)}
 
     def waiting(self) -> list[int]:
@@ -113,7 +109,7 @@ class Publisher:
     @property
     def has_leftovers(self) -> bool:
         """Whether there is more than the live version and the one before, and rows that somebody may need."""
-        expired = any(time.time() > row["since"] + _HELD_SECONDS for row in self._queue.held)
+        expired = any(time.time() > row.since + _HELD_SECONDS for row in self._queue.held)
         return expired or len(self._queue.orders) > 2
 
     def publish(self, picks: Sequence[Pick], results: Mapping[int, list[dict[str, Any]]]) -> bool:
@@ -123,50 +119,60 @@ class Publisher:
         )
         version = f"winnow-{self._manifest.published}"
         # Label Studio's own order is by id, and its locks last a day.
-        if not self._queue.orders or self.sampling_refused:
+        if not self._queue.orders or self._queue.sampling_refused:
             self._queue.early = self._mirror.first_untouched(self.screens)
         self._queue.orders[version] = [pick.id for pick in picks]
-        self._folder.save(self._manifest)
+        self._visit.state.commit()
         scale = max(1000, len(picks))
         rows = [
             {"task": pick.id, "result": results.get(pick.id, []), "score": rank / scale, "model_version": version}
             for rank, pick in enumerate(picks, 1)
         ]
-        if self._client.import_predictions(self._folder.id, rows) < len(rows):
+        if self._client.import_predictions(self._id, rows) < len(rows):
             return False
         self.activate(version)
-        self._queue.version, self._queue.reasons = version, {str(pick.id): pick.reason for pick in picks}
-        self._folder.save(self._manifest)
+        self._queue.version, self._queue.reasons = version, {pick.id: pick.reason for pick in picks}
+        self._visit.state.commit()
         return True
 
+    def retake(self) -> None:
+        """Label Studio drops the project's version when a backend is reconnected."""
+        project, queue = self._visit.project, self._queue
+        queue.sampling_refused &= project["sampling"] != SAMPLING
+        # Asking again for a mode that is refused would fire a webhook, and so another refresh, for ever.
+        sampled = project["sampling"] == SAMPLING or queue.sampling_refused
+        if queue.version and not (project["model_version"] == queue.version and sampled):
+            self.activate(queue.version)
+
     def activate(self, version: str) -> None:
-        """Sets `sampling_refused`: a later Label Studio may keep that mode to its Enterprise edition."""
         try:
-            project = self._client.projects.update(self._folder.id, {"model_version": version, "sampling": SAMPLING})
+            project = self._client.projects.update(self._id, {"model_version": version, "sampling": SAMPLING})
         except LabelStudioError as error:
             if error.status not in (400, 403):
                 raise
-            project = self._client.projects.update(self._folder.id, {"model_version": version})
-        self.sampling_refused = project.get("sampling") != SAMPLING
+            project = self._client.projects.update(self._id, {"model_version": version})
+        self._queue.sampling_refused = project.get("sampling") != SAMPLING
 
     def clean_up(self) -> None:
-        """Delete all but the last two queues, and held rows that nobody can need. Sets `deletion_is_stuck`."""
+        """Delete all but the last two queues, and held rows that nobody can need."""
+        if not self._mirror.complete:  # a task that is not read yet would seem deleted, and lose its row
+            return
         versions = self.versions()
         keep = self._in_use(versions)
         if versions.get(HELD, 0) > len(self._queue.held):  # held by a job that was killed before it could note them
-            known = {row["id"] for row in self._queue.held}
+            known = {row.id for row in self._queue.held}
             self._queue.held += [_held(row) for row in self._rows(HELD) if row["id"] not in known]
         old = [name for name in versions if _number(name) and name not in keep]
         # Label Studio is probably still at those that it was asked for before, so they come last.
         asked = {name for name in old if self._queue.orders.get(name) == []}
         remaining = self.withdraw(sorted(old, key=asked.__contains__), self.screens, patience=_DELETE_SECONDS)
-        self.deletion_is_stuck = not asked.isdisjoint(remaining)  # a first wait is usual in a large project
+        stuck = not asked.isdisjoint(remaining)  # a first wait is usual in a large project
+        self._queue.stuck_since = self._queue.stuck_since or time.time() if stuck else None
         self._queue.orders = {name: order for name, order in self._queue.orders.items() if name in {*keep, *remaining}}
         if remaining:
-            logger.info("Project %d: Label Studio is busy, so %s will go later", self._folder.id, ", ".join(remaining))
+            logger.info("Project %d: Label Studio is busy, so %s will go later", self._id, ", ".join(remaining))
         else:
             self._release_unneeded()
-        self._folder.save(self._manifest)
 
     def _in_use(self, versions: Collection[str]) -> set[str | None]:
         """The live queue, and the one before, any of whose tasks may have been opened from the table."""
@@ -174,17 +180,17 @@ class Publisher:
         earlier = [name for name in versions if 0 < _number(name) < _number(live)]
         used = {live, max(earlier, key=_number, default=None)}
         if self.failed_before or not live:  # a switch that seemed to fail can have taken effect
-            used.add(self._client.project(self._folder.id)["model_version"])
+            used.add(self._client.project(self._id)["model_version"])
         return used
 
     def _release_unneeded(self) -> None:
-        states = self._mirror.states(row["task"] for row in self._queue.held)
+        states = self._mirror.states(row.task for row in self._queue.held)
         deadline = time.monotonic() + _RELEASE_SECONDS
         for row in list(self._queue.held):
-            unfinished = row["task"] in states and not states[row["task"]].finished
-            if (unfinished and time.time() < row["since"] + _HELD_SECONDS) or time.monotonic() > deadline:
+            unfinished = row.task in states and not states[row.task].finished
+            if (unfinished and time.time() < row.since + _HELD_SECONDS) or time.monotonic() > deadline:
                 continue
-            if self._client.predictions.delete(row["id"], patience=_DELETE_SECONDS):
+            if self._client.predictions.delete(row.id, patience=_DELETE_SECONDS):
                 self._queue.held.remove(row)
 
     def withdraw(
@@ -199,7 +205,7 @@ class Publisher:
             order = orders[version] if version in orders else self._order_in_label_studio(version)
             for task in self._exposed(order, screens, drafts) | (set(order) & {*drafts, *also_open}):
                 self._hold(task, version)
-            self._folder.save(self._manifest)
+            self._visit.state.commit()
             if not self._delete_version(version, len(order), patience):
                 if len(order) <= _LARGEST_DELETE:
                     orders[version] = []  # nothing in it is left to hold
@@ -217,11 +223,11 @@ class Publisher:
             for row in self._rows(version):
                 if not self._client.predictions.delete(row["id"], patience=patience):
                     return False
-        return self._client.delete_version(self._folder.id, version, patience)
+        return self._client.delete_version(self._id, version, patience)
 
     def _drafts(self) -> set[int]:
         has_draft = [condition("draft_exists", "equal", "Boolean", True)]
-        return {task["id"] for page in self._client.tasks(self._folder.id, "id", has_draft) for task in page}
+        return {task["id"] for page in self._client.tasks(self._id, "id", has_draft) for task in page}
 
     def _exposed(self, order: Sequence[int], screens: int, drafts: Collection[int]) -> set[int]:
         """The unfinished tasks of a version that somebody may have open.
@@ -234,7 +240,7 @@ class Publisher:
         unfinished = {task: state for task, state in self._mirror.states(order).items() if not state.finished}
         passed = {task for task, state in unfinished.items() if state.ever_annotated or task in drafts}
         first = [task for task in unfinished if task not in passed][:screens]
-        suspected = {*self._queue.early, *(row["task"] for row in self._queue.held)}
+        suspected = {*self._queue.early, *(row.task for row in self._queue.held)}
         return {*passed, *first, *(suspected & unfinished.keys())}
 
     def _hold(self, task: int, version: str) -> None:
@@ -249,5 +255,5 @@ class Publisher:
 
     def _rows(self, version: str) -> list[dict[str, Any]]:
         """Slow: Label Studio can list only all of a project's predictions at once."""
-        rows = self._client.predictions.where(project=self._folder.id)
+        rows = self._client.predictions.where(project=self._id)
         return [row for row in rows if row["model_version"] == version]

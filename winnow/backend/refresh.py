@@ -5,27 +5,22 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
 
-from filelock import Timeout
-
-from winnow import metrics, storage
-from winnow.backend import connection, learners, tab
-from winnow.backend.client import LabelStudio, LabelStudioError
+from winnow import storage
+from winnow.backend import connection, learners, migration, tab
+from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
 from winnow.backend.insights import Insights
+from winnow.backend.journal import Journal, fail_later
 from winnow.backend.labels import ProjectLabels
-from winnow.backend.publishing import Publisher
 from winnow.backend.queueing import QueueKeeper
-from winnow.backend.state import Manifest, ProjectFolder, cannot_write
-from winnow.backend.status import StatusFile
+from winnow.backend.records import Manifest, PastRound
+from winnow.backend.state import ProjectFolder, RoundRunning, State, cannot_write
+from winnow.backend.summary import summarise
 from winnow.backend.tending import meanwhile
-from winnow.formats.config import served_layout
-from winnow.formats.layout import Layout
-from winnow.rounds import Learner
+from winnow.backend.visit import Visit
 from winnow.selection.phrases import wave_size
-from winnow.settings import Settings
-from winnow.text import digest
+from winnow.text import json_digest
 
 logger = logging.getLogger(__name__)
 _LOCK_WAIT = 2.0
@@ -38,104 +33,81 @@ def refresh(environment: Environment, project: int, queue_only: bool = False) ->
     """Safe to repeat, and to kill at any point. Returns whether it should run again at once."""
     folder = ProjectFolder(environment.state, project)
     try:
-        with folder.lock(0 if queue_only else _LOCK_WAIT):
+        with folder.opened(0 if queue_only else _LOCK_WAIT) as state:
             if not folder.registered:
                 return False
             folder.take_mark("due")
-            status = StatusFile(folder)
+            journal = Journal(folder)
             try:
-                _note_mishaps(folder, status)
-                return _refresh(environment, folder, status, queue_only)
+                _note_mishaps(state, journal)
+                if (visit := _connected(environment, state, journal)) is None:
+                    return False
+                return _Refresh(visit, journal).keep_filled() if queue_only else _Refresh(visit, journal).run()
             except Exception as error:
-                status.fail(error)
+                journal.fail(error)
                 return False
             finally:
-                status.update(activity=None, refreshed_at=time.time())
-    except Timeout:
+                journal.update(activity=None, refreshed_at=time.time())
+    except RoundRunning:
         return True  # another worker has the project, and may have read its labels already
     except OSError as error:
-        StatusFile.fail_later(folder, cannot_write(folder.state, error.strerror))
+        fail_later(folder, cannot_write(folder.state, error.strerror))
         return False
 
 
-def _note_mishaps(folder: ProjectFolder, status: StatusFile) -> None:
+def _note_mishaps(state: State, journal: Journal) -> None:
+    folder, damaged = state.folder, state.folder.damaged_files()
     storage.remove_drafts(folder.path)
-    if activity := status.facts.get("activity"):
-        status.note(f'Winnow was stopped during "{activity}", and has taken that work up again.')
-    if damaged := folder.damaged_files():
-        status.note(f"{', '.join(damaged)} was damaged, and is being rebuilt. No annotation is affected.")
-        if "manifest.json" in damaged and folder.manifest().created_at is None:
-            status.note(
+    state.commit()  # mends those files, and saves what format 1 kept in status.json before that is rewritten
+    if activity := journal.status.activity:
+        journal.note(f'Winnow was stopped during "{activity}", and has taken that work up again.')
+    if damaged:
+        journal.note(f"{', '.join(damaged)} was damaged, and is being rebuilt. No annotation is affected.")
+        if Manifest.FILE in damaged and state.manifest.created_at is None:
+            journal.note(
                 "The manifest had no whole copy. The learning curve starts again with new evaluation tasks, and "
                 "`winnow disconnect` will set Label Studio's default sampling."
             )
-        folder.save(folder.manifest())
         folder.request_training()
-        for name in set(damaged) & {"model.safetensors", "insights.json"}:
-            (folder.path / name).unlink()
+        if folder.model_path.name in damaged:
+            folder.model_path.unlink()
 
 
-def _refresh(environment: Environment, folder: ProjectFolder, status: StatusFile, queue_only: bool) -> bool:
-    client = LabelStudio.of(environment)
-    try:
-        project = client.project(folder.id)
-    except LabelStudioError as error:
-        if error.status == 404 and folder.manifest().created_at:
-            client.whoami()  # a proxy in front of a stopped server answers 404 too
+def _connected(environment: Environment, state: State, journal: Journal) -> Visit | None:
+    """None if the project has been deleted, or Winnow removed from it."""
+    client, folder = LabelStudio.of(environment), state.folder
+    project = client.find_project(folder.id) if state.manifest.created_at else client.project(folder.id)
+    if project is None:
+        client.whoami()  # a proxy in front of a stopped server answers 404 too
+        folder.unregister()
+        journal.note("The project was deleted in Label Studio, so Winnow has stopped serving it.")
+        journal.update(error=None)
+        return None
+    visit = Visit(environment, client, state, project, journal.progress)
+    connection.note_earlier_settings(visit)
+    if visit.manifest.backend is None or time.time() > state.pace.checked_at + _CONNECTION_CHECK_SECONDS:
+        if not connection.still_connected(visit):
+            connection.restore_settings(visit)
+            visit.manifest.earlier = visit.manifest.queue.version = visit.manifest.queue.exhausted_at = None
+            journal.note("Winnow was removed in the project's settings, so it has stopped and restored them.")
             folder.unregister()
-            status.note("The project was deleted in Label Studio, so Winnow has stopped serving it.")
-            status.update(error=None)
-            return False
-        raise
-    manifest = folder.manifest_of(project["created_at"])
-    connection.note_earlier_settings(project, manifest)
-    if manifest.backend is None or time.time() > status.facts.get("checked_at", 0) + _CONNECTION_CHECK_SECONDS:
-        connected = connection.still_connected(client, environment, folder, manifest)
-        status.update(checked_at=time.time())
-        if not connected:
-            connection.restore_settings(client, folder.id, manifest)
-            manifest.earlier = None
-            manifest.queue.run_dry()
-            status.note("Winnow was removed in the project's settings, so it has stopped and restored them.")
-            folder.unregister()
-        folder.save(manifest)
-    if not folder.registered:
-        return False
-    job = _Refresh(environment, client, folder, manifest, project, status)
-    if queue_only:
-        job.keep_filled()
-    return queue_only or job.run()
-
-
-def recipe_of(layout: Layout, settings: Settings) -> str:
-    """A model is good for as long as this stays the same."""
-    return digest(f"{layout} {settings.model_dump_json(exclude_unset=True)}").hex()
+        state.pace.checked_at = time.time()
+    return visit if folder.registered else None
 
 
 class _Refresh:
-    def __init__(
-        self,
-        environment: Environment,
-        client: LabelStudio,
-        folder: ProjectFolder,
-        manifest: Manifest,
-        project: dict[str, Any],
-        status: StatusFile,
-    ) -> None:
-        self._folder, self._manifest, self._project, self._status = folder, manifest, project, status
-        self._environment, self._client = environment, client
-        self._request = folder.training_request()  # read before the labels, so that a later one gets its own round
-        self._settings = folder.settings()
-        layout, hurry = served_layout(project["label_config"], self._settings), manifest.queue.version is None
-        self._labels = ProjectLabels(environment, client, folder, manifest, layout, status.progress, hurry)
-        self._layout = self._labels.layout
-        self._recipe = recipe_of(self._layout, self._settings)
-        self._insights = Insights(folder, self._labels, self._recipe)
-        self._mirror = self._labels.mirror
-        self._publisher = Publisher(client, folder, manifest, self._mirror, self._settings.annotators)
-        self._queue = QueueKeeper(
-            client, folder, manifest, project, self._settings, self._labels, self._publisher, status.progress
-        )
+    def __init__(self, visit: Visit, journal: Journal) -> None:
+        self._visit, self._journal, self._manifest, self._mirror = visit, journal, visit.manifest, visit.mirror
+        self._labels = labels = ProjectLabels(visit, hurry=visit.manifest.queue.version is None)
+        self._queue = QueueKeeper(visit, labels)
+        self._served = json_digest([labels.layout.identity, visit.settings.model_dump(exclude_defaults=True)])
+        self._shape = learners.shape(labels.layout.problem, visit.settings)
+        if self._manifest.old_digests:
+            if self._manifest.served == migration.old_recipe(labels.layout, visit.settings):
+                self._manifest.served, visit.state.findings.recipe = self._served, self._shape
+            migration.adopt_digests(self._manifest, visit.state.findings, labels.answered, labels.digests)
+        self._insights = Insights(visit.state.findings, labels, self._shape)
+        self._manifest.label_config = visit.project["label_config"]
 
     def run(self) -> bool:
         try:
@@ -144,10 +116,18 @@ class _Refresh:
             reading = self._read_more()
         return again or reading
 
+    def keep_filled(self, lost: bool = False) -> bool:
+        """Returns whether the queue was refilled."""
+        if needed := lost or self._queue.needs_refill():
+            self._queue.refill()
+            self._tidy()
+        self._report()
+        return needed
+
     def _serve(self) -> bool:
-        intact = self._publisher.is_intact()
+        intact = self._queue.publisher.is_intact()
         if intact:
-            self._queue.retake()
+            self._queue.publisher.retake()
         if self._manifest.queue.version is None and not self._mirror.complete and self._labels.training():
             self._queue.refill()  # in a large project, Label Studio is slow enough without waiting for a model too
         version = self._manifest.queue.version
@@ -155,179 +135,134 @@ class _Refresh:
         if not healthy:
             self._labels.sync()  # the failure may have cost the mirror
         self.keep_filled(lost=not intact and version == self._manifest.queue.version)
-        if healthy and self._round_is_due():  # enough was labelled during the round
-            self._status.update(error=None)
-            return True
-        if healthy and self._attempt(self._use_quiet_moment):
-            self._status.update(error=None)
-            return self._manifest.encoding
+        again = healthy and self._round_is_due()  # enough was labelled during the round
+        if again or (healthy and self._attempt(self._use_quiet_moment)):
+            self._journal.update(error=None)
+            return again or self._manifest.encoding
         return False
-
-    def keep_filled(self, lost: bool = False) -> None:
-        if lost or self._queue.is_low() or self._queue.is_outdated():
-            self._queue.refill()
-            self._tidy()
-        self._report()
 
     def _tend(self) -> None:
         """While the job's own thread trains. Without a queue yet, the round's is worth waiting for."""
-        if self._manifest.queue.version and self._folder.take_mark("due"):
+        if self._manifest.queue.version and self._visit.folder.take_mark("due"):
             self._labels.sync()
             self.keep_filled()
 
-    @property
-    def _is_reading(self) -> bool:
-        return self._status.facts.get("reading") or self._labels.url_texts.pending or not self._mirror.complete
-
-    def _labels_until_round(self) -> int:
-        return max(0, self._settings.retrain_every - len(self._labels.digests.keys() - self._manifest.learned.keys()))
-
     def _round_is_due(self) -> bool:
-        manifest = self._manifest
-        corrected = any(self._labels.digests.get(task) != answer for task, answer in manifest.learned.items())
-        asked = (self._recipe, self._request) != (manifest.recipe, manifest.request)
-        new_phrases = any(str(phrase.id) not in manifest.learned for phrase in self._labels.phrases)
-        enough = (new_phrases and not self._labels.open_phrases) or not self._labels_until_round()
-        last = self._labels.digests != manifest.learned and self._queue.is_finished
-        outgrown = self._labels.has_outgrown_evaluation and not self._is_reading
-        return asked or corrected or enough or last or outgrown or not self._folder.model_path.exists()
+        manifest, labels = self._manifest, self._labels
+        new_phrases = any(phrase.id not in manifest.learned for phrase in labels.phrases)
+        return (
+            (self._served, self._visit.request) != (manifest.served, manifest.request)
+            or not labels.until_round
+            or (new_phrases and not labels.open_phrases)
+            or any(labels.digests.get(task) != answer for task, answer in manifest.learned.items())  # corrected
+            or (labels.digests != manifest.learned and self._queue.is_finished)
+            or (labels.has_outgrown_evaluation and not manifest.reading)
+            or not learners.is_current(self._visit.folder, self._shape)
+        )
 
     def _attempt(self, step: Callable[[], None]) -> bool:
         """A step that fails is reported, and rests for a while unless the settings change or somebody asks."""
-        attempt = [step.__name__, self._recipe, self._request]
-        if self._status.facts.get("failed") == attempt and time.time() < self._status.facts["retry_at"]:
+        attempt, pace = [step.__name__, self._served, self._visit.request], self._visit.state.pace
+        if pace.failed == attempt and time.time() < pace.retry_at:
             return False
         try:
             step()
         except Exception as error:
-            self._status.fail(error)
-            self._status.update(failed=attempt, retry_at=time.time() + _RETRY_SECONDS)
+            self._journal.fail(error)
+            pace.failed, pace.retry_at = attempt, time.time() + _RETRY_SECONDS
             return False
         return True
 
     def _round(self) -> None:
-        started, manifest, answers = time.time(), self._manifest, self._labels.digests
+        started, visit, manifest, answers = time.time(), self._visit, self._manifest, self._labels.digests
         self._report()
-        self._status.progress("Starting a round")
-        learner = self._saved_learner() or learners.new_learner(
-            self._folder, self._layout.problem, self._settings, self._status.progress
-        )
-        learner.multilingual |= learners.was_multilingual(self._folder)
-        learner.rounds = manifest.history[-1]["round"] if manifest.history else 0
+        visit.progress("Starting a round")
+        learner = learners.resume(visit.folder, self._labels.layout.problem, visit.settings, visit.progress)
+        learner.rounds = manifest.history[-1].round if manifest.history else 0
         candidates = self._queue.candidates()
         training, background = candidates.training, self._labels.background()
         with meanwhile(self._tend):
             learner.fit(training, background)
             chosen = self._queue.choose(learner, candidates)
-        evaluation, scores = self._labels.evaluation(), self._insights.evaluate(learner, manifest.evaluation)
-        learners.save_learner(self._folder, learner, self._settings)
+        scores = self._insights.evaluate(learner, manifest.evaluation, len(training))
+        learners.save_learner(visit.folder, learner, visit.settings)
         self._queue.publish(learner, candidates, chosen)
         manifest.history.append(
-            {
-                "round": learner.rounds,
-                "started": started,
-                "seconds": round(time.time() - started, 2),
-                "labels": len(training),
-                "trained": learner.trained,
-                "suggestions": learner.suggests,
-                "scored": chosen.scored,
-                "evaluated": len(evaluation),
+            PastRound(
+                round=learner.rounds,
+                started=started,
+                seconds=round(time.time() - started, 2),
+                labels=len(training),
+                trained=learner.trained,
+                suggestions=learner.suggests,
+                scored=chosen.scored,
                 **scores,
-            }
+            )
         )
-        manifest.recipe, manifest.request, manifest.learned = self._recipe, self._request, answers
+        manifest.served, manifest.request, manifest.learned = self._served, visit.request, answers
         manifest.encoding = True
-        self._folder.save(manifest)
-        logger.info("Project %d: round %d is live, from %d labels", self._folder.id, learner.rounds, len(training))
+        logger.info("Project %d: round %d is live, from %d labels", visit.id, learner.rounds, len(training))
         self._tidy()
 
     def _tidy(self) -> None:
         self._labels.sync()
         self._report()  # before the slow part, so that status shows the new order
-        self._clean_up()
-
-    def _clean_up(self) -> None:
-        self._queue.clean_up()
-        since = self._status.facts.get("stuck_since") or time.time()
-        self._status.update(stuck_since=since if self._publisher.deletion_is_stuck else None)
-
-    def _saved_learner(self) -> Learner | None:
-        """The last round's, if the settings and the config are still those that it was trained under."""
-        if self._manifest.recipe != self._recipe:
-            return None
-        return learners.load_learner(self._folder, self._status.progress)
+        self._queue.publisher.clean_up()
 
     def _use_quiet_moment(self) -> None:
+        visit, manifest = self._visit, self._manifest
         if not self._mirror.complete or self._labels.url_texts.pending:
             return
-        if self._queue.offers.queue_is_bypassed and not self._status.facts.get("tab_made"):
-            tab.ensure_tab(self._client, self._folder.id)
-            self._status.update(tab_made=True)  # once: people may delete it
-        if self._publisher.has_leftovers:
-            self._clean_up()
+        if (manifest.queue.sampling_refused or self._queue.ledger.queue_is_bypassed) and not manifest.tab_made:
+            tab.ensure_tab(visit.client, visit.id)
+            manifest.tab_made = True
+        if self._queue.publisher.has_leftovers:
+            self._queue.publisher.clean_up()
         self._top_up_phrases()
-        quick = self._settings.model == "default"  # the others would hold up the queue for minutes
-        if quick and self._insights.disputes_are_due and (learner := self._saved_learner()):
-            self._status.progress("Checking the annotations")
+        # The other models would hold up the next round for minutes.
+        disputes = visit.settings.model == "default" and self._insights.take_turn_for_disputes()
+        learner = learners.load_learner(visit.folder, visit.progress) if disputes or manifest.encoding else None
+        if learner and disputes:
+            visit.progress("Checking the annotations")
+            self._report()  # so that a kill does not bring the same work back at once
             self._insights.find_disputes(learner, meanwhile(self._tend))
             self._report()
-        if self._manifest.encoding:
-            learner = self._saved_learner()
-            self._manifest.encoding = learner is not None and learner.encode_more(self._labels.pool())
-            self._folder.save(self._manifest)
+        manifest.encoding = bool(learner and manifest.encoding and learner.encode_more(self._labels.pool()))
 
     def _read_more(self) -> bool:
         """The rest of a large pool, or of its files. When all is there, a round draws on the whole."""
-        was_reading, texts = self._status.facts.get("reading"), self._labels.url_texts
+        manifest, texts = self._manifest, self._labels.url_texts
+        was_reading = manifest.reading or not self._mirror.complete
         if not self._mirror.complete:
             self._mirror.read_more()
-            was_reading = True
-        elif self._layout.by_url:
+        elif self._labels.layout.by_url:
             self._labels.pool()
-            if texts.fetched and self._manifest.queue.exhausted_at is not None:
-                self._manifest.queue.exhausted_at = []
-                self._folder.save(self._manifest)
-        reading = texts.pending or not self._mirror.complete
-        if was_reading and not reading:
-            self._folder.request_training()
-        self._status.update(reading=reading)
-        return bool(was_reading or reading)
+            if texts.fetched and manifest.queue.exhausted_at is not None:
+                manifest.queue.exhausted_at = []
+        manifest.reading = texts.pending or not self._mirror.complete
+        if was_reading and not manifest.reading:
+            self._visit.folder.request_training()
+        return was_reading or manifest.reading
 
     def _top_up_phrases(self) -> None:
         """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""
-        labels, manifest, extent = self._labels, self._manifest, self._mirror.extent()
-        if not self._settings.phrases or not extent[0] or manifest.phrases_exhausted_at == extent:
+        labels, manifest, extent, most = (
+            self._labels,
+            self._manifest,
+            self._mirror.extent(),
+            self._visit.settings.phrases,
+        )
+        if not most or not extent[0] or manifest.phrases_exhausted_at == extent:
             return
-        if manifest.phrase_project is None:
-            labels.phrase_project.find(self._project)
-            labels.sync()
-        wanted = min(wave_size(len(labels.phrases)), self._settings.phrases - len(labels.phrases))
+        labels.find_phrases()
+        wanted = min(wave_size(len(labels.phrases)), most - len(labels.phrases))
         if wanted > 0 and labels.open_phrases <= _WAVE_OVERLAP:
-            added = labels.phrase_project.add(
-                self._project, labels.training(), labels.background(), wanted, self._status.progress
-            )
-            if added < wanted:
+            if labels.add_phrases(wanted) < wanted:
                 manifest.phrases_exhausted_at = extent
-            self._folder.save(manifest)
-            connection.watch_phrases(self._client, self._environment, manifest)
-            labels.sync()
+            connection.watch_phrases(self._visit)
             self._report()
 
     def _report(self) -> None:
         self._queue.count_annotations()
-        self._status.update(
-            title=self._project["title"],
-            label_config=self._project["label_config"],
-            control=self._layout.control,
-            unread_texts=self._layout.unread,
-            unserved=self._layout.unserved,
-            stand_in=learners.stands_in_for_marian(self._folder, self._settings),
-            suggesting=self._settings.suggestions,
-            evaluation_size=self._settings.evaluation_size,
-            prelabelling=self._project.get("show_collab_predictions", True),
-            metric=metrics.METRIC_NAMES[self._layout.problem.kind],
-            labels_until_round=self._labels_until_round(),
-            **self._queue.summary(),
-            **self._labels.summary(),
-            **self._insights.summary(),
-        )
+        self._visit.state.commit()
+        self._journal.update(summary=summarise(self._visit, self._labels, self._queue, self._journal.status.summary))

@@ -41,7 +41,7 @@ def retrieve(
     if layout.label_field:
         layout = layout.with_labels(learner.problem.labels)
     if layout.by_url:
-        layout = replace(layout, fetch=UrlTexts(environment, LabelStudio.of(environment), folder))
+        layout = replace(layout, fetch=UrlTexts(environment, LabelStudio.of(environment), folder.path))
     if layout.problem != learner.problem:
         return entries
     evaluation = folder.manifest().evaluation

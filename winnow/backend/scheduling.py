@@ -11,8 +11,8 @@ from pathlib import Path
 
 from winnow.backend.environment import Environment
 from winnow.backend.jobs import Jobs, RedisJobs, ThreadJobs
+from winnow.backend.journal import report_service
 from winnow.backend.state import ProjectFolder, registered_projects
-from winnow.backend.status import report_service
 from winnow.core import WinnowError
 
 logger = logging.getLogger(__name__)

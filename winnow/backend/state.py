@@ -1,80 +1,36 @@
-"""One folder a project. Each file has one kind of writer, and is replaced atomically."""
+"""One folder a project. Everything that is written there, caches apart, goes through `ProjectFolder`."""
 
 from __future__ import annotations
 
 import fcntl
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypeVar
 
 from filelock import FileLock, Timeout
 
 from winnow import storage
-from winnow.core import WinnowError
+from winnow.backend.facts import Status
+from winnow.backend.migration import upgraded_manifest
+from winnow.backend.records import Findings, Link, Manifest, Offers, Pace, Record, Registration, Request
+from winnow.core import Snapshot, WinnowError
 from winnow.settings import LSTM, Settings, parse_settings
+
+R = TypeVar("R", bound=Record)
+# A webhook arrived; an event waits for the scheduler; a refresh waits for its turn; a subclass takes the events.
+Mark = Literal["heard", "changed", "due", "in-sdk"]
 
 _ROUND_WAIT = 600
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _FILE_NAME = re.compile(r"\w[\w. -]*")
-# A webhook arrived; an event waits for the scheduler; a refresh waits for its turn; a subclass takes the events.
-Mark = Literal["heard", "changed", "due", "in-sdk"]
 
 
-@dataclass
-class Queue:
-    """What has been published, and so what must be cleaned up."""
-
-    version: str | None = None  # the one that annotators are served from
-    orders: dict[str, list[int]] = field(default_factory=dict)  # the task ids of each version
-    reasons: dict[str, str] = field(default_factory=dict)  # why each task of `version` is there
-    held: list[dict[str, Any]] = field(default_factory=list)  # rows that may be on a screen: id, task, since
-    early: list[int] = field(default_factory=list)  # tasks that may have been locked before Winnow came
-    kept_first: int = 0  # tasks at the head of `version` that are there because they may be open
-    refill_at: int = 0  # waiting tasks
-    exhausted_at: list[int] | None = None  # the pool's extent when it had no more to give
-
-    def run_dry(self) -> None:
-        """Note that annotators are no longer served from `version`, so that the next refresh publishes."""
-        self.version, self.exhausted_at = None, None
-
-    @property
-    def order(self) -> list[int]:
-        return self.orders.get(self.version or "", [])
-
-
-@dataclass
-class Draw:
-    """What the evaluation tasks stand for."""
-
-    newest: int  # the highest task at the last draw
-    covered: int  # how many they were drawn from
-    most: int  # the setting evaluation_size
-    early: list[int] = field(default_factory=list)  # those that were annotated before it
-
-
-@dataclass
-class Manifest:
-    """Written by refreshes, under the project's lock."""
-
-    created_at: str | None = None  # tells this project from an earlier one with its number
-    earlier: dict[str, str] | None = None  # the project's settings before Winnow changed them
-    backend: dict[str, Any] | None = None  # Winnow's entry in the project: id, url, title
-    recipe: str | None = None  # a digest of the settings and layout behind the model
-    request: str | None = None  # the last Start Training that was answered
-    learned: dict[str, str] = field(default_factory=dict)  # a digest of each task's annotation at the last round
-    evaluation: list[int] = field(default_factory=list)
-    draw: Draw | None = None
-    copies: list[list[int]] = field(default_factory=list)  # task, annotation and prediction of each bulk copy
-    history: list[dict[str, Any]] = field(default_factory=list)
-    encoding: bool = False  # whether some of the pool waits for the encoder
-    phrase_project: int | None = None
-    phrases_exhausted_at: list[int] | None = None  # the pool's extent when it had no more phrases to give
-    published: int = 0  # the last version's number; never reused, since a deletion by name may still be on its way
-    queue: Queue = field(default_factory=Queue)
+class RoundRunning(WinnowError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -94,9 +50,32 @@ class ProjectFolder:
     def features(self) -> Path:
         return self.path / "features"
 
-    def lock(self, wait: float) -> FileLock:
-        """The system releases it when its process dies, so a killed worker blocks nobody."""
-        return FileLock(self.path.with_suffix(".lock"), timeout=wait)
+    def read(self, schema: type[R]) -> R:
+        """A file that is missing or damaged reads as new."""
+        return schema.read_disposable(self.path / schema.FILE)
+
+    def write(self, record: Record) -> bool:
+        """Returns whether the file has changed."""
+        changed = record.write(self.path / record.FILE)
+        if isinstance(record, Manifest):
+            record.write(self.path / record.COPY)
+        return changed
+
+    def write_model(self, parts: Mapping[str, Snapshot]) -> None:
+        storage.write_snapshots(self.model_path, parts)
+
+    @contextmanager
+    def opened(self, wait: float = _ROUND_WAIT) -> Iterator[State]:
+        """Under a lock that the system releases when its process dies, so that a killed worker blocks nobody."""
+        try:
+            with FileLock(self.path.with_suffix(".lock"), timeout=wait):
+                state = State(self)
+                try:
+                    yield state
+                finally:
+                    state.commit()
+        except Timeout:
+            raise RoundRunning(f"A round of project {self.id} is still running. Try again when it has ended.") from None
 
     @property
     def is_locked(self) -> bool:
@@ -108,46 +87,29 @@ class ProjectFolder:
             return isinstance(error, BlockingIOError)
         return False
 
-    @contextmanager
-    def between_rounds(self) -> Iterator[None]:
-        """For commands that change what refreshes own."""
-        try:
-            with self.lock(_ROUND_WAIT):
-                yield
-        except Timeout:
-            raise WinnowError(f"A round of project {self.id} is still running. Try again when it has ended.") from None
-
-    def link_to(self, source: ProjectFolder) -> None:
-        """Mark this as the phrase project of `source`."""
-        storage.write_json(self.path / "link.json", {"source": source.id})
-
     def source(self) -> ProjectFolder:
         """The project that this one's events concern."""
-        link = None if self.registered else storage.read_disposable(self.path / "link.json")
-        return ProjectFolder(self.state, link["source"]) if link else self
+        return self if self.registered else ProjectFolder(self.state, self.read(Link).source or self.id)
 
     def register(self, settings: Settings) -> bool:
         """Returns whether that is news."""
-        content = {"settings": settings.model_dump(exclude_unset=True)}
-        if storage.read_disposable(self.path / "settings.json") == content:
-            return False
-        storage.write_json(self.path / "settings.json", content)
-        return True
+        wanted = Registration(settings=settings.model_dump(exclude_unset=True))
+        return wanted != self.read(Registration) and self.write(wanted)
 
     def unregister(self) -> None:
-        (self.path / "settings.json").unlink(missing_ok=True)
+        (self.path / Registration.FILE).unlink(missing_ok=True)
 
     @property
     def registered(self) -> bool:
-        return (self.path / "settings.json").exists()
+        return (self.path / Registration.FILE).exists()
 
     @property
     def registered_at(self) -> float:
-        return (self.path / "settings.json").stat().st_mtime
+        return (self.path / Registration.FILE).stat().st_mtime
 
     def settings(self) -> Settings:
         try:
-            return parse_settings((storage.read_json(self.path / "settings.json") or {}).get("settings"))
+            return parse_settings((Registration.read(self.path / Registration.FILE) or Registration()).settings)
         except storage.DamagedFile:
             raise WinnowError("The stored settings are damaged. Winnow takes them from Label Studio again.") from None
 
@@ -163,43 +125,54 @@ class ProjectFolder:
         return True
 
     def request_training(self) -> None:
-        """A file, not a job: requests merge, and outlive a restart or a flushed Redis."""
-        storage.write_json(self.path / "request.json", {"request": uuid.uuid4().hex})
+        self.write(Request(request=uuid.uuid4().hex))
 
     def training_request(self) -> str | None:
-        return storage.read_disposable(self.path / "request.json").get("request")
+        return self.read(Request).request
 
     def manifest(self) -> Manifest:
-        try:
-            content = storage.read_json(self.path / "manifest.json") or {}
-        except storage.DamagedFile:
-            content = storage.read_disposable(self.path / "manifest.copy.json")
-        queue, draw = Queue(**content.pop("queue", {})), content.pop("draw", None)
-        return Manifest(**content, queue=queue, draw=draw and Draw(**draw))
-
-    def save(self, manifest: Manifest) -> None:
-        """Twice, since the project's earlier settings and its evaluation tasks cannot be found out again."""
-        content = vars(manifest) | {"queue": vars(manifest.queue), "draw": manifest.draw and vars(manifest.draw)}
-        for name in ("manifest.json", "manifest.copy.json"):
-            storage.write_json(self.path / name, content)
+        for name in (Manifest.FILE, Manifest.COPY):
+            with suppress(storage.DamagedFile):
+                return Manifest.read(self.path / name, lambda old: upgraded_manifest(old, self.path)) or Manifest()
+        return Manifest()
 
     def damaged_files(self) -> list[str]:
-        found = [self.model_path] if self.model_path.exists() and not storage.read_facts(self.model_path) else []
-        found += [path for path in self.path.glob("*.json") if not storage.is_whole_json(path)]
-        return sorted(path.name for path in found)
+        found = [self.model_path.name] if self.model_path.exists() and not storage.read_facts(self.model_path) else []
+        schemas = (Manifest, Registration, Request, Offers, Findings, Pace, Status)
+        for name, schema in {Manifest.COPY: Manifest, **{schema.FILE: schema for schema in schemas}}.items():
+            try:
+                schema.read(self.path / name)
+            except storage.DamagedFile:
+                found.append(name)
+        return sorted(found)
 
-    def manifest_of(self, created_at: str) -> Manifest:
-        """The manifest, after moving aside whatever belonged to an earlier project with this number."""
-        manifest = self.manifest()
-        if manifest.created_at not in (None, created_at):
-            archive = self.state / "retired" / f"{self.id}-{uuid.uuid4().hex[:8]}"
+
+class State:
+    """A project's records in the hands of whoever holds its lock. They are written when that is given up."""
+
+    def __init__(self, folder: ProjectFolder) -> None:
+        self.folder = folder
+        self._load()
+
+    def _load(self) -> None:
+        self.manifest, self.offers = self.folder.manifest(), self.folder.read(Offers)
+        self.findings, self.pace = self.folder.read(Findings), self.folder.read(Pace)
+
+    def commit(self) -> None:
+        """Also called before a step that others see, or that a kill would leave unrecorded."""
+        for record in (self.manifest, self.offers, self.findings, self.pace):
+            self.folder.write(record)
+
+    def claim(self, created_at: str) -> None:
+        """Move aside whatever belonged to an earlier project with this number."""
+        if self.manifest.created_at not in (None, created_at):
+            archive = self.folder.state / "retired" / f"{self.folder.id}-{uuid.uuid4().hex[:8]}"
             archive.mkdir(parents=True)
-            for file in self.path.iterdir():
-                if file.name != "settings.json":
+            for file in self.folder.path.iterdir():
+                if file.name != Registration.FILE:
                     file.rename(archive / file.name)
-            manifest = Manifest()
-        manifest.created_at = created_at
-        return manifest
+            self._load()
+        self.manifest.created_at = created_at
 
 
 def cannot_write(state: Path, cause: object) -> str:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import time
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import requests
 
 from winnow.backend.client import FILE_PATHS, LabelStudio, LabelStudioError, read_bounded
 from winnow.backend.environment import Environment, is_loopback
-from winnow.backend.state import ProjectFolder
 from winnow.formats.layout import LONGEST_TEXT, NoText
-from winnow.storage import FORMAT_VERSION, open_cache
+from winnow.storage import open_cache
 from winnow.text import digest
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS texts (key BLOB PRIMARY KEY, text, refusal, at)"
@@ -26,9 +26,9 @@ _Row = tuple[str | None, str | None, float]  # the text, or why there is none, a
 class UrlTexts:
     """Each file is fetched once. `pending` tells whether some have been put off to a later refresh."""
 
-    def __init__(self, environment: Environment, client: LabelStudio, folder: ProjectFolder) -> None:
+    def __init__(self, environment: Environment, client: LabelStudio, folder: Path) -> None:
         self._environment, self._client = environment, client
-        self._path = folder.path / f"texts.v{FORMAT_VERSION}.sqlite"
+        self._path = folder / "texts.v1.sqlite"
         self._spent, self.pending, self.fetched = 0.0, False, 0
         self._rows: dict[bytes, _Row] = {}
         self._lookups = 0

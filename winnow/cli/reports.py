@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from winnow.backend import sentences
 from winnow.backend.environment import Environment
 from winnow.cli.common import ProgressLine, printable, project_argument, report_unlearned
 from winnow.storage import state_folder
+
+if TYPE_CHECKING:
+    from winnow.backend.status import Report
 
 
 @click.command()
@@ -39,56 +41,58 @@ def status(project: int, as_json: bool) -> None:
     from winnow.backend.status import project_status
 
     facts = project_status(ProjectFolder(state_folder(), project))
-    click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, _status_lines(facts))))
+    click.echo(json.dumps(facts.model_dump(), indent=2) if as_json else "\n".join(map(printable, _status_lines(facts))))
 
 
-def _status_lines(facts: dict[str, Any]) -> Iterator[str]:
-    yield f"Project {facts['project']}" + (f" ({facts['title']})" if facts["title"] else "") + f": {facts['state']}"
-    if facts["error"]:
-        yield f"Error: {facts['error']}"
-    elif facts["last_error"]:
-        yield f"Last error, now over: {facts['last_error']['message']}"
-    yield from [*facts["notices"], *(event["message"] for event in sentences.recent_events(facts))]
-    if facts["activity"]:
-        yield f"Now: {facts['activity']}"
-    elif facts["state"] in ("starting", "not running"):
+def _status_lines(facts: Report) -> Iterator[str]:
+    from winnow.backend import sentences
+
+    yield f"Project {facts.project}" + (f" ({facts.title})" if facts.title else "") + f": {facts.state}"
+    if facts.error:
+        yield f"Error: {facts.error}"
+    elif facts.last_error:
+        yield f"Last error, now over: {facts.last_error.message}"
+    yield from [*facts.notices, *(event.message for event in sentences.recent_events(facts))]
+    if facts.activity:
+        yield f"Now: {facts.activity}"
+    elif facts.state in ("starting", "not running"):
         yield "Waiting for its turn. `winnow serve` must be running and, with REDIS_URL, `winnow worker`."
-    if not facts["round"] or facts["state"] == "disconnected":
+    if not facts.round or facts.state == "disconnected":
         return
-    counts = ", ".join(f"{label} {count:,}" for label, count in facts["label_counts"].items())
-    counts, last = counts and f" ({counts})", facts["history"][-1]
-    yield f"Labelled: {facts['labelled']:,} of {facts['tasks']:,} tasks, in the control {facts['control']!r}{counts}"
-    if asked := facts["phrases"]:
-        ticks = ", ".join(f"{label} {count:,}" for label, count in facts["tick_counts"].items())
+    counts = ", ".join(f"{label} {count:,}" for label, count in facts.label_counts.items())
+    counts, last = counts and f" ({counts})", facts.history[-1]
+    yield f"Labelled: {facts.labelled:,} of {facts.tasks:,} tasks, in the control {facts.control!r}{counts}"
+    if asked := facts.phrases:
+        ticks = ", ".join(f"{label} {count:,}" for label, count in facts.tick_counts.items())
         yield "Phrases: {answered} of {asked} answered in project {project}, {ticked} of them with a class".format(
-            **asked
+            **dict(asked)
         ) + (ticks and f" ({ticks})")
-    if facts["missing_labels"]:
-        yield f"No example yet of: {', '.join(facts['missing_labels'])}"
-    sources = f"{facts['trained_on']:,} tasks" + (" and the phrases" if asked and asked["ticked"] else "")
-    model = f"trained on {sources}" if last["trained"] else "no model yet, so the order is diverse"
-    yield f"Round {facts['round']}: {model}. {sentences.next_round(facts)}".rstrip()
+    if facts.missing_labels:
+        yield f"No example yet of: {', '.join(facts.missing_labels)}"
+    sources = f"{facts.trained_on:,} tasks" + (" and the phrases" if asked and asked.ticked else "")
+    model = f"trained on {sources}" if last.trained else "no model yet, so the order is diverse"
+    yield f"Round {facts.round}: {model}. {sentences.next_round(facts)}".rstrip()
     if unmeasured := sentences.why_unmeasured(facts):
         yield f"Quality: {unmeasured}"
     else:
-        chrf = f", chrF {last['chrf']:.1f}" if "chrf" in last else ""
-        interval = " (95% interval {:.1f} to {:.1f})".format(*last["interval"]) if last.get("interval") else ""
-        yield f"Quality: {facts['metric']} {last['score']:.1f}{chrf} on {last['evaluated']} random tasks{interval}"
-    if last.get("accuracy_interval"):
+        chrf = f", chrF {last.chrf:.1f}" if last.chrf is not None else ""
+        interval = " (95% interval {:.1f} to {:.1f})".format(*last.interval) if last.interval else ""
+        yield f"Quality: {facts.metric} {last.score:.1f}{chrf} on {last.evaluated} random tasks{interval}"
+    if last.accuracy_interval:
         yield "Answered right: {:.0f}% (95% interval {:.0f} to {:.0f})".format(
-            last["accuracy"], *last["accuracy_interval"]
+            last.accuracy or 0, *last.accuracy_interval
         )
-    if advice := facts["advice"]:
-        yield f"Advice: {advice['headline']} {advice['reason']}"
-    used = " {accepted:,} of {suggested:,} were accepted unchanged.".format(**facts["acceptance"])
-    yield f"Suggestions: {sentences.why_unsuggested(facts) or 'Shown.'}{used * bool(facts['acceptance']['suggested'])}"
-    upcoming = ", ".join(str(entry["task"]) for entry in facts["queue"][:5])
-    yield f"Queue: {len(facts['queue'])} tasks waiting" + (f", first {upcoming}" if upcoming else "")
-    if facts["disputed"]:
-        yield f"The model disputes the annotations of: {', '.join(str(entry['task']) for entry in facts['disputed'])}"
-    if facts["contradiction_count"]:
-        yield f"{facts['contradiction_count']:,} text(s) have contradicting annotations. The status page lists them."
-    yield from report_unlearned(facts["not_learned"])
+    if advice := facts.advice:
+        yield f"Advice: {advice.headline} {advice.reason}"
+    used = " {accepted:,} of {suggested:,} were accepted unchanged.".format(**dict(facts.acceptance))
+    yield f"Suggestions: {sentences.why_unsuggested(facts) or 'Shown.'}{used * bool(facts.acceptance.suggested)}"
+    upcoming = ", ".join(str(entry.task) for entry in facts.queue[:5])
+    yield f"Queue: {len(facts.queue)} tasks waiting" + (f", first {upcoming}" if upcoming else "")
+    if facts.disputed:
+        yield f"The model disputes the annotations of: {', '.join(str(entry.task) for entry in facts.disputed)}"
+    if facts.contradiction_count:
+        yield f"{facts.contradiction_count:,} text(s) have contradicting annotations. The status page lists them."
+    yield from report_unlearned(facts.not_learned)
 
 
 COMMANDS = [doctor, status]

@@ -126,9 +126,9 @@ def _find_or_create(client: LabelStudio, project: DemoProject, index: Path) -> i
 
 
 def _wait_for_queue(folder: ProjectFolder, with_phrases: bool, say: Progress) -> None:
-    while (facts := project_status(folder))["state"] == "starting" or (
-        with_phrases and not (facts["phrases"] or facts["error"])
+    while (facts := project_status(folder)).state == "starting" or (
+        with_phrases and not (facts.phrases or facts.error)
     ):
         time.sleep(0.5)
-    if facts["error"]:
-        say(f"Tasks can be labelled, but Winnow has a problem: {facts['error']}")
+    if facts.error:
+        say(f"Tasks can be labelled, but Winnow has a problem: {facts.error}")

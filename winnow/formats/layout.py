@@ -59,6 +59,11 @@ class Layout:
         return Problem(KINDS[self.type], self.labels, self.multiple)
 
     @property
+    def identity(self) -> list[Any]:
+        """What a published queue depends on."""
+        return [self.control, self.type, self.target, self.field, self.labels, self.multiple, self.titles]
+
+    @property
     def _is_template(self) -> bool:
         return self.field.startswith(" ")  # exported folders store it so
 

@@ -10,11 +10,10 @@ import numpy as np
 
 from benchmarks.cold_start import DATA_SETS, split
 from benchmarks.common import SEEDS, Experiment, kept, main
-from winnow import metrics
-from winnow.core import Array, Kind
-from winnow.models.automaton import Automaton, ensemble_scores, learn_automaton
-from winnow.selection.hankel import Basis, Hankel, Phrase
-from winnow.text import words
+from benchmarks.spectral.automaton import Automaton, ensemble_scores, learn_automaton
+from benchmarks.spectral.hankel import Basis, Hankel, Phrase
+from winnow.core import Array, Kind, metrics
+from winnow.core.text import words
 
 BASIS_SIZES = (10, 30, 100)
 TOKEN_BUDGETS = (7000, 30_000)

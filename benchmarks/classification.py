@@ -14,13 +14,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main, replay_of
-from winnow import metrics
-from winnow.core import Kind, silent
-from winnow.models.encoder import SENTENCE_ENCODER, SentenceEncoder
+from winnow.core import Kind, metrics, silent
+from winnow.core.text import count_tokens
+from winnow.models.encoders.frozen import SENTENCE_ENCODER, SentenceEncoder
 from winnow.selection.diverse import cluster_centres, diverse_order, largest_volume
 from winnow.simulation.curves import Point, Run
 from winnow.simulation.replay import Replay
-from winnow.text import count_tokens
 
 BATCHES = {"banking77": 100, "trec": 50}
 ROUNDS = 8

@@ -18,15 +18,15 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main
 from winnow.core import Array, Background, Example, Problem, Resources, silent
-from winnow.models.encoder import SENTENCE_ENCODER, SentenceEncoder
-from winnow.rounds import Learner
+from winnow.core.text import count_tokens
+from winnow.learning.learner import Learner
+from winnow.models.encoders.frozen import SENTENCE_ENCODER, SentenceEncoder
 from winnow.selection import phrases
 from winnow.selection.clustering import k_means
 from winnow.selection.terms import pool_terms
 from winnow.settings import Settings
 from winnow.simulation.judge import BlindJudge, ask_phrases, winnow_choice
-from winnow.text import count_tokens
-from winnow.waves import meanings, next_phrases
+from winnow.teachers.waves import meanings, next_phrases
 
 DATA_SETS = ("imdb", "ag_news")
 PHRASES = 400

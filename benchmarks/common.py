@@ -20,10 +20,10 @@ from filelock import FileLock, Timeout
 import winnow
 from benchmarks.provenance import Code
 from winnow.core import Resources
-from winnow.formats.datasets import Dataset, read_dataset
+from winnow.core.storage import write_atomically
+from winnow.formats.files.datasets import Dataset, read_dataset
 from winnow.settings import Settings
 from winnow.simulation.replay import Replay, source_digest
-from winnow.storage import write_atomically
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("WINNOW_BENCHMARK_DATA", ROOT.parent / "shared" / "data"))

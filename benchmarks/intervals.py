@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import Experiment, kept, main
-from winnow import evaluation, metrics
-from winnow.core import Answer, Example, Kind, Span, Translation
+from winnow.core import Answer, Example, Kind, Span, Translation, metrics
+from winnow.quality import evaluation
 
 TRIALS, POOL = 1000, 30_000
 FIRST_IMPORT, SECOND_IMPORT = 200, 10_000

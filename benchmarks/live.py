@@ -16,15 +16,15 @@ import numpy as np
 from benchmarks.common import SEEDS, load, save
 from benchmarks.studio import PeakMemory
 from tests.live.harness import ACCOUNT, Project, Service, wait_for
-from winnow.backend.client import LabelStudioError
-from winnow.backend.launcher import free_port, running_label_studio
-from winnow.backend.learners import load_learner
+from winnow.backend.state.model_store import load_learner
+from winnow.backend.studio.client import LabelStudioError
 from winnow.core import Example, Resources, silent
-from winnow.formats.config import write_config
-from winnow.formats.results import write_result
-from winnow.models import hub
-from winnow.models.encoder import WORD_ENCODER
-from winnow.rounds import Learner
+from winnow.demo.launcher import free_port, running_label_studio
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.tasks import write_result
+from winnow.learning.learner import Learner
+from winnow.models.encoders import hub
+from winnow.models.encoders.frozen import WORD_ENCODER
 from winnow.settings import Settings
 
 ANNOTATIONS = 700

@@ -27,8 +27,8 @@ from benchmarks.studio import (
     tagging_project,
 )
 from tests.live.harness import Project, RedisServer, wait_for
-from winnow.backend.launcher import find_label_studio
-from winnow.models.encoder import SENTENCE_ENCODER
+from winnow.demo.launcher import find_label_studio
+from winnow.models.encoders.frozen import SENTENCE_ENCODER
 
 ANNOTATED, WARM_ROUNDS, SUBMITS = 300, 2, 200
 

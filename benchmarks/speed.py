@@ -18,9 +18,10 @@ from sklearn.cluster import SpectralClustering
 from benchmarks.common import SEEDS, WORK, Experiment, checkpoints, kept, load, main
 from benchmarks.tagging import COMPARED_UNTIL, replay, run
 from winnow.core import Array, Example, silent
-from winnow.models import encoder, hub, similarity
-from winnow.models.encoder import WORD_ENCODER, WordEncoder
-from winnow.rounds import Learner
+from winnow.learning.learner import Learner
+from winnow.models.encoders import frozen, hub
+from winnow.models.encoders.frozen import WORD_ENCODER, WordEncoder
+from winnow.models.filters import similarity
 from winnow.selection import ordering
 from winnow.selection.clustering import similarity as affinity
 from winnow.selection.clustering import spectral_clusters
@@ -93,7 +94,7 @@ def encoding() -> dict[str, Any]:
         return [base.score(labelled(draw), seed) for draw in SEEDS for seed in SEEDS]
 
     def ours() -> float:
-        with tempfile.TemporaryDirectory() as folder, patch.object(encoder, "_loaded", {}):
+        with tempfile.TemporaryDirectory() as folder, patch.object(frozen, "_loaded", {}):
             words = WordEncoder(WORD_ENCODER, "spaces", Path(folder), silent)
             words.prepare(["Loading is not timed."])
             return cpu(partial(words.prepare, texts))
@@ -101,7 +102,7 @@ def encoding() -> dict[str, Any]:
     found = {"texts": len(texts), "plain": kept("speed-plain", partial(cpu, plain)), "winnow": ours()}
     with patch.object(torch.backends.mkldnn, "is_available", lambda: False):
         found["without_onednn"] = ours()
-    with patch.object(encoder.WordEncoder, "depth", 1.0):
+    with patch.object(frozen.WordEncoder, "depth", 1.0):
         every_layer = kept("speed-every-layer", partial(scores, WORK / "every-layer"))
     return found | {"plain_f1": every_layer, "winnow_f1": scores(WORK / "cache")}
 

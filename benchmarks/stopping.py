@@ -11,8 +11,8 @@ import numpy as np
 from benchmarks.common import SEEDS, Experiment, kept, load, main
 from benchmarks.tagging import TASKS, replay
 from winnow.core import Kind, from_plain, to_plain
+from winnow.quality.stopping import Checkpoint, advise, remember
 from winnow.simulation.replay import schedule
-from winnow.stopping import Checkpoint, advise, remember
 
 SLICE, SLICES = 150, 5
 UNTIL = {"ner": 0.28, "pos": 0.2, "chunks": 0.28, "semtr": 0.5}

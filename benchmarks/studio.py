@@ -16,12 +16,12 @@ import psutil
 
 from benchmarks.common import load
 from tests.live.harness import ACCOUNT, Project, Service, empty_database, wait_for
-from winnow.backend.launcher import free_port, running_label_studio
 from winnow.core import Span
+from winnow.demo.launcher import free_port, running_label_studio
 from winnow.demo.projects import ENTITIES
-from winnow.formats.config import write_config
-from winnow.formats.layout import Layout
-from winnow.formats.results import write_result
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.tasks import write_result
 
 _NAME = re.compile(r"\b(Tom|Mary|John)\b|(?<= )[A-Z][a-z]+")
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from benchmarks.common import DATA, SEEDS, Experiment, load, main, replay_of
 from winnow.core import Example, Span
-from winnow.formats.resources import read_pairs
-from winnow.models.encoder import SENTENCE_ENCODER
-from winnow.models.similarity import ClusterNetFilter
+from winnow.core.text import count_tokens, token_offsets
+from winnow.formats.files.resources import read_pairs
+from winnow.models.encoders.frozen import SENTENCE_ENCODER
+from winnow.models.filters.similarity import ClusterNetFilter
 from winnow.simulation.curves import Run
 from winnow.simulation.replay import Replay, schedule
-from winnow.text import count_tokens, token_offsets
 
 # The data set, the column of its tags, and how far the default's and random's curves go.
 TASKS = {

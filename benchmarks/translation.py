@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import SEEDS, Experiment, kept, load, main, replay_of
-from winnow.backend.queueing import DRAFTED_TOKENS
+from winnow.backend.queue.planner import DRAFTED_TOKENS
 from winnow.core import Example
-from winnow.models.languages import T5
-from winnow.rounds import Learner
+from winnow.core.text import count_tokens
+from winnow.learning.learner import Learner
+from winnow.models.translation.languages import T5
 from winnow.selection.pools import fitting
 from winnow.simulation.replay import Replay
-from winnow.text import count_tokens
 
 MULTI30K, EUROPARL = "multi30k_en_de", "europarl_en_es"
 REPEATED = ("random", "least-confidence+siamese", "least-confidence+none")

@@ -10,9 +10,8 @@ import numpy as np
 
 from benchmarks.cold_start import RESOURCES, split
 from benchmarks.common import Experiment, kept, main
-from winnow import metrics
-from winnow.core import Background, labels_of
-from winnow.rounds import Learner
+from winnow.core import Background, labels_of, metrics
+from winnow.learning.learner import Learner
 from winnow.settings import Settings
 
 LABELS = (23, 72, 150, 400)

@@ -13,9 +13,9 @@ from click.testing import CliRunner
 from tests.samples import SPANS, TAGGED
 from winnow.cli import main
 from winnow.core import Resources
-from winnow.models import similarity
-from winnow.models.networks import FrozenEncoder
-from winnow.rounds import Learner
+from winnow.learning.learner import Learner
+from winnow.models.filters import similarity
+from winnow.models.tagging.networks import FrozenEncoder
 from winnow.settings import Settings
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -4,10 +4,10 @@ import random
 from dataclasses import replace
 
 from winnow.core import Example, Translation
+from winnow.core.text import token_offsets
 from winnow.demo.projects import ENTITIES, TOPICS, sample_texts
-from winnow.formats.config import write_config
-from winnow.formats.results import write_result
-from winnow.text import token_offsets
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.tasks import write_result
 
 TAGGED = [example for _, example in sample_texts()]
 STRATEGIES = ("margin", "entropy", "bald", "least-confidence")

@@ -24,7 +24,7 @@ def run(*command, **options):
 def wheel(source, folder):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, source)
     (built,) = folder.glob("*.whl")
-    assert {"winnow/backend/status.html", "winnow/demo/texts.tsv"} <= set(zipfile.ZipFile(built).namelist())
+    assert {"winnow/backend/status/page.html", "winnow/demo/texts.tsv"} <= set(zipfile.ZipFile(built).namelist())
     return built
 
 

@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from winnow import storage
-from winnow.backend.state import with_local_files
-from winnow.core import Kind, WinnowError
+from winnow.backend.state.folder import with_local_files
+from winnow.core import Kind, WinnowError, storage
 from winnow.settings import Settings, parse_assignments, parse_settings
 
 

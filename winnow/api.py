@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from winnow import core, portable
+from winnow import core
 from winnow.core import WinnowError
-from winnow.formats.results import write_result
+from winnow.export import portable
+from winnow.formats.studio.tasks import write_result
 
 __all__ = ["Model", "Prediction", "Span", "WinnowError", "load"]
 

@@ -18,15 +18,15 @@ import flask
 from label_studio_ml import api
 from label_studio_ml.model import LabelStudioMLBase
 
-from winnow.backend import bodies
-from winnow.backend.app import is_signed_event, refuse
-from winnow.backend.client import LabelStudio
 from winnow.backend.environment import Environment
-from winnow.backend.protocol import Backend
-from winnow.backend.scheduling import new_scheduler
-from winnow.backend.state import ProjectFolder
-from winnow.backend.terminal import make_log_printable
+from winnow.backend.http import bodies
+from winnow.backend.http.handlers import Backend
+from winnow.backend.http.routes import is_signed_event, refuse
+from winnow.backend.jobs.scheduler import new_scheduler
+from winnow.backend.state.folder import ProjectFolder
+from winnow.backend.studio.client import LabelStudio
 from winnow.core import WinnowError
+from winnow.core.terminal import make_log_printable
 
 __all__ = ["WinnowBackend"]
 

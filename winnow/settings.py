@@ -10,9 +10,8 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import PydanticCustomError
 
-from winnow import locales
-from winnow.core import Kind, WinnowError
-from winnow.text import Split
+from winnow.core import Kind, WinnowError, locales
+from winnow.core.text import Split
 
 ModelName = Literal["default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"]
 Strategy = Literal["auto", "margin", "entropy", "bald", "least-confidence", "coverage", "distraction", "random"]

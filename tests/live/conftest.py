@@ -9,8 +9,8 @@ from playwright.sync_api import sync_playwright
 from tests.live import harness
 from tests.live.harness import ACCOUNT, Project, RedisServer, Service
 from tests.live.proxy import Proxy
-from winnow.backend.launcher import find_label_studio, free_port, running_label_studio
-from winnow.rounds import Learner
+from winnow.demo.launcher import find_label_studio, free_port, running_label_studio
+from winnow.learning.learner import Learner
 
 
 def required(found, what):

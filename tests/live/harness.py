@@ -14,10 +14,10 @@ from redis import Redis, RedisError
 
 from tests.samples import CONFIG, GOLD, TAGGED
 from winnow.backend.environment import Environment
-from winnow.backend.launcher import Account, find_label_studio, free_port, running_label_studio, stop
-from winnow.backend.refresh import refresh
-from winnow.backend.state import ProjectFolder
-from winnow.backend.status import project_status
+from winnow.backend.jobs.refresh import refresh
+from winnow.backend.state.folder import ProjectFolder
+from winnow.backend.status.report import project_status
+from winnow.demo.launcher import Account, find_label_studio, free_port, running_label_studio, stop
 from winnow.settings import Settings
 
 QUICK = {"suggestions": "always", "filter": "cosine"}  # no cross-validation, and no filter to train

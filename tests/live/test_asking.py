@@ -2,7 +2,7 @@
 
 from tests.samples import CLASSIFIED, CONFIG
 from winnow.demo.projects import TOPICS
-from winnow.formats.config import write_config
+from winnow.formats.studio.config import write_config
 
 CHOICES = '<Choices name="mood" toName="text"><Choice value="a"/><Choice value="b"/></Choices></View>'
 

@@ -7,12 +7,12 @@ from playwright.sync_api import expect
 
 from tests.live.harness import submit_in, wait_for
 from tests.samples import CLASSES, CLASSIFIED
-from winnow.backend.asking import ask_phrases
-from winnow.backend.phrase_project import CANNOT_TELL
+from winnow.backend.commands.asking import ask_phrases
+from winnow.backend.project.phrase_project import CANNOT_TELL
 from winnow.core import WinnowError, silent
 from winnow.demo.projects import TOPICS
-from winnow.formats.config import parse_config, write_config
-from winnow.formats.results import write_result
+from winnow.formats.studio.config import parse_config, write_config
+from winnow.formats.studio.tasks import write_result
 from winnow.simulation.judge import BlindJudge
 
 GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED}

@@ -9,9 +9,9 @@ import pytest
 
 from tests.live.harness import ACCOUNT, wait_for
 from tests.samples import TAGGED, conll
-from winnow import storage
-from winnow.backend.client import LabelStudio
-from winnow.backend.launcher import free_port
+from winnow.backend.studio.client import LabelStudio
+from winnow.core import storage
+from winnow.demo.launcher import free_port
 from winnow.demo.projects import from_file
 from winnow.settings import Settings
 

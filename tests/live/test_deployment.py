@@ -14,8 +14,8 @@ import yaml
 
 from tests.live.conftest import required
 from tests.live.harness import ACCOUNT, Project, Service, wait_for
-from winnow.backend.client import LabelStudio, LabelStudioError
-from winnow.backend.launcher import QUIET_AND_LOCAL, find_label_studio, free_port
+from winnow.backend.studio.client import LabelStudio, LabelStudioError
+from winnow.demo.launcher import QUIET_AND_LOCAL, find_label_studio, free_port
 
 ROOT = Path(__file__).parents[2]
 PUBLIC = "https://labels.test"  # only ever named in a header

@@ -9,11 +9,13 @@ from werkzeug import Response
 from werkzeug.serving import make_server
 
 from tests.live.harness import wait_for
-from winnow.backend import connection, doctor, tab
-from winnow.backend.app import create_app
-from winnow.backend.launcher import free_port
-from winnow.backend.refresh import refresh
+from winnow.backend.commands import doctor
+from winnow.backend.http.routes import create_app
+from winnow.backend.jobs.refresh import refresh
+from winnow.backend.queue import connection
+from winnow.backend.studio import tab
 from winnow.core import silent
+from winnow.demo.launcher import free_port
 from winnow.settings import Settings
 
 LOGIN = ("lead", "only-for-tests")

@@ -12,15 +12,15 @@ from markdown_it import MarkdownIt
 from tests.live.harness import QUICK
 from tests.samples import CLASSIFIED, TAGGED, toy_pairs
 from winnow import api
-from winnow.backend.learners import load_learner
+from winnow.backend.state.model_store import load_learner
 from winnow.core import silent
 from winnow.demo.projects import ENTITIES, TOPICS
-from winnow.formats.config import write_config
-from winnow.formats.layout import Layout
-from winnow.formats.results import write_result
-from winnow.models import hub
-from winnow.models.encoder import SENTENCE_ENCODER
-from winnow.models.languages import T5
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.tasks import write_result
+from winnow.models.encoders import hub
+from winnow.models.encoders.frozen import SENTENCE_ENCODER
+from winnow.models.translation.languages import T5
 
 TRANSLATION = Layout("translation", "textarea", "text", "text", ())
 KINDS = {

@@ -16,20 +16,25 @@ from werkzeug import Response
 
 from tests.live.harness import QUICK, wait_for
 from tests.samples import CLASSIFIED
-from winnow.backend import client, learners, publishing, scheduling, server, status
-from winnow.backend import refresh as refreshing
-from winnow.backend.facts import Status
-from winnow.backend.launcher import free_port
-from winnow.backend.protocol import Backend
-from winnow.backend.publishing import HELD, Publisher
-from winnow.backend.refresh import refresh
-from winnow.backend.state import ProjectFolder
+from winnow.backend.http import server
+from winnow.backend.http.handlers import Backend
+from winnow.backend.jobs import refresh as refreshing
+from winnow.backend.jobs import scheduler
+from winnow.backend.jobs.refresh import refresh
+from winnow.backend.queue import publisher
+from winnow.backend.queue.publisher import HELD, Publisher
+from winnow.backend.state import model_store
+from winnow.backend.state.facts import Status
+from winnow.backend.state.folder import ProjectFolder
+from winnow.backend.status import report
+from winnow.backend.studio import client
+from winnow.demo.launcher import free_port
 from winnow.demo.projects import TOPICS
-from winnow.formats.config import write_config
-from winnow.formats.results import write_result
-from winnow.models.classifier import Classifier
-from winnow.models.cosine import CosineFilter
-from winnow.rounds import Learner
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.tasks import write_result
+from winnow.learning.learner import Learner
+from winnow.models.classification.classifier import Classifier
+from winnow.models.filters.cosine import CosineFilter
 
 GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED[::6]}
 FORK = multiprocessing.get_context("fork")
@@ -93,7 +98,7 @@ def refresh_and_be_killed(project, owner, name, when):
     "stages",
     [
         [(Classifier, "fit", "after"), (Classifier, "uncertainty", "after"), (CosineFilter, "group", "after")],
-        [(learners, "save_learner", "after"), (Publisher, "around", "after"), (Publisher, "activate", "before")],
+        [(model_store, "save_learner", "after"), (Publisher, "around", "after"), (Publisher, "activate", "before")],
         [(Publisher, "activate", "after"), (Publisher, "publish", "after"), (Publisher, "clean_up", "before")],
         [
             (Publisher, "_hold", "after"),
@@ -169,7 +174,7 @@ def test_label_studio_stops_or_answers_badly(project, proxy):
 
 
 def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, proxy, monkeypatch):
-    monkeypatch.setattr(publishing, "_DELETE_SECONDS", 0.2)
+    monkeypatch.setattr(publisher, "_DELETE_SECONDS", 0.2)
     way, unlocked, direct = proxy(project.client.url), threading.Event(), project.environment
     way.meddle = lambda request, forward: (
         unlocked.wait(180) and Response(status=500) if request.method == "DELETE" else forward()
@@ -179,11 +184,11 @@ def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, prox
         assert project.retrain().retrain().status["version"] == "winnow-4"
         assert {"winnow-1", "winnow-2"} <= versions(project)
         assert project.status["notices"] == project.status["events"] == []
-        monkeypatch.setattr(status, "_STUCK_SECONDS", 0)
+        monkeypatch.setattr(report, "_STUCK_SECONDS", 0)
         assert "too busy to delete" in project.status["notices"][0]
         unlocked.set()
         project.environment = direct
-        monkeypatch.setattr(publishing, "_DELETE_SECONDS", 60)
+        monkeypatch.setattr(publisher, "_DELETE_SECONDS", 60)
         assert versions(project.refresh()) == {"winnow-3", "winnow-4"}  # though no round was due
         assert (project.status["round"], project.status["notices"]) == (4, [])
         project.folder.request_training()
@@ -213,7 +218,7 @@ def test_a_switch_that_only_seemed_to_fail_keeps_its_rows(project, proxy):
 
 def test_a_held_row_goes_after_a_week_without_another_round(project, monkeypatch):
     assert project.retrain().rows(HELD)
-    monkeypatch.setattr(publishing, "_HELD_SECONDS", 0)
+    monkeypatch.setattr(publisher, "_HELD_SECONDS", 0)
     assert not project.refresh().rows(HELD)
 
 
@@ -360,7 +365,7 @@ def test_redis_is_flushed_or_stopped_and_the_worker_is_killed(new_project, servi
 
 
 def test_webhooks_are_lost_repeated_reordered_or_forged(new_project, service, proxy, monkeypatch):
-    monkeypatch.setattr(scheduling, "_POLL_SECONDS", 3)
+    monkeypatch.setattr(scheduler, "_POLL_SECONDS", 3)
     project, port, held = new_project(30, gold={}), free_port(), []
     threading.Thread(target=server.listen(project.environment, "127.0.0.1", port), daemon=True).start()
     way = proxy(f"http://127.0.0.1:{port}")

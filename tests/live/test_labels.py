@@ -7,13 +7,13 @@ import requests
 
 from tests.live.harness import QUICK
 from tests.samples import CLASSIFIED, CONFIG, GOLD, TAGGED
-from winnow.backend import mirror
-from winnow.backend.protocol import Backend
+from winnow.backend.http.handlers import Backend
+from winnow.backend.studio import mirror
 from winnow.demo.projects import TOPICS
-from winnow.formats import results
-from winnow.formats.config import write_config
-from winnow.formats.datasets import read_dataset
-from winnow.formats.results import write_result
+from winnow.formats.files.datasets import read_dataset
+from winnow.formats.studio import tasks
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.tasks import write_result
 
 EVERYTHING = {"selectedItems": {"all": True, "excluded": []}}
 TOPIC_GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED}
@@ -47,7 +47,7 @@ def test_copies_of_predictions_neither_train_nor_overrule_nor_measure(new_projec
     assert project.retrain().status["labelled"] == 22
     assert other in [example.id for example in fitted[-1]]
 
-    monkeypatch.setattr(results, "_IMPORTING", results._IMPORTING / 60)
+    monkeypatch.setattr(tasks, "_IMPORTING", tasks._IMPORTING / 60)
     signed = {"Authorization": f"Token {project.client.token}"}
     exported = requests.get(f"{project.client.url}{project.path}export?exportType=JSON", headers=signed)
     (tmp_path / "export.json").write_bytes(exported.content)

@@ -8,11 +8,11 @@ import pytest
 
 from tests.live.harness import wait_for
 from tests.samples import CONFIG
-from winnow.backend import server
-from winnow.backend.app import create_app
-from winnow.backend.launcher import free_port
-from winnow.backend.refresh import refresh
-from winnow.rounds import Learner
+from winnow.backend.http import server
+from winnow.backend.http.routes import create_app
+from winnow.backend.jobs.refresh import refresh
+from winnow.demo.launcher import free_port
+from winnow.learning.learner import Learner
 
 
 def test_no_refill_waits_for_a_round(new_project, service, monkeypatch):

@@ -10,9 +10,10 @@ from playwright.sync_api import expect
 from rq import Worker
 
 from tests.live.harness import ACCOUNT, sign_in, submit_in, wait_for
-from winnow.backend import jobs, server
-from winnow.backend.launcher import free_port
-from winnow.rounds import Learner
+from winnow.backend.http import server
+from winnow.backend.jobs import scheduler
+from winnow.demo.launcher import free_port
+from winnow.learning.learner import Learner
 
 
 def test_an_annotator_in_the_browser_follows_the_rounds_of_an_rq_worker(new_project, service, redis_url, page):
@@ -43,7 +44,7 @@ def test_an_annotator_in_the_browser_follows_the_rounds_of_an_rq_worker(new_proj
     following = next(row for row in new_order if row["task"] != first_order[2]["task"])
     expect(page.locator(".lsf-htx-richtext")).to_have_text(project.texts[following["task"]], timeout=90_000)
 
-    assert sum(w.successful_job_count for w in Worker.all(connection=jobs.RedisJobs(redis_url).redis)) >= 4
+    assert sum(w.successful_job_count for w in Worker.all(connection=scheduler.RedisJobs(redis_url).redis)) >= 4
     hook = project.client.get("/api/webhooks/", project=project.id)[0]
     event = partial(requests.post, hook["url"], json={"project": {"id": project.id}})
     assert (event(headers=hook["headers"]).status_code, event().status_code) == (200, 401)
@@ -150,7 +151,7 @@ def test_submits_and_clicks_during_a_slow_round_merge_into_one_more(embedded):
 
 
 def test_a_burst_of_events_is_one_rq_job(redis_url):
-    queue = jobs.RedisJobs(redis_url)
+    queue = scheduler.RedisJobs(redis_url)
     for project in [1] * 200 + [2]:
         queue.enqueue(project)
     assert [job.args for job in queue.queue.jobs] == [[1], [2]]

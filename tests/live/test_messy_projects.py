@@ -8,13 +8,13 @@ from playwright.sync_api import expect
 
 from tests.live.harness import QUICK, submit_in
 from tests.samples import CLASSIFIED, CONFIG, GOLD, TAGGED, toy_pairs
-from winnow.backend.protocol import Backend
+from winnow.backend.http.handlers import Backend
 from winnow.core import Example, Translation
 from winnow.demo.projects import ENTITIES, TOPICS, marked_up
-from winnow.formats.config import write_config
-from winnow.formats.datasets import read_dataset
-from winnow.formats.layout import Layout
-from winnow.formats.results import write_result
+from winnow.formats.files.datasets import read_dataset
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.tasks import write_result
 
 
 def signed(project):

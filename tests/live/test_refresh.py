@@ -9,12 +9,12 @@ import pytest
 
 from tests.live.harness import QUICK
 from tests.samples import GOLD, TAGGED
-from winnow.backend import connection
-from winnow.backend.client import LabelStudio, LabelStudioError
-from winnow.backend.publishing import HELD
-from winnow.backend.refresh import refresh
+from winnow.backend.jobs.refresh import refresh
+from winnow.backend.queue import connection
+from winnow.backend.queue.publisher import HELD
+from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core import Kind, WinnowError
-from winnow.rounds import _DEFAULTS, Learner
+from winnow.learning.learner import _DEFAULTS, Learner
 from winnow.settings import Settings
 
 

@@ -12,11 +12,11 @@ from werkzeug.serving import make_server
 
 from tests.live.harness import ACCOUNT, QUICK, sign_in
 from tests.samples import GOLD, TAGGED
-from winnow.backend.app import create_app
 from winnow.backend.environment import Environment
-from winnow.backend.refresh import refresh
+from winnow.backend.http.routes import create_app
+from winnow.backend.jobs.refresh import refresh
 from winnow.core import WinnowError
-from winnow.rounds import Learner
+from winnow.learning.learner import Learner
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>Anna</b> left"
 LOGIN = ("lead", "only-for-tests")

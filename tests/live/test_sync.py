@@ -3,8 +3,8 @@
 import time
 from dataclasses import replace
 
-from winnow.backend import client, mirror
-from winnow.backend.mirror import Mirror
+from winnow.backend.studio import client, mirror
+from winnow.backend.studio.mirror import Mirror
 
 
 def test_a_large_pool_is_queued_before_it_is_read_and_then_only_changes_are_read(new_project, proxy, monkeypatch):

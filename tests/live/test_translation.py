@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
 from tests.live.harness import submit_in
-from winnow.backend.learners import load_learner
+from winnow.backend.state.model_store import load_learner
 from winnow.core import silent
-from winnow.models.languages import T5
+from winnow.models.translation.languages import T5
 
 TEMPLATE = """<View><View style="display: grid; grid-template: auto/1fr 1fr; column-gap: 1em">
   <Header value="Read the sentence"/><Header value="Translate it"/>

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from tests.backend.test_released_state import NAMES, RELEASED, released
 from tests.live.harness import ACCOUNT, Project
-from tests.test_released_state import NAMES, RELEASED, released
-from winnow.backend.launcher import free_port, running_label_studio
+from winnow.demo.launcher import free_port, running_label_studio
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from winnow.core import WinnowError
-from winnow.storage import state_folder
+from winnow.core.storage import state_folder
 
 PROJECT_HEADER = "X-Winnow-Project"  # of a webhook
 

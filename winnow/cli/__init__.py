@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from winnow import __version__
-from winnow.backend.terminal import make_log_printable, printable, printable_block
 from winnow.cli import exported, live, offline, reports
 from winnow.core import WinnowError
+from winnow.core.terminal import make_log_printable, printable, printable_block
 
 
 class _Commands(click.Group):

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-from winnow.backend.terminal import printable
+from winnow.core.terminal import printable
 from winnow.settings import parse_assignments
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

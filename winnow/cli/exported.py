@@ -9,9 +9,9 @@ import click
 
 from winnow.backend.environment import Environment
 from winnow.cli.common import FILE, ProgressLine, echo, project_argument, report_unlearned
-from winnow.formats.datasets import read_dataset
-from winnow.formats.results import write_result
-from winnow.storage import state_folder
+from winnow.core.storage import state_folder
+from winnow.formats.files.datasets import read_dataset
+from winnow.formats.studio.tasks import write_result
 
 
 @click.command()
@@ -21,8 +21,8 @@ from winnow.storage import state_folder
 @click.option("--fine-tune", is_flag=True, help="The same, and the encoder learns too. Slow without a GPU.")
 def export(project: int, folder: Path, all_labels: bool, fine_tune: bool) -> None:
     """Write a project's model to a folder that works on its own."""
-    from winnow.backend import exporting
-    from winnow.backend.state import ProjectFolder
+    from winnow.backend.commands import exporting
+    from winnow.backend.state.folder import ProjectFolder
 
     progress = ProgressLine()
     count = exporting.export(ProjectFolder(state_folder(), project), folder, all_labels, fine_tune, progress)
@@ -39,8 +39,8 @@ def predict(folder: Path, file: Path, upload: int | None) -> None:
 
     Prints its texts as Label Studio tasks with predictions, ready to import.
     """
-    from winnow import portable
-    from winnow.backend import uploading
+    from winnow.backend.commands import uploading
+    from winnow.export import portable
 
     environment, progress = Environment.read() if upload else None, ProgressLine()
     model = portable.load(folder)

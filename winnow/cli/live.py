@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from winnow.backend.client import data_page
 from winnow.backend.environment import Environment, is_loopback
+from winnow.backend.studio.client import data_page
 from winnow.cli.common import FILE, ProgressLine, echo, prepare_service, project_argument, settings_option
 from winnow.core import WinnowError
 from winnow.settings import Settings
@@ -22,7 +22,7 @@ _PORT = click.IntRange(1, 65535)
 def serve(host: str, port: int, allow_no_auth: bool) -> None:
     """Run the backend that Label Studio connects to."""
     prepare_service()
-    from winnow.backend import server
+    from winnow.backend.http import server
 
     environment = Environment.read()
     if not (is_loopback(host) or environment.login or allow_no_auth):
@@ -41,7 +41,7 @@ def serve(host: str, port: int, allow_no_auth: bool) -> None:
 def worker() -> None:
     """Run rounds from the Redis queue in REDIS_URL."""
     prepare_service()
-    from winnow.backend.jobs import work
+    from winnow.backend.jobs.worker import work
 
     work(Environment.read())
 
@@ -52,7 +52,7 @@ def worker() -> None:
 @settings_option
 def connect(project: int, backend_url: str, settings: Settings) -> None:
     """Connect a project to a running `winnow serve`."""
-    from winnow.backend import connection
+    from winnow.backend.queue import connection
 
     environment = Environment.read()
     layout = connection.connect(environment, project, backend_url, settings)
@@ -65,7 +65,7 @@ def connect(project: int, backend_url: str, settings: Settings) -> None:
 @project_argument
 def disconnect(project: int) -> None:
     """Remove what Winnow added to a project, and restore its settings. Annotations stay."""
-    from winnow.backend import connection
+    from winnow.backend.queue import connection
 
     held = connection.disconnect(Environment.read(), project)
     echo(f"Project {project} is disconnected, and its earlier settings are back.")
@@ -84,7 +84,7 @@ def phrases(project: int, budget: int) -> None:
 
     Run it again for more. Later phrases are chosen in the light of the answers, so 50 to 100 at a time works best.
     """
-    from winnow.backend.asking import ask_phrases
+    from winnow.backend.commands.asking import ask_phrases
 
     environment, progress = Environment.read(), ProgressLine()
     asked = ask_phrases(environment, project, budget, progress)

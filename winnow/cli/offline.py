@@ -10,14 +10,14 @@ import click
 
 from winnow.cli.common import FILE, ProgressLine, echo, report_unlearned, settings_option
 from winnow.core import Kind, WinnowError
-from winnow.formats.config import served_layout
-from winnow.formats.datasets import Dataset, read_dataset
-from winnow.formats.files import read_text
-from winnow.formats.layout import Layout
-from winnow.formats.resources import load_resources
-from winnow.formats.results import write_result
+from winnow.core.storage import state_folder
+from winnow.formats.files.datasets import Dataset, read_dataset
+from winnow.formats.files.decoding import read_text
+from winnow.formats.files.resources import load_resources
+from winnow.formats.studio.config import served_layout
+from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.tasks import write_result
 from winnow.settings import Settings
-from winnow.storage import state_folder
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 _config_option = click.option("--config", metavar="XML", help="A labeling config, or a file that holds one.")
@@ -33,7 +33,7 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
 
     Prints the unlabelled tasks as JSON lines, first to label first.
     """
-    from winnow.rounds import Learner
+    from winnow.learning.learner import Learner
 
     progress = ProgressLine()
     dataset = _read(file, _layout(config, settings), settings, None, progress)

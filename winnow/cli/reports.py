@@ -11,17 +11,17 @@ import click
 
 from winnow.backend.environment import Environment
 from winnow.cli.common import ProgressLine, printable, project_argument, report_unlearned
-from winnow.storage import state_folder
+from winnow.core.storage import state_folder
 
 if TYPE_CHECKING:
-    from winnow.backend.status import Report
+    from winnow.backend.status.report import Report
 
 
 @click.command()
 @click.argument("project", type=click.IntRange(min=1), required=False)
 def doctor(project: int | None) -> None:
     """Find what is wrong, and say how to fix it. Without PROJECT, check all that are connected."""
-    from winnow.backend.doctor import examine
+    from winnow.backend.commands.doctor import examine
 
     failures = 0
     for finding in examine(Environment.read(), project, ProgressLine()):
@@ -37,15 +37,15 @@ def doctor(project: int | None) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the facts as JSON.")
 def status(project: int, as_json: bool) -> None:
     """Show where a project stands."""
-    from winnow.backend.state import ProjectFolder
-    from winnow.backend.status import project_status
+    from winnow.backend.state.folder import ProjectFolder
+    from winnow.backend.status.report import project_status
 
     facts = project_status(ProjectFolder(state_folder(), project))
     click.echo(json.dumps(facts.model_dump(), indent=2) if as_json else "\n".join(map(printable, _status_lines(facts))))
 
 
 def _status_lines(facts: Report) -> Iterator[str]:
-    from winnow.backend import sentences
+    from winnow.backend.status import sentences
 
     yield f"Project {facts.project}" + (f" ({facts.title})" if facts.title else "") + f": {facts.state}"
     if facts.error:

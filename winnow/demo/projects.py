@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from winnow.core import Example, Kind, Span, WinnowError
-from winnow.formats.config import write_config
-from winnow.formats.datasets import read_dataset
-from winnow.formats.layout import Layout
-from winnow.formats.results import write_result
+from winnow.formats.files.datasets import read_dataset
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.tasks import write_result
 from winnow.settings import Settings
 
 ENTITIES = Layout("label", "labels", "text", "text", ("PER", "ORG", "LOC"))

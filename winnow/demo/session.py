@@ -16,17 +16,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from winnow import storage
-from winnow.backend import connection, server
-from winnow.backend.client import LabelStudio, data_page
 from winnow.backend.environment import Environment
-from winnow.backend.launcher import LOOPBACK, Account, free_port, running_label_studio
-from winnow.backend.state import ProjectFolder
-from winnow.backend.status import project_status
-from winnow.core import Progress, WinnowError
+from winnow.backend.http import server
+from winnow.backend.queue import connection
+from winnow.backend.state.folder import ProjectFolder
+from winnow.backend.status.report import project_status
+from winnow.backend.studio.client import LabelStudio, data_page
+from winnow.core import Progress, WinnowError, storage
+from winnow.core.text import digest
+from winnow.demo.launcher import LOOPBACK, Account, free_port, running_label_studio
 from winnow.demo.projects import DemoProject
 from winnow.settings import parse_settings
-from winnow.text import digest
 
 _NOT_FOR_THE_DEMO = ("REDIS_URL", "BASIC_AUTH_USER", "BASIC_AUTH_PASS", "LABEL_STUDIO_PUBLIC_URL")
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from winnow.core import Grouper, Kind, Model, Problem, Progress, Resources
-from winnow.models import hub, languages
-from winnow.models.classifier import Classifier
-from winnow.models.cosine import CosineFilter, IsolatedReader
-from winnow.models.encoder import SentenceEncoder, WordEncoder, sentence_encoder_name, word_encoder_name
-from winnow.models.finetuned import FineTuned
-from winnow.models.lstm_engine import LstmEngine
-from winnow.models.networks import Architecture, FrozenEncoder
-from winnow.models.pairs import pooled
-from winnow.models.pretrained_engine import PretrainedEngine
-from winnow.models.recurrent import Recurrent
-from winnow.models.similarity import ClusterNetFilter, SiameseFilter
-from winnow.models.tagger import Tagger
-from winnow.models.translator import Translator
+from winnow.models.classification.classifier import Classifier
+from winnow.models.encoders import hub
+from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder, sentence_encoder_name, word_encoder_name
+from winnow.models.filters.cosine import CosineFilter, IsolatedReader
+from winnow.models.filters.pairs import pooled
+from winnow.models.filters.similarity import ClusterNetFilter, SiameseFilter
+from winnow.models.tagging.finetuned import FineTuned
+from winnow.models.tagging.networks import Architecture, FrozenEncoder
+from winnow.models.tagging.recurrent import Recurrent
+from winnow.models.tagging.tagger import Tagger
+from winnow.models.translation import languages
+from winnow.models.translation.lstm_engine import LstmEngine
+from winnow.models.translation.pretrained_engine import PretrainedEngine
+from winnow.models.translation.translator import Translator
 from winnow.settings import LSTM, Settings
 
 _CLUSTER_NET_UNITS = 20  # the paper's number for tagging

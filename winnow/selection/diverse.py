@@ -10,10 +10,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from winnow.core import Array
+from winnow.core.text import words
 from winnow.selection.clustering import k_means
 from winnow.selection.lookalikes import distinct_first
 from winnow.selection.maxvolume import greedy_rows, truncated_svd
-from winnow.text import words
 
 Spread = Callable[[sparse.csr_matrix, int, int], Array]  # from tf-idf rows, a count and a seed, to chosen rows
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
 from winnow.core import Array
-from winnow.text import words
+from winnow.core.text import words
 
 # One word changed in a sentence of seven stays above this; two changed in ten fall below.
 _NEAR_COPY = 0.6

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from winnow.core import Array, Example, Kind, Pick
+from winnow.core.text import count_tokens, token_offsets
 from winnow.selection import uncertainty
 from winnow.selection.clustering import interleave
 from winnow.selection.lookalikes import with_copies
 from winnow.settings import Settings
-from winnow.text import count_tokens, token_offsets
 
 Group = Callable[[Sequence[str], int], Array]  # from texts and a number of clusters, to each text's cluster
 

@@ -12,10 +12,10 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
 from winnow.core import Array, Example
+from winnow.core.text import SPACED_LETTER, is_unspaced
 from winnow.selection.lookalikes import distinct_first
 from winnow.selection.maxvolume import greedy_volume, truncated_svd
 from winnow.selection.terms import PoolTerms, Terms
-from winnow.text import SPACED_LETTER, is_unspaced
 
 CANDIDATES = 5000
 _RANK = 100

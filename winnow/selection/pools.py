@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from winnow.core import Example
-from winnow.text import count_tokens, text_key
+from winnow.core.text import count_tokens, text_key
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from winnow.core import Array
-from winnow.text import count_tokens, digest, is_unspaced, words
+from winnow.core.text import count_tokens, digest, is_unspaced, words
 
 _SHORT_TEXT = 100  # tokens
 _MOST_TERMS = 60_000

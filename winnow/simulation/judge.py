@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from winnow.core import Background, Example, Problem
-from winnow.rounds import Learner
+from winnow.core.text import count_tokens
+from winnow.learning.learner import Learner
 from winnow.selection.phrases import wave_size
 from winnow.selection.terms import PoolTerms
 from winnow.simulation.curves import Point
-from winnow.text import count_tokens
-from winnow.waves import next_phrases
+from winnow.teachers.waves import next_phrases
 
 Chooser = Callable[[Learner, Background, int], Sequence[str]]
 

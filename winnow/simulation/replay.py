@@ -11,13 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from winnow import storage
-from winnow.core import Background, Example, Kind, Problem, Resources, Snapshot, WinnowError
-from winnow.metrics import METRIC_NAMES
-from winnow.rounds import Learner
+from winnow.core import Background, Example, Kind, Problem, Resources, Snapshot, WinnowError, storage
+from winnow.core.metrics import METRIC_NAMES
+from winnow.core.text import count_tokens, digest
+from winnow.learning.learner import Learner
 from winnow.settings import Settings
 from winnow.simulation.curves import Point, Run, Study
-from winnow.text import count_tokens, digest
 
 # Up to each share of the pool, the step as a share of it. Curves flatten, so later steps are longer.
 _STEPS = ((0.24, 0.02), (0.4, 0.04), (1.0, 0.1))
@@ -27,7 +26,7 @@ _LEAST_STEP = 5
 @cache
 def source_digest() -> str:
     """Part of every checkpoint's name, so that a changed Winnow never resumes another's run."""
-    sources = sorted(Path(storage.__file__).parent.rglob("*.py"))
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return digest("".join(path.read_text("utf-8") for path in sources)).hex()
 
 

@@ -1,0 +1,1 @@
+"""The max-volume paper's Hankel matrix and automata, which only a benchmark runs."""

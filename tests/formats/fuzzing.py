@@ -1,0 +1,125 @@
+"""Each parser on any bytes: it may refuse them with a message, and do nothing else.
+
+`python -m tests.formats.fuzzing PARSER -max_total_time=600` runs one under atheris, which pip installs.
+"""
+
+import gzip
+import json
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+if __name__ == "__main__":
+    import atheris
+
+    with atheris.instrument_imports(include=["winnow"]):
+        import winnow.formats.resources  # noqa: F401 (and with it every other parser)
+
+from winnow.core import WinnowError, segments, silent
+from winnow.formats.files.datasets import read_dataset
+from winnow.formats.files.resources import read_pairs, read_parallel, read_vectors
+from winnow.formats.studio.config import parse_config
+from winnow.formats.studio.tasks import read_tasks, write_result
+from winnow.settings import parse_settings
+
+CONFIG = """<View><Labels name="n" toName="t" value="$offer"><Label value="A" alias="a"/><Label value="B"/></Labels>
+<Taxonomy name="x" toName="t,u" maxUsages="1"><Choice value="p"><Choice value="q"/></Choice></Taxonomy>
+<Choices name="c" toName="t" choice="multiple" visibleWhen="x"><Choice value="A"/></Choices>
+<TextArea name="w" toName="t"/><Text name="t" value="$text"/>
+<Text name="u" value="At $a.b[0]" valueType="text"/></View>"""
+LAYOUTS = [parse_config(CONFIG, control) for control in "nxcw"]
+SPAN = {"start": 0, "end": 5, "text": "Anna,", "labels": ["B"]}
+VALUES = [SPAN, {"taxonomy": [["p", "q"]]}, {"choices": ["A"]}, {"text": ["Hola. Sí."]}]
+RESULT = [
+    {"from_name": y.control, "to_name": "t", "type": y.type, "value": v} for y, v in zip(LAYOUTS, VALUES, strict=True)
+]
+DATA = {"text": "Anna, (go). On", "offer": [{"value": "C", "children": []}], "a": {"b": [1]}}
+TASK = {"id": 1, "data": DATA, "annotations": [{"result": RESULT, "ground_truth": False}, {"result": RESULT[:1]}]}
+FLAT = [
+    {"id": 1, "text": "Anna, go", "n": [SPAN], "annotation_id": 1},
+    {"id": "2", "text": "b", "label": [[0, 1, "B"]]},
+]
+
+
+def dataset(path):
+    for layout in (None, *LAYOUTS):
+        with suppress(WinnowError):
+            found = read_dataset(path, layout)
+            for example in found.tasks.labelled:
+                json.dumps(write_result(example.answer, example.text, found.layout, found.data.get(example.id)))
+
+
+def config(path):
+    for control in (None, "x"):
+        with suppress(WinnowError):
+            read_tasks([TASK], parse_config(path.read_text("utf-8", "replace"), control).with_labels_of([TASK]))
+
+
+def resources(path):
+    for read in (read_pairs, read_vectors, lambda path: read_parallel(path, silent)):
+        with suppress(WinnowError):
+            read(path)
+
+
+def settings(path):
+    with suppress(WinnowError):
+        parse_settings(path.read_text("utf-8", "replace")).model_dump_json()
+
+
+def sentences(path):
+    source, _, target = path.read_text("utf-8", "replace").partition("|")
+    assert "".join(segments.pieces(source)) == source
+    segments.aligned(source, target)
+
+
+CELL = json.dumps([SPAN]).replace('"', '""')
+# The function, the file's name, and inputs to start from.
+PARSERS = {
+    "json": (dataset, "a.json", [json.dumps([TASK]), json.dumps(FLAT), '{"text": "a"}\n"b"']),
+    "table": (
+        dataset,
+        "a.csv",
+        [
+            'Title\nlabel;Text\nA;"x ""y"""\n',
+            f'id,annotation_id,n,text\n1,1,"{CELL}","Anna, go"\n',
+            "source\ttarget\na\tb",
+            'text\tlabel\n"a\nb"\t[{"start":0,"end":1,"label":"B"}]\n"c\tA\n',
+            'annotation_id,a,offer,c\n1,"{""b"":[1]}","[{""value"":""C""}]",A\n',
+        ],
+    ),
+    "conll": (
+        dataset,
+        "a.conll",
+        [
+            "-DOCSTART- O\n\n# a = b\nAnna B-B\n# O\n\nx S-a\n",
+            "1-2\tab\t_\n1\ta\tB-B\n2\tb\tO\n",
+            "o\ta\nb_B\tb",
+            "a -X- _ B-B c",
+        ],
+    ),
+    "text": (dataset, "a", ["One line\r\nTwo".encode("utf-16"), gzip.compress(b"a O\nb B-B\n", mtime=0), b"caf\xe9"]),
+    "config": (config, "a.xml", [CONFIG]),
+    "resources": (resources, "a.tsv", ["a\tb\tscore\nx\ty\t4,5\n", "2 2\nthe 0.5 -1\n", "source\ttarget\na\tb"]),
+    "settings": (
+        settings,
+        "a",
+        ['{"Strategy": "bald", "languages": "en-de", "beam": "2", "prefix": "a", "threshold": 1e3}'],
+    ),
+    "sentences": (sentences, "a", ["Dr. Lee left. 好。" + "very " * 90 + "long|Uno. Dos! Tres"]),
+}
+
+
+def parse(name, data, folder):
+    read, file, _ = PARSERS[name]
+    (folder / file).write_bytes(data if isinstance(data, bytes) else data.encode())
+    read(folder / file)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as corpus:
+        parser = sys.argv.pop(1)
+        for number, seed in enumerate(PARSERS[parser][2]):
+            Path(corpus, str(number)).write_bytes(seed if isinstance(seed, bytes) else seed.encode())
+        atheris.Setup([*sys.argv, corpus], lambda data: parse(parser, data, Path(scratch)))
+        atheris.Fuzz()

@@ -1,0 +1,246 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from tests.samples import CLASSES, CLASSIFIED, STRATEGIES, unlabelled
+from winnow.core import Background, Example, Kind, Problem, WinnowError, storage
+from winnow.core.metrics import score
+from winnow.formats.studio.config import parse_config
+from winnow.formats.studio.tasks import read_tasks, write_result
+from winnow.learning.learner import Learner
+from winnow.selection import phrases
+from winnow.selection.terms import pool_terms, terms_of
+from winnow.settings import Filter, Settings
+from winnow.simulation.judge import BlindJudge
+from winnow.teachers.waves import next_phrases
+
+TEXTS, TEST = [example.text for example in CLASSIFIED[:380]], CLASSIFIED[380:]
+NAMES = {label: label for label in CLASSES.labels}
+TICKS = {
+    "Sports": ["match", "coach", "season"],
+    "Business": ["shares", "profit", "bank"],
+    "Science": ["researchers", "study", "telescope"],
+    "Travel": ["hotel", "flight", "beach"],
+}
+TICKED = [Example(0, phrase, (label,)) for label, some in TICKS.items() for phrase in some]
+
+
+@pytest.fixture
+def fitted(resources):
+    def fit(labelled, ticked=(), problem=CLASSES, texts=TEXTS, **settings):
+        learner = Learner(problem, Settings(**settings), resources)
+        learner.fit(labelled, Background(texts, ticked))
+        return learner
+
+    return fit
+
+
+def test_a_dozen_phrases_classify_texts_that_hold_none_of_them(fitted):
+    others = [e for e in TEST if not {phrase.text for phrase in TICKED} & set(terms_of(e.text))]
+    learner = fitted([], TICKED)
+    assert learner.suggests
+    assert learner.evaluate(others) > 70
+
+
+def test_phrases_and_documents_train_one_classifier(fitted):
+    documents = [example for example in CLASSIFIED if example.answer == ("Travel",)][:15]
+    no_travel = [phrase for phrase in TICKED if phrase.answer != ("Travel",)]
+    assert fitted([], no_travel).missing_labels([]) == ["Travel"]
+    predicted = fitted(documents, no_travel).model.predict([example.text for example in TEST])
+    assert {prediction.answer for prediction in predicted} == {(label,) for label in CLASSES.labels}
+
+
+@pytest.mark.parametrize("ticked", [[], [replace(phrase, answer=()) for phrase in TICKED], TICKED[:3]])
+def test_without_two_classes_it_keeps_exploring(fitted, ticked):
+    sports = [example for example in CLASSIFIED if example.answer == ("Sports",)][:10]
+    learner = fitted(sports, ticked)
+    assert {pick.reason for pick in learner.choose(sports, unlabelled(TEST), 5).picks} == {"diverse"}
+    assert learner.missing_labels(sports) == ["Business", "Science", "Travel"]
+
+
+def test_phrases_that_the_pool_no_longer_holds_are_harmless(fitted):
+    learner = fitted([], TICKED, texts=["nothing here", "nor here"])
+    assert len(learner.choose([], unlabelled(TEST), 5).picks) == 5
+    assert not any(prediction.answer for prediction in learner.suggest(TEXTS[:5]))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"strategy": name} for name in STRATEGIES] + [{"filter": name} for name in get_args(Filter)], ids=str
+)
+@pytest.mark.usefixtures("short_training")
+def test_every_strategy_and_filter_picks_doubtful_texts(fitted, settings):
+    learner, pool = fitted(CLASSIFIED[:40], suggestions="never", **settings), unlabelled(CLASSIFIED[40:240])
+    picked = {pick.id for pick in learner.choose(CLASSIFIED[:40], pool, 10).picks}
+    confidences = np.array([prediction.confidence for prediction in learner.model.predict([e.text for e in pool])])
+    assert len(picked) == 10
+    assert confidences[[example.id in picked for example in pool]].mean() < np.quantile(confidences, 0.3)
+
+
+def test_several_classes_a_text_and_storage(fitted, resources, tmp_path):
+    problem = Problem(Kind.CLASSES, ("fruit", "pet", "unused"), multiple=True)
+    parts = {"": (), "an apple": ("fruit",), "a dog": ("pet",), "an apple and a dog": ("fruit", "pet")}
+    examples = [
+        Example(0, f"{who} saw {what}", answer) for who in ["We", "They", "I", "You"] for what, answer in parts.items()
+    ]
+    storage.write_snapshots(tmp_path / "model", fitted(examples, problem=problem, texts=[]).snapshots())
+    restored = Learner(problem, Settings(), resources)
+    restored.restore(storage.read_snapshots(tmp_path / "model"))
+    texts = [f"She saw {what}" for what in parts]
+    assert [prediction.answer for prediction in restored.model.predict(texts)] == list(parts.values())
+    assert restored.model.uncertainty(texts, "margin", 0).shape == (4,)
+
+
+@pytest.mark.parametrize("encoder", [None, "sentence-transformers/all-MiniLM-L6-v2"])
+def test_long_documents_are_read_to_their_end(fitted, encoder):
+    def document(ending, filler=150):
+        return "the meeting began on time . " * filler + ending * 5
+
+    examples = [Example(0, document(f"{p.text} news . ", 100 + n), p.answer) for n, p in enumerate(TICKED[:6:3] * 2)]
+    model = fitted(examples, texts=[], encoder=encoder, suggestions="never").model
+    predicted = model.predict([document("shares fell . ", 101), document("match won . ", 101)])
+    assert [prediction.answer for prediction in predicted] == [("Business",), ("Sports",)]
+
+
+def test_phrases_can_be_judged_follow_the_class_names_and_never_repeat(resources):
+    first = next_phrases(NAMES, [], Background(TEXTS), 20, resources)
+    assert first == next_phrases(NAMES, [], Background(TEXTS), 20, resources)
+    judge = BlindJudge(CLASSES, CLASSIFIED)
+    assert {label for phrase in first for label in judge(phrase)} == set(CLASSES.labels)
+    asked = [Example(0, phrase, judge(phrase) if n < 15 else None) for n, phrase in enumerate(first)]
+    rest = next_phrases(NAMES, [], Background(TEXTS, asked), 10_000, resources)
+    assert len({*first, *rest}) == len(first) + len(rest) < 10_000
+    assert not {"the", "of the", "in", "2"} & set(rest)
+
+
+def test_answers_guide_the_next_wave_where_names_say_nothing(resources):
+    names, judge = dict(zip(CLASSES.labels, "1234", strict=True)), BlindJudge(CLASSES, CLASSIFIED)
+    unanswered, answered = (Background(TEXTS, asked) for asked in (unlabelled(TICKED), TICKED))
+    blind, guided = (next_phrases(names, [], background, 30, resources) for background in (unanswered, answered))
+    assert sum(bool(judge(phrase)) for phrase in guided) > sum(bool(judge(phrase)) for phrase in blind)
+
+
+@pytest.mark.parametrize("texts", [[], ["only one text"], ["!!", "??"]])
+def test_a_pool_without_phrases_gets_a_message(resources, texts):
+    with pytest.raises(WinnowError, match="Import more texts"):
+        next_phrases(NAMES, [], Background(texts), 10, resources)
+
+
+def test_text_without_spaces_has_phrases_and_contexts(resources):
+    texts = ["今天足球比赛很精彩", "明天没有足球", "股票又跌了", "他买了股票"]
+    chosen = next_phrases({"a": "体育", "b": "财经"}, [], Background(texts), 10, resources)
+    assert sorted(chosen) == ["股票", "足球"]
+    assert sorted(phrases.contexts(pool_terms(texts), ["股票"])[0]) == sorted(texts[2:])
+
+
+def test_a_phrase_crosses_neither_punctuation_nor_markup():
+    assert terms_of("Good film;<br />bad end") == ["good", "film", "good film", "bad", "end", "bad end"]
+
+
+def test_the_blind_judge_by_hand():
+    def judge(*counts):
+        problem = Problem(Kind.CLASSES, tuple("abc"[: len(counts)]))
+        texts = [Example(0, f"cue {c}{n}", (c,)) for c, count in zip("abc", counts, strict=False) for n in range(count)]
+        return BlindJudge(problem, texts)("cue")
+
+    assert [judge(4, 0), judge(4, 1), judge(4, 2), judge(1, 1, 3), judge(2, 1, 3)] == [(), ("a",), (), ("c",), ()]
+
+
+def test_macro_f1_by_hand():
+    assert score(Kind.CLASSES, [("a",), ("a",), ("b",)], [("a",), ("b",), ("b",)]) == pytest.approx(200 / 3)
+
+
+def test_a_taxonomy_is_served_as_its_leaves():
+    layout = parse_config(
+        '<View><Text name="t" value="$text"/><Taxonomy name="x" toName="t"><Choice value="Animal">'
+        '<Choice value="Cat" alias="c"/><Choice value="Dog"/></Choice><Choice value="Plant"/></Taxonomy></View>'
+    )
+    assert layout.labels == ("Animal > c", "Animal > Dog", "Plant")
+    leaf, branch = (write_result((label,), "text", layout) for label in ("Animal > c", "Animal"))
+    assert leaf[0]["value"] == {"taxonomy": [["Animal", "c"]]}
+    found = read_tasks(
+        [{"id": 1, "data": {"text": "x"}, "annotations": [{"result": r}]} for r in (leaf, branch)], layout
+    )
+    assert ([example.answer for example in found.labelled], len(found.notes)) == ([("Animal > c",)], 1)
+
+
+@pytest.mark.usefixtures("short_training")
+def test_rank_and_simulate_take_a_table(winnow):
+    rows = [f"{example.answer[0]}\t{example.text}" for example in CLASSIFIED]
+    repeated = [f"{row} ({copy})" for row in rows[:380] for copy in range(3)]  # the judge wants five texts a phrase
+    Path("train.tsv").write_text("\n".join(["label\ttext", *repeated]))
+    Path("test.tsv").write_text("\n".join(["label\ttext", *rows[380:]]))
+    Path("some.tsv").write_text("\n".join(["label\ttext", *rows[:60], *(f"\t{example.text}" for example in TEST)]))
+    first = json.loads(winnow("rank", "some.tsv", "--top", 1).stdout)
+    assert first["result"][0]["value"]["choices"][0] in CLASSES.labels
+    options = ["--methods", "phrases,default,random", "--budget", 60, "--seeds", 1, "--until", 0.06, "--json", "o.json"]
+    assert winnow("simulate", "train.tsv", "--test", "test.tsv", *options).exit_code == 0
+    by_phrases = json.loads(Path("o.json").read_text())["runs"][0]["curve"]
+    assert [point["examples"] for point in by_phrases] == [50, 60]
+    assert by_phrases[-1]["score"] > 60
+
+
+def test_phrases_for_one_class_do_not_swamp_the_documents(fitted):
+    alone, with_phrases = (fitted(CLASSIFIED[:80], ticked, suggestions="never") for ticked in ([], TICKED[:3]))
+    assert with_phrases.evaluate(TEST) > alone.evaluate(TEST) - 3
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [("我的iPhone手机坏了", "iphone"), ("error_code timeout_db", "timeout"), ("배송 빠르고", "배송")],
+)
+def test_a_phrase_is_found_in_its_contexts_in_any_script(text, phrase):
+    terms = pool_terms([text, f"{text}!"])
+    assert phrase in [terms.names[number] for number in phrases.judgeable(terms)]
+    assert phrases.contexts(terms, [phrase])[0][0].startswith(text)
+
+
+def test_simulate_refuses_a_single_class(winnow):
+    Path("one.csv").write_text("label,text\na,one text\na,another\n")
+    assert "at least two" in winnow("simulate", "one.csv", "--test", "one.csv").stderr
+
+
+def documents(counts, cues=14, seed=0):
+    """Long texts of random words, among which `cues` for each of their classes come from that class's own."""
+    rng = np.random.default_rng(seed)
+
+    def text(answer):
+        words = [f"w{number}" for number in rng.integers(3000, size=130)]
+        words += [f"{label}{number}" for label in answer for number in rng.integers(150, size=cues)]
+        return " ".join(rng.permutation(words))
+
+    return [Example(0, text(answer), tuple(answer)) for answer, count in counts.items() for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("labelled", "pool"),
+    [
+        ({"a": 45, "b": 20}, {"a": 150, "b": 150}),
+        ({"a": 90, "b": 15}, {"a": 270, "b": 30}),
+        ({"a": 50, "b": 25, "c": 15}, {"a": 100, "b": 100, "c": 100}),
+        ({"": 50, "a": 20, "b": 15, "ab": 5}, {"": 150, "a": 60, "b": 60, "ab": 30}),
+    ],
+    ids=["even pool", "uneven pool", "three classes", "several a text"],
+)
+def test_uneven_labels_do_not_give_every_long_document_the_commonest_class(fitted, labelled, pool):
+    problem, unseen = Problem(Kind.CLASSES, ("a", "b", "c"), multiple="" in pool), documents(pool, seed=1)
+    learner = fitted(documents(labelled), problem=problem, texts=[e.text for e in unseen], suggestions="never")
+    assert learner.evaluate(unseen) > 75
+
+
+def test_uneven_labels_do_not_give_short_texts_the_commonest_class(fitted):
+    counts = {"Sports": 40, "Business": 3, "Science": 3, "Travel": 3}
+    labelled = [e for label, n in counts.items() for e in [e for e in CLASSIFIED if e.answer == (label,)][:n]]
+    assert fitted(labelled, suggestions="never").evaluate(TEST) > 70
+
+
+@pytest.mark.parametrize(
+    ("counts", "cues", "suggests"),
+    [({"a": 100, "b": 40}, 0, False), ({"a": 190, "b": 10}, 0, False), ({"a": 190, "b": 10}, 60, True)],
+)
+def test_suggestions_must_beat_always_answering_the_commonest_class(fitted, counts, cues, suggests):
+    learner = fitted(documents(counts, cues), problem=Problem(Kind.CLASSES, ("a", "b")), texts=[])
+    assert learner.suggests is suggests

@@ -1,0 +1,89 @@
+"""The CRF against enumeration of every path."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+
+from winnow.models.tagging.crf import CRF, Lattice
+from winnow.models.tagging.scheme import TagScheme
+
+SCHEME = TagScheme(("A", "B"), ("A",))
+NAMES = ["O", "B-A", "B-B", "I-A"]
+
+
+def is_valid(path):
+    names = ["O", *(NAMES[tag] for tag in path)]
+    return all(tag != "I-A" or before in ("B-A", "I-A") for before, tag in itertools.pairwise(names))
+
+
+def all_paths(emissions, transitions, start):
+    paths = [path for path in itertools.product(range(4), repeat=len(emissions)) if is_valid(path)]
+    return {
+        path: start[path[0]]
+        + sum(emissions[step][tag] for step, tag in enumerate(path))
+        + sum(transitions[a][b] for a, b in itertools.pairwise(path))
+        for path in paths
+    }
+
+
+def random_crf(seed, lengths, spread=2.0):
+    generator = torch.Generator().manual_seed(seed)
+    crf = CRF(SCHEME.allowed_moves, ~SCHEME.continues).double()
+    crf.transitions.data.normal_(generator=generator)
+    crf.start.data.normal_(generator=generator)
+    return crf, spread * torch.randn(len(lengths), max(lengths), 4, generator=generator, dtype=torch.float64)
+
+
+@given(st.integers(0, 10**6), st.lists(st.integers(1, 5), min_size=1, max_size=4), st.sampled_from([0.3, 3, 20]))
+def test_every_answer_matches_enumeration(seed, lengths, spread):
+    crf, emissions = random_crf(seed, lengths, spread)
+    lattice = crf.lattice(emissions, np.array(lengths))
+    moves = np.zeros((4, 4))
+    for row, length in enumerate(lengths):
+        scores = all_paths(emissions[row, :length].tolist(), crf.transitions.tolist(), crf.start.tolist())
+        log_z = logsumexp(list(scores.values()))
+        marginals = np.zeros((max(lengths), 4))
+        for path, score in scores.items():
+            marginals[range(length), path] += np.exp(score - log_z)
+            for move in itertools.pairwise(path):
+                moves[move] += np.exp(score - log_z)
+        assert lattice.log_partition[row] == pytest.approx(log_z)
+        assert lattice.marginals[row] == pytest.approx(marginals, abs=1e-9)
+        ranked = sorted(scores, key=scores.get, reverse=True)
+        for found, expected in zip((lattice.best, lattice.second_best), ranked, strict=False):
+            assert tuple(found.tags[row, :length]) == expected
+            assert found.scores[row] == pytest.approx(scores[expected])
+        for first, stop in itertools.combinations(range(length + 1), 2):
+            alike = [score for path, score in scores.items() if path[first:stop] == ranked[0][first:stop]]
+            assert lattice.stretch_probability(row, first, stop) == pytest.approx(np.exp(logsumexp(alike) - log_z))
+    assert lattice.expected_transitions == pytest.approx(moves, abs=1e-9)
+
+
+def test_loss_and_gradients_match_autograd_over_enumeration():
+    lengths, tags = np.array([3, 1, 4]), np.array([[1, 3, 0, 0], [2, 0, 0, 0], [0, 1, 3, 3]])
+    crf, emissions = random_crf(0, lengths)
+    inputs = (emissions.requires_grad_(), crf.transitions, crf.start)
+    expected = 0
+    for row, length in enumerate(lengths):
+        scores = all_paths(emissions[row, :length], crf.transitions, crf.start)
+        expected += torch.stack(list(scores.values())).logsumexp(0) - scores[tuple(tags[row, :length])]
+    found = crf.loss(emissions, lengths, tags)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(torch.autograd.grad(3 * found, inputs), torch.autograd.grad(3 * expected, inputs))
+
+
+def test_a_forbidden_tag_with_a_huge_score_leaves_the_answers_finite():
+    crf, _ = random_crf(0, [2])
+    lattice = crf.lattice(torch.tensor([[[0, 0, 0, 5000.0], [0, 0, 0, 0]]]), np.array([2]))
+    assert lattice.marginals.sum(axis=2) == pytest.approx(1)
+    assert is_valid(lattice.best.tags[0])
+
+
+def test_a_sequence_with_one_path_has_no_runner_up():
+    lattice = Lattice(np.zeros((1, 2, 1)), np.array([2]), np.zeros((1, 1)), np.zeros(1))
+    assert lattice.second_best.scores[0] == -np.inf

@@ -1,0 +1,62 @@
+"""`winnow phrases`: add phrases to a project's linked phrase project."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from winnow.backend.environment import Environment
+from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.phrase_project import CANNOT_TELL
+from winnow.backend.project.visit import visiting
+from winnow.backend.queue import connection
+from winnow.backend.state.folder import ProjectFolder
+from winnow.core import Kind, Progress, WinnowError
+from winnow.formats.studio.config import parse_config, served_layout
+from winnow.formats.studio.controls import Layout
+
+
+@dataclass(frozen=True)
+class Asked:
+    project: int  # the phrase project
+    added: int
+    connected: bool  # whether Winnow serves the source project
+
+
+def ask_phrases(environment: Environment, number: int, budget: int, progress: Progress) -> Asked:
+    with visiting(environment, number, progress) as visit:
+        project = visit.project
+        if CANNOT_TELL in project["label_config"]:
+            raise WinnowError(_phrase_project_advice(project, visit.folder, budget))
+        layout = served_layout(project["label_config"], visit.settings)
+        if layout.problem.kind is not Kind.CLASSES:
+            raise WinnowError(_other_kind_advice(project, layout))
+        labels = ProjectLabels(visit)
+        labels.find_phrases()
+        added = labels.add_phrases(budget)
+        connection.watch_phrases(visit)
+        return Asked(visit.manifest.phrase_project or 0, added, visit.folder.registered)
+
+
+def _phrase_project_advice(project: dict[str, Any], folder: ProjectFolder, budget: int) -> str:
+    described = re.match(r"Winnow learns project (\d+) ", project["description"] or "")
+    source = int(described[1]) if described else folder.source().id
+    if source == folder.id:
+        return f"Project {folder.id} holds another project's phrases. For more, give that project's number."
+    return (
+        f"Project {folder.id} holds the phrases of project {source}. For more, run "
+        f"`winnow phrases {source} --budget {budget}`."
+    )
+
+
+def _other_kind_advice(project: dict[str, Any], layout: Layout) -> str:
+    lead = f"Phrases are for classification, and project {project['id']} labels {layout.problem.kind}."
+    for name in sorted(layout.tags or ()):
+        with suppress(WinnowError):
+            if parse_config(project["label_config"], name).problem.kind is Kind.CLASSES:
+                setting = json.dumps({"control": name}, ensure_ascii=False)
+                return f"{lead} To have Winnow learn its classes instead, set {setting} under Settings > Model."
+    return f"{lead} Label its tasks instead: Winnow puts the most useful first."

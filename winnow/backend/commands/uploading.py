@@ -1,0 +1,44 @@
+"""Sending an exported model's predictions to a project."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+
+from winnow.backend.environment import Environment
+from winnow.backend.studio.client import LabelStudio, condition
+from winnow.core import Prediction, Progress, WinnowError
+from winnow.formats.studio.config import served_layout
+from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.tasks import write_result
+from winnow.settings import Settings
+
+PREDICTED = "winnow-export"  # no queue's version looks like this, so Winnow never deletes these rows
+_UPLOADED = 5000  # at a time; more can hold SQLite's lock for longer than a Submit waits
+
+
+def upload(
+    environment: Environment, project: int, layout: Layout, rows: Mapping[str, Prediction], progress: Progress
+) -> int:
+    """Give each unannotated task with one of these texts its prediction. Returns how many got one."""
+    client = LabelStudio.of(environment)
+    theirs = served_layout(client.project(project)["label_config"], Settings(control=layout.control))
+    if theirs.by_url:
+        raise WinnowError(f"Project {project} holds the addresses of texts. Import the printed tasks into a new one.")
+    version, wanted = f"{PREDICTED}-{time.strftime('%Y%m%d-%H%M%S')}", []
+    for page in client.tasks(project, "id,data", [condition("total_annotations", "equal", "Number", 0)]):
+        for task in page:
+            if found := rows.get(text := theirs.text_of(task["data"])):
+                result = write_result(found.answer, text, theirs, task["data"])
+                wanted.append(
+                    {"task": task["id"], "result": result, "score": found.confidence, "model_version": version}
+                )
+    created = 0
+    for first in range(0, len(wanted), _UPLOADED):
+        progress(f"Uploading: {first:,} of {len(wanted):,}")
+        created += client.import_predictions(project, wanted[first : first + _UPLOADED])
+    if created < len(wanted):
+        raise WinnowError(
+            f"Label Studio took only {created:,} of {len(wanted):,}. Do the project's labels still fit the model?"
+        )
+    return created

@@ -1,0 +1,69 @@
+"""Answers to /predict: "Retrieve predictions", and tasks opened from the table."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from winnow.backend.environment import Environment
+from winnow.backend.state.folder import ProjectFolder
+from winnow.backend.state.model_store import load_learner
+from winnow.backend.studio.client import LabelStudio
+from winnow.backend.studio.url_texts import UrlTexts
+from winnow.core import silent
+from winnow.formats.studio.config import served_layout
+from winnow.formats.studio.tasks import write_result
+from winnow.learning.learner import Learner
+
+# Label Studio waits 100 s for the whole selection, and then stores it row by row.
+_MOST_TASKS = 500
+_SECONDS = 45.0
+_CHUNK = 16
+
+
+def retrieve(
+    environment: Environment,
+    folder: ProjectFolder,
+    tasks: Sequence[Mapping[str, Any]],
+    config: str | None,
+    version: str,
+) -> list[Any]:
+    """One entry a task, in order. An empty list in a task's place stores nothing, so it can be asked for again."""
+    deadline = time.monotonic() + _SECONDS
+    entries: list[Any] = [[] for _ in tasks]
+    learner = _learner(folder, folder.model_path.stat().st_mtime_ns)
+    if learner is None or not learner.trained or not config:
+        return entries
+    layout = served_layout(config, learner.settings)
+    if layout.label_field:
+        layout = layout.with_labels(learner.problem.labels)
+    if layout.by_url:
+        layout = replace(layout, fetch=UrlTexts(environment, LabelStudio.of(environment), folder.path))
+    if layout.problem != learner.problem:
+        return entries
+    evaluation = folder.manifest().evaluation
+    wanted = [
+        place
+        for place, task in enumerate(tasks)
+        # A second annotator would be shown what the model learned from the first.
+        if task.get("id") not in evaluation and (task.get("is_labeled") or not task.get("total_annotations"))
+    ][:_MOST_TASKS]
+    for first in range(0, len(wanted), _CHUNK):
+        if time.monotonic() > deadline:
+            break
+        places = wanted[first : first + _CHUNK]
+        texts = [layout.text_of(tasks[place]["data"]) for place in places]
+        for place, text, prediction in zip(places, texts, learner.suggest(texts), strict=True):
+            if layout.by_url and not text:
+                continue
+            result = write_result(prediction.answer, text, layout, tasks[place]["data"])
+            entries[place] = {"result": result, "score": prediction.confidence, "model_version": version}
+    return entries
+
+
+@lru_cache(maxsize=4)
+def _learner(folder: ProjectFolder, written: int) -> Learner | None:
+    return load_learner(folder, silent)

@@ -1,0 +1,112 @@
+"""The routes. Except for /predict, none waits for a model, Redis or Label Studio."""
+
+from __future__ import annotations
+
+import hmac
+import logging
+import re
+from collections.abc import Callable
+from typing import Any
+
+from flask import Flask, Response, jsonify, redirect, request
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from winnow import __version__
+from winnow.backend.environment import Environment
+from winnow.backend.http import bodies
+from winnow.backend.http.handlers import Backend, Busy
+from winnow.backend.status import page, prometheus
+from winnow.backend.status.report import all_statuses
+from winnow.core import WinnowError
+
+logger = logging.getLogger(__name__)
+
+MAX_REQUEST_BYTES = 128 * 2**20  # "Retrieve predictions" sends the whole selection at once
+_MAX_SETUP_BYTES = 4 * 2**20
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask:
+    """`notice` is told the number of a project in which something may have changed."""
+    app, backend = Flask(__name__), Backend(environment, notice)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+
+    @app.before_request
+    def authenticate() -> Response | None:
+        if _is_authorised(environment):
+            return None
+        response = _refusal(401, "Give the user and password in BASIC_AUTH_USER and BASIC_AUTH_PASS.")
+        response.headers["WWW-Authenticate"] = 'Basic realm="Winnow"'
+        return response
+
+    @app.get("/")
+    @app.get("/health")
+    def health() -> Any:
+        if request.path == "/" and request.headers.get("Accept", "").startswith("text/html,application/xhtml"):
+            return redirect("status")  # a browser
+        return jsonify(status="UP", model_class="Winnow", version=__version__)
+
+    @app.get("/status")
+    def status() -> Response:
+        html = page.render(all_statuses(environment.state), environment.browser_url)
+        return Response(html.encode("utf-8", "replace"), headers=_PAGE_HEADERS, mimetype="text/html")
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        return Response(prometheus.render(all_statuses(environment.state)), content_type=prometheus.CONTENT_TYPE)
+
+    @app.post("/setup")
+    def setup() -> Response:
+        if (request.content_length or 0) > _MAX_SETUP_BYTES:
+            raise RequestEntityTooLarge("The labeling config and the extra parameters may have 4 MB together.")
+        return jsonify(model_version=backend.setup(bodies.whole()))
+
+    @app.post("/predict")
+    def predict() -> Response:
+        return jsonify(results=backend.predict(bodies.selection()))
+
+    @app.post("/webhook")
+    def webhook() -> Response:
+        backend.event(*bodies.event(request.stream.read))
+        return jsonify(status="accepted")
+
+    app.register_error_handler(WinnowError, refuse)
+
+    @app.errorhandler(HTTPException)
+    def explain(error: HTTPException) -> Response:
+        return _refusal(error.code or 500, error.description or error.name)
+
+    return app
+
+
+def refuse(error: WinnowError) -> Response:
+    logger.warning("Refused %s: %s", request.path, error)
+    return _refusal(503 if isinstance(error, Busy) else 400, str(error))
+
+
+def is_signed_event(environment: Environment) -> bool:
+    signature = environment.webhook_authorization
+    return request.path == "/webhook" and bool(signature and _same(request.headers.get("Authorization", ""), signature))
+
+
+def _is_authorised(environment: Environment) -> bool:
+    if environment.login is None:
+        return True
+    given = request.authorization
+    if given is not None and given.type == "basic":
+        return _same(f"{given.username}:{given.password}", ":".join(environment.login))
+    return is_signed_event(environment)
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(), expected.encode())
+
+
+def _refusal(code: int, message: str) -> Response:
+    """Of a failed call Label Studio shows only the status line, so the reason goes there too."""
+    response = jsonify(error=message)
+    response.status = f"{code} {re.sub(r'[^ -~]|[<>]', '?', message)[:400]}"
+    return response

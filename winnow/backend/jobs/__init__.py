@@ -1,0 +1,1 @@
+"""The refresh, and when and where it runs."""

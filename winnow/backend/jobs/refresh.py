@@ -1,0 +1,270 @@
+"""The one job: read what changed, run a round if one is due, and keep the queue filled."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable
+
+from winnow.backend.environment import Environment
+from winnow.backend.jobs.insights import Insights
+from winnow.backend.jobs.tending import meanwhile
+from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.visit import Visit
+from winnow.backend.queue import connection
+from winnow.backend.queue.planner import QueueKeeper
+from winnow.backend.state import migration, model_store
+from winnow.backend.state.folder import ProjectFolder, RoundRunning, State, cannot_write
+from winnow.backend.state.journal import Journal, fail_later
+from winnow.backend.state.records import Manifest, PastRound
+from winnow.backend.status.summary import summarise
+from winnow.backend.studio import tab
+from winnow.backend.studio.client import LabelStudio
+from winnow.core import storage
+from winnow.core.text import json_digest
+from winnow.selection.phrases import wave_size
+
+logger = logging.getLogger(__name__)
+_LOCK_WAIT = 2.0
+_CONNECTION_CHECK_SECONDS = 25.0
+_WAVE_OVERLAP = 15  # phrases still open when the next wave is added, so that nobody runs out
+_RETRY_SECONDS = 20.0  # after a failed round, so that each Submit does not start another
+
+
+def refresh(environment: Environment, project: int, queue_only: bool = False) -> bool:
+    """Safe to repeat, and to kill at any point. Returns whether it should run again at once."""
+    folder = ProjectFolder(environment.state, project)
+    try:
+        with folder.opened(0 if queue_only else _LOCK_WAIT) as state:
+            if not folder.registered:
+                return False
+            folder.take_mark("due")
+            journal = Journal(folder)
+            try:
+                _note_mishaps(state, journal)
+                if (visit := _connected(environment, state, journal)) is None:
+                    return False
+                return _Refresh(visit, journal).keep_filled() if queue_only else _Refresh(visit, journal).run()
+            except Exception as error:
+                journal.fail(error)
+                return False
+            finally:
+                journal.update(activity=None, refreshed_at=time.time())
+    except RoundRunning:
+        return True  # another worker has the project, and may have read its labels already
+    except OSError as error:
+        fail_later(folder, cannot_write(folder.state, error.strerror))
+        return False
+
+
+def _note_mishaps(state: State, journal: Journal) -> None:
+    folder, damaged = state.folder, state.folder.damaged_files()
+    storage.remove_drafts(folder.path)
+    state.commit()  # mends those files, and saves what format 1 kept in status.json before that is rewritten
+    if activity := journal.status.activity:
+        journal.note(f'Winnow was stopped during "{activity}", and has taken that work up again.')
+    if damaged:
+        journal.note(f"{', '.join(damaged)} was damaged, and is being rebuilt. No annotation is affected.")
+        if Manifest.FILE in damaged and state.manifest.created_at is None:
+            journal.note(
+                "The manifest had no whole copy. The learning curve starts again with new evaluation tasks, and "
+                "`winnow disconnect` will set Label Studio's default sampling."
+            )
+        folder.request_training()
+        if folder.model_path.name in damaged:
+            folder.model_path.unlink()
+
+
+def _connected(environment: Environment, state: State, journal: Journal) -> Visit | None:
+    """None if the project has been deleted, or Winnow removed from it."""
+    client, folder = LabelStudio.of(environment), state.folder
+    project = client.find_project(folder.id) if state.manifest.created_at else client.project(folder.id)
+    if project is None:
+        client.whoami()  # a proxy in front of a stopped server answers 404 too
+        folder.unregister()
+        journal.note("The project was deleted in Label Studio, so Winnow has stopped serving it.")
+        journal.update(error=None)
+        return None
+    visit = Visit(environment, client, state, project, journal.progress)
+    connection.note_earlier_settings(visit)
+    if visit.manifest.backend is None or time.time() > state.pace.checked_at + _CONNECTION_CHECK_SECONDS:
+        if not connection.still_connected(visit):
+            connection.restore_settings(visit)
+            visit.manifest.earlier = visit.manifest.queue.version = visit.manifest.queue.exhausted_at = None
+            journal.note("Winnow was removed in the project's settings, so it has stopped and restored them.")
+            folder.unregister()
+        state.pace.checked_at = time.time()
+    return visit if folder.registered else None
+
+
+class _Refresh:
+    def __init__(self, visit: Visit, journal: Journal) -> None:
+        self._visit, self._journal, self._manifest, self._mirror = visit, journal, visit.manifest, visit.mirror
+        self._labels = labels = ProjectLabels(visit, hurry=visit.manifest.queue.version is None)
+        self._queue = QueueKeeper(visit, labels)
+        self._served = json_digest([labels.layout.identity, visit.settings.model_dump(exclude_defaults=True)])
+        self._shape = model_store.shape(labels.layout.problem, visit.settings)
+        if self._manifest.old_digests:
+            if self._manifest.served == migration.old_recipe(labels.layout, visit.settings):
+                self._manifest.served, visit.state.findings.recipe = self._served, self._shape
+            migration.adopt_digests(self._manifest, visit.state.findings, labels.answered, labels.digests)
+        self._insights = Insights(visit.state.findings, labels, self._shape)
+        self._manifest.label_config = visit.project["label_config"]
+
+    def run(self) -> bool:
+        try:
+            again = self._serve()
+        finally:  # also when rounds fail or never pause
+            reading = self._read_more()
+        return again or reading
+
+    def keep_filled(self, lost: bool = False) -> bool:
+        """Returns whether the queue was refilled."""
+        if needed := lost or self._queue.needs_refill():
+            self._queue.refill()
+            self._tidy()
+        self._report()
+        return needed
+
+    def _serve(self) -> bool:
+        intact = self._queue.publisher.is_intact()
+        if intact:
+            self._queue.publisher.retake()
+        if self._manifest.queue.version is None and not self._mirror.complete and self._labels.training():
+            self._queue.refill()  # in a large project, Label Studio is slow enough without waiting for a model too
+        version = self._manifest.queue.version
+        healthy = not self._round_is_due() or self._attempt(self._round)
+        if not healthy:
+            self._labels.sync()  # the failure may have cost the mirror
+        self.keep_filled(lost=not intact and version == self._manifest.queue.version)
+        again = healthy and self._round_is_due()  # enough was labelled during the round
+        if again or (healthy and self._attempt(self._use_quiet_moment)):
+            self._journal.update(error=None)
+            return again or self._manifest.encoding
+        return False
+
+    def _tend(self) -> None:
+        """While the job's own thread trains. Without a queue yet, the round's is worth waiting for."""
+        if self._manifest.queue.version and self._visit.folder.take_mark("due"):
+            self._labels.sync()
+            self.keep_filled()
+
+    def _round_is_due(self) -> bool:
+        manifest, labels = self._manifest, self._labels
+        new_phrases = any(phrase.id not in manifest.learned for phrase in labels.phrases)
+        return (
+            (self._served, self._visit.request) != (manifest.served, manifest.request)
+            or not labels.until_round
+            or (new_phrases and not labels.open_phrases)
+            or any(labels.digests.get(task) != answer for task, answer in manifest.learned.items())  # corrected
+            or (labels.digests != manifest.learned and self._queue.is_finished)
+            or (labels.has_outgrown_evaluation and not manifest.reading)
+            or not model_store.is_current(self._visit.folder, self._shape)
+        )
+
+    def _attempt(self, step: Callable[[], None]) -> bool:
+        """A step that fails is reported, and rests for a while unless the settings change or somebody asks."""
+        attempt, pace = [step.__name__, self._served, self._visit.request], self._visit.state.pace
+        if pace.failed == attempt and time.time() < pace.retry_at:
+            return False
+        try:
+            step()
+        except Exception as error:
+            self._journal.fail(error)
+            pace.failed, pace.retry_at = attempt, time.time() + _RETRY_SECONDS
+            return False
+        return True
+
+    def _round(self) -> None:
+        started, visit, manifest, answers = time.time(), self._visit, self._manifest, self._labels.digests
+        self._report()
+        visit.progress("Starting a round")
+        learner = model_store.resume(visit.folder, self._labels.layout.problem, visit.settings, visit.progress)
+        learner.rounds = manifest.history[-1].round if manifest.history else 0
+        candidates = self._queue.candidates()
+        training, background = candidates.training, self._labels.background()
+        with meanwhile(self._tend):
+            learner.fit(training, background)
+            chosen = self._queue.choose(learner, candidates)
+        scores = self._insights.evaluate(learner, manifest.evaluation, len(training))
+        model_store.save_learner(visit.folder, learner, visit.settings)
+        self._queue.publish(learner, candidates, chosen)
+        manifest.history.append(
+            PastRound(
+                round=learner.rounds,
+                started=started,
+                seconds=round(time.time() - started, 2),
+                labels=len(training),
+                trained=learner.trained,
+                suggestions=learner.suggests,
+                scored=chosen.scored,
+                **scores,
+            )
+        )
+        manifest.served, manifest.request, manifest.learned = self._served, visit.request, answers
+        manifest.encoding = True
+        logger.info("Project %d: round %d is live, from %d labels", visit.id, learner.rounds, len(training))
+        self._tidy()
+
+    def _tidy(self) -> None:
+        self._labels.sync()
+        self._report()  # before the slow part, so that status shows the new order
+        self._queue.publisher.clean_up()
+
+    def _use_quiet_moment(self) -> None:
+        visit, manifest = self._visit, self._manifest
+        if not self._mirror.complete or self._labels.url_texts.pending:
+            return
+        if (manifest.queue.sampling_refused or self._queue.ledger.queue_is_bypassed) and not manifest.tab_made:
+            tab.ensure_tab(visit.client, visit.id)
+            manifest.tab_made = True
+        if self._queue.publisher.has_leftovers:
+            self._queue.publisher.clean_up()
+        self._top_up_phrases()
+        # The other models would hold up the next round for minutes.
+        disputes = visit.settings.model == "default" and self._insights.take_turn_for_disputes()
+        learner = model_store.load_learner(visit.folder, visit.progress) if disputes or manifest.encoding else None
+        if learner and disputes:
+            visit.progress("Checking the annotations")
+            self._report()  # so that a kill does not bring the same work back at once
+            self._insights.find_disputes(learner, meanwhile(self._tend))
+            self._report()
+        manifest.encoding = bool(learner and manifest.encoding and learner.encode_more(self._labels.pool()))
+
+    def _read_more(self) -> bool:
+        """The rest of a large pool, or of its files. When all is there, a round draws on the whole."""
+        manifest, texts = self._manifest, self._labels.url_texts
+        was_reading = manifest.reading or not self._mirror.complete
+        if not self._mirror.complete:
+            self._mirror.read_more()
+        elif self._labels.layout.by_url:
+            self._labels.pool()
+            if texts.fetched and manifest.queue.exhausted_at is not None:
+                manifest.queue.exhausted_at = []
+        manifest.reading = texts.pending or not self._mirror.complete
+        if was_reading and not manifest.reading:
+            self._visit.folder.request_training()
+        return was_reading or manifest.reading
+
+    def _top_up_phrases(self) -> None:
+        """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""
+        labels, manifest, extent, most = (
+            self._labels,
+            self._manifest,
+            self._mirror.extent(),
+            self._visit.settings.phrases,
+        )
+        if not most or not extent[0] or manifest.phrases_exhausted_at == extent:
+            return
+        labels.find_phrases()
+        wanted = min(wave_size(len(labels.phrases)), most - len(labels.phrases))
+        if wanted > 0 and labels.open_phrases <= _WAVE_OVERLAP:
+            if labels.add_phrases(wanted) < wanted:
+                manifest.phrases_exhausted_at = extent
+            connection.watch_phrases(self._visit)
+            self._report()
+
+    def _report(self) -> None:
+        self._queue.count_annotations()
+        self._visit.state.commit()
+        self._journal.update(summary=summarise(self._visit, self._labels, self._queue, self._journal.status.summary))

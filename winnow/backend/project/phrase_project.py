@@ -1,0 +1,102 @@
+"""The linked project in which people tick phrases."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from winnow.backend.project.visit import Visit
+from winnow.backend.state.folder import ProjectFolder
+from winnow.backend.state.records import Link
+from winnow.backend.studio.client import LabelStudioError
+from winnow.backend.studio.mirror import Mirror
+from winnow.core import Background, Example, Kind, Resources
+from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.tasks import read_tasks
+from winnow.selection.phrases import contexts
+from winnow.selection.terms import pool_terms
+
+CANNOT_TELL = "winnow:cannot-tell"
+_CONTROL = "classes"
+_HOTKEYS = "123456789qwertyiop"
+
+
+def phrase_config(layout: Layout) -> str:
+    """Text tags show their value as text, whatever markup it holds."""
+    view = Element("View")
+    SubElement(view, "Style").text = ".phrase * { font-size: 32px; line-height: 48px } .contexts { opacity: 0.75 }"
+    SubElement(view, "Header", value="A text that contains this phrase is probably:", size="5")
+    for name in ("phrase", "contexts"):
+        SubElement(SubElement(view, "View", className=name), "Text", name=name, value=f"${name}")
+    choices = SubElement(view, "Choices", name=_CONTROL, toName="phrase", choice="multiple", showInline="true")
+    for place, (label, title) in enumerate(zip(layout.labels, layout.names, strict=True)):
+        extras = {"alias": label} if label != title else {}
+        SubElement(
+            choices, "Choice", extras | ({"hotkey": _HOTKEYS[place]} if place < len(_HOTKEYS) else {}), value=title
+        )
+    SubElement(choices, "Choice", value="Can't tell", alias=CANNOT_TELL, hotkey="0")
+    return tostring(view, encoding="unicode")
+
+
+class PhraseProject:
+    def __init__(self, visit: Visit, layout: Layout) -> None:
+        self._visit, self._client, self._manifest, self._layout = visit, visit.client, visit.manifest, layout
+
+    def read(self) -> list[Example]:
+        """Every phrase that was asked. Unanswered, it has no answer; skipped or "can't tell", an empty one."""
+        if self._manifest.phrase_project is None or self._layout.problem.kind is not Kind.CLASSES:
+            return []
+        mirror = Mirror(self._folder.path, self._folder.id, self._client)
+        # If the project was deleted, its answers live on in the mirror, and the model keeps them.
+        if self._exists():
+            mirror.sync()
+        layout = Layout(_CONTROL, "choices", "phrase", "phrase", (*self._layout.labels, CANNOT_TELL), multiple=True)
+        found = read_tasks([*mirror.tasks(annotated=True), *mirror.tasks(annotated=False)], layout)
+        unsure = [e for e in found.labelled if CANNOT_TELL in (e.answer or ())] + found.set_aside
+        sure = [e for e in found.labelled if CANNOT_TELL not in (e.answer or ())]
+        return [*sure, *(replace(example, answer=()) for example in unsure), *found.pool]
+
+    def find(self) -> bool:
+        """Link up again with a phrase project that the state folder does not know, so that its answers count."""
+        for project in self._client.projects.where(page_size=1000, include="id,description")["results"]:
+            if project["description"] == _description(self._visit.project):
+                self._link(project["id"])
+        return self._manifest.phrase_project is not None
+
+    def add(self, labelled: Sequence[Example], background: Background, count: int) -> int:
+        """Create the project if need be. Returns how many phrases there were to add."""
+        from winnow.teachers.waves import next_phrases  # loads the models
+
+        classes, source = dict(zip(self._layout.labels, self._layout.names, strict=True)), self._visit.project
+        resources = Resources(self._visit.folder.features, self._visit.progress)
+        phrases = next_phrases(classes, labelled, background, count, resources)
+        if not phrases:
+            return 0
+        config = {"label_config": phrase_config(self._layout)}
+        if not self._exists():
+            details = {"title": f"Phrases: {source['title']}"[:50], "description": _description(source)}
+            self._link(self._client.projects.create(details | config)["id"])
+        with suppress(LabelStudioError):  # new classes; Label Studio refuses to drop one that an answer uses
+            self._client.projects.update(self._folder.id, config)
+        shown = contexts(pool_terms([*(example.text for example in labelled), *background.texts]), phrases)
+        tasks = [{"phrase": phrase, "contexts": "\n".join(lines)} for phrase, lines in zip(phrases, shown, strict=True)]
+        self._client.import_tasks(self._folder.id, tasks)
+        return len(phrases)
+
+    @property
+    def _folder(self) -> ProjectFolder:
+        return ProjectFolder(self._visit.folder.state, self._manifest.phrase_project or 0)
+
+    def _link(self, number: int) -> None:
+        self._manifest.phrase_project = number
+        self._folder.write(Link(source=self._visit.id))
+
+    def _exists(self) -> bool:
+        return bool(self._manifest.phrase_project and self._client.find_project(self._manifest.phrase_project))
+
+
+def _description(source: dict[str, Any]) -> str:
+    return f"Winnow learns project {source['id']} (created {source['created_at'][:19]}) from these phrases."

@@ -1,0 +1,1 @@
+"""Getting Winnow's order in front of annotators."""

@@ -1,0 +1,151 @@
+"""What goes into a project's queue, and when it needs more."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.visit import Visit
+from winnow.backend.queue.ledger import Ledger
+from winnow.backend.queue.publisher import Publisher
+from winnow.backend.state import model_store
+from winnow.backend.state.records import Manifest
+from winnow.backend.studio.client import LabelStudioError
+from winnow.core import Example, Kind, Pick, Round, WinnowError
+from winnow.formats.studio.tasks import read_tasks, write_result
+from winnow.learning.learner import Learner
+from winnow.quality.evaluation import EVERY
+from winnow.selection.pools import distinct_texts, fitting, weave
+
+logger = logging.getLogger(__name__)
+# Every queued text is translated whole, so the queue of a translation project is shorter.
+DRAFTED_TOKENS, _FEWEST_DRAFTS = 1500, 10
+
+
+@dataclass(frozen=True)
+class Candidates:
+    pool: Sequence[Example]  # without the evaluation tasks
+    training: Sequence[Example]
+    extent: list[int] | None  # the project's, if all that is left of it fits into one queue
+
+
+class QueueKeeper:
+    def __init__(self, visit: Visit, labels: ProjectLabels) -> None:
+        self._visit, self._manifest, self._settings, self._mirror = visit, visit.manifest, visit.settings, visit.mirror
+        self._labels, self._layout = labels, labels.layout
+        self.publisher = Publisher(visit, visit.settings.annotators)
+        self.ledger = Ledger(visit.state.offers, visit.client, labels)
+
+    def count_annotations(self) -> None:
+        self.ledger.count(bool(self.publisher.waiting()))
+
+    def candidates(self) -> Candidates:
+        self._labels.draw_evaluation()
+        pool, reserved = self._labels.pool(), set(self._manifest.evaluation)
+        extent = self._mirror.extent() if len(pool) <= self._settings.queue_size else None
+        return Candidates([example for example in pool if example.id not in reserved], self._labels.training(), extent)
+
+    def choose(self, learner: Learner, candidates: Candidates) -> Round:
+        """Touches nothing of the project's, so that the queue can be refilled meanwhile."""
+        chosen = learner.choose(candidates.training, candidates.pool, self._settings.queue_size)
+        if self._layout.problem.kind is Kind.TRANSLATION:
+            text_of = {example.id: example.text for example in candidates.pool}
+            affordable = fitting([text_of[pick.id] for pick in chosen.picks], DRAFTED_TOKENS)
+            chosen = replace(chosen, picks=chosen.picks[: max(affordable, _FEWEST_DRAFTS)])
+        return chosen
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether nothing is left to queue, and the queue is empty."""
+        extent, publisher = self._mirror.extent(), self.publisher
+        is_last = self._manifest.queue.exhausted_at == extent
+        return bool(is_last and self._labels.tasks and not publisher.waiting() and not publisher.shared())
+
+    def needs_refill(self) -> bool:
+        queue, waiting = self._manifest.queue, self.publisher.waiting()
+        low = (
+            len(waiting) <= queue.refill_at
+            if queue.exhausted_at is None
+            else queue.exhausted_at != self._mirror.extent()
+        )
+        return low or self.ledger.is_outdated(waiting)
+
+    def refill(self) -> None:
+        """With the last good model or, if that cannot run, with none: the queue must not run dry."""
+        fallback, candidates = (
+            model_store.untrained_learner(self._visit.folder, self._layout.problem),
+            self.candidates(),
+        )
+        try:
+            saved = model_store.load_learner(self._visit.folder, self._visit.progress)
+            learner = saved if saved is not None and saved.problem == self._layout.problem else fallback
+            self.publish(learner, candidates, self.choose(learner, candidates))
+        except LabelStudioError:
+            raise
+        except Exception as error:
+            logger.warning("Project %d: refilling the queue without a model: %s", self._visit.id, error)
+            self.publish(fallback, candidates, self.choose(fallback, candidates))
+
+    def publish(self, learner: Learner, candidates: Candidates, chosen: Round) -> None:
+        self._visit.progress("Publishing the queue")
+        self._labels.sync()  # people have gone on labelling meanwhile
+        self.count_annotations()
+        if self.publisher.failed_before:  # or each try would leave another version behind
+            self.publisher.clean_up()
+        queue, exhausted_at = (
+            self._manifest.queue,
+            candidates.extent if len(chosen.picks) == len(candidates.pool) else None,
+        )
+        front, back = self.publisher.around()
+        wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
+        untouched = read_tasks(self._mirror.by_id(wanted), self._layout).pool
+        free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
+        labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
+        picks = _arrange(self._manifest, chosen, front, back, free, labelled, size, exhausted_at is not None)
+        data = {task["id"]: task["data"] for task in self._mirror.by_id(pick.id for pick in picks)}
+        # A second annotator would be shown what the model learned from the first.
+        blind = {*self._manifest.evaluation, *(example.id for example in self._labels.annotated.labelled)}
+        texts = {pick.id: self._layout.text_of(data[pick.id]) for pick in picks if pick.id not in blind}
+        answers = {task: p.answer for task, p in zip(texts, learner.suggest(list(texts.values())), strict=True)}
+        results = {task: write_result(answers[task], text, self._layout, data[task]) for task, text in texts.items()}
+        shown = answers if self._visit.prelabelling else {}
+        if picks and not self.publisher.publish(picks, results):
+            if not self.publisher.publish(picks, {}):
+                raise WinnowError("Label Studio dropped rows of the queue. Winnow will try again.")
+            logger.warning(
+                "Project %d: Label Studio refused the suggestions, so only the order applies", self._visit.id
+            )
+            shown = {}
+        self.ledger.offer(picks, texts, shown)
+        queue.exhausted_at, queue.kept_first = exhausted_at, len(front)
+        queue.refill_at = min(len(self.publisher.waiting()), self._settings.queue_size) // 2
+
+
+def _arrange(
+    manifest: Manifest,
+    chosen: Round,
+    front: Sequence[int],
+    back: Sequence[int],
+    free: Collection[int],
+    labelled: int,
+    size: int,
+    is_last: bool,
+) -> list[Pick]:
+    """`front`, then the picks with an evaluation task in every tenth place, then `back`.
+
+    Places are counted from the project's first annotation, so the share holds however often the
+    queue is replaced.
+    """
+    wanted = set(free) - set(front)
+    fresh = [pick for pick in chosen.picks if pick.id in wanted]
+    evaluation = [Pick(task, "evaluation") for task in manifest.evaluation if task in wanted]
+    if fresh and len(chosen.picks) < size:  # a short queue must not end in a run of evaluation tasks
+        size = max(len(fresh) * EVERY // (EVERY - 1) + 1, size * is_last)
+    first = (-1 - labelled - len(front)) % EVERY
+    middle = weave(fresh, evaluation, EVERY, first)[:size]
+    reasons = manifest.queue.reasons | {pick.id: pick.reason for pick in middle}
+    order = dict.fromkeys([*front, *(pick.id for pick in middle), *back])
+    alike = {pick.id: pick.alike for pick in chosen.picks}
+    return [Pick(task, reasons[task], alike.get(task, ())) for task in order]

@@ -1,0 +1,1 @@
+"""The state folder: its schemas, and the code that writes it."""

@@ -1,0 +1,114 @@
+"""The schemas of what is stored for status alone. Nothing that Winnow does depends on them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic import BaseModel, model_validator
+
+from winnow.backend.state.records import Advice, Record
+
+
+class Event(BaseModel):
+    at: float
+    message: str
+
+
+class Excerpt(BaseModel):
+    task: int
+    text: str
+
+
+class Upcoming(Excerpt):
+    reason: str | None
+    alike: list[Excerpt]
+
+
+class Disputed(Excerpt):
+    annotated: str
+    predicted: str
+    strength: float
+
+
+class Contradiction(BaseModel):
+    class Said(BaseModel):
+        task: int
+        annotated: str
+
+    text: str
+    answers: list[Said]
+
+
+class PhraseCounts(BaseModel):
+    project: int | None
+    asked: int
+    answered: int
+    ticked: int
+
+
+class Acceptance(BaseModel):
+    suggested: int = 0
+    accepted: int = 0
+    recently_suggested: int = 0
+    recently_accepted: int = 0
+
+
+class Facts(BaseModel):
+    """Those that `winnow status --json` prints under the same keys."""
+
+    title: str | None = None
+    control: str | None = None
+    metric: str | None = None
+    prelabelling: bool = True
+    suggestions_setting: str = "auto"
+    tasks: int = 0
+    labelled: int = 0
+    skipped: int = 0
+    finished: bool = False
+    labels_until_round: int | None = None
+    label_counts: dict[str, int] = {}
+    tick_counts: dict[str, int] = {}
+    not_learned: dict[str, list[int]] = {}
+    phrases: PhraseCounts | None = None
+    advice: Advice | None = None
+    acceptance: Acceptance = Acceptance()
+    next: list[Upcoming] = []
+    disputed: list[Disputed] = []
+    contradictions: list[Contradiction] = []
+    contradiction_count: int = 0
+
+
+class Summary(Facts):
+    """What a refresh has worked out from the tasks, which are too many to go through for each look at status."""
+
+    waiting: list[int] = []
+    without_text: dict[str, list[int]] = {}
+    unread_texts: list[str] = []
+    unserved: list[str] = []
+    stand_in: bool = False
+    bypassed: bool = False
+    evaluation_size: int | None = None
+
+
+class Status(Record):
+    FILE = "status.json"
+    summary: Summary = Summary()
+    activity: str | None = None
+    error: str | None = None
+    last_error: Event | None = None
+    events: list[Event] = []
+    refreshed_at: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nested(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 had the summary's keys beside the others."""
+        return {"summary": content} | content
+
+
+class Service(Record):
+    """What keeps the server from starting any project's jobs, and what last did. It lies beside projects/."""
+
+    FILE = "service.json"
+    problem: str | None = None
+    last_error: Event | None = None

@@ -1,0 +1,178 @@
+"""Where a project stands, derived from its folder. Anybody who can read that can ask."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from winnow.backend.state.facts import Event, Facts, Service, Status, Summary
+from winnow.backend.state.folder import ProjectFolder, cannot_write, projects_with, registered_projects
+from winnow.backend.state.records import Advice, Manifest, PastRound
+from winnow.backend.studio import tab
+from winnow.core import WinnowError
+from winnow.quality.evaluation import EVERY
+from winnow.quality.stopping import FEWEST_EVALUATED
+
+Phase = Literal["starting", "cold start", "learning", "failed", "not running", "disconnected"]
+
+_SILENT_SECONDS = 120  # several polls
+_FULL_BYTES = 2**20
+_STUCK_SECONDS = 600  # a deletion that waits less is usual on SQLite
+_MANY_FIRST = 10
+
+
+class Queued(BaseModel):
+    task: int
+    reason: str | None
+
+
+class Report(Facts):
+    """Its fields are the keys of `winnow status --json`, and so are public."""
+
+    project: int
+    state: Phase
+    activity: str | None
+    error: str | None
+    last_error: Event | None
+    events: list[Event]
+    notices: list[str]
+    round: int
+    trained_on: int
+    suggestions: bool
+    missing_labels: list[str]
+    evaluation_tasks: int
+    version: str | None
+    queue: list[Queued]
+    history: list[PastRound]
+
+    @property
+    def last(self) -> PastRound | None:
+        return self.history[-1] if self.history else None
+
+
+def project_status(folder: ProjectFolder) -> Report:
+    if not folder.path.exists():
+        raise WinnowError(
+            f"Winnow knows no project {folder.id} in {folder.state}. Connect it, or set WINNOW_STATE_DIR as it is "
+            "for `winnow serve`."
+        )
+    status, manifest, served = folder.read(Status), folder.manifest(), folder.registered
+    summary, last = status.summary, manifest.history[-1] if manifest.history else None
+    refreshing = folder.is_locked  # a killed worker leaves its last activity behind, but not its lock
+    service = Service.read_disposable(folder.state / Service.FILE) if served else Service()
+    outside = _disk_problem(folder) or service.problem if served else None
+    errors = [status.last_error, *(e for e in [service.last_error] if e and e.at > folder.registered_at)]
+    state: Phase = "starting" if last is None else "learning" if last.trained else "cold start"
+    if not served:
+        state = "disconnected"
+    elif not (outside or refreshing) and time.time() > (status.refreshed_at or folder.registered_at) + _SILENT_SECONDS:
+        state = "not running"
+    elif outside or status.error:
+        state = "failed"
+    completed: dict[str, Any] = {
+        "not_learned": summary.without_text | summary.not_learned,
+        "advice": _advice(summary, manifest),
+        "next": summary.next if served else [],
+    }
+    return Report(
+        **dict(summary) | completed,
+        project=folder.id,
+        state=state,
+        activity=status.activity if refreshing else None,
+        error=outside or status.error,
+        last_error=max(filter(None, errors), key=lambda error: error.at, default=None),
+        events=status.events,
+        notices=list(_notices(summary, manifest)) if served else [],
+        round=last.round if last else 0,
+        trained_on=last.labels if last else 0,
+        suggestions=bool(last and last.suggestions),
+        missing_labels=[
+            name for name, uses in summary.label_counts.items() if not (uses or name in summary.tick_counts)
+        ],
+        evaluation_tasks=len(manifest.evaluation),
+        version=manifest.queue.version,
+        queue=[Queued(task=task, reason=manifest.queue.reasons.get(task)) for task in summary.waiting if served],
+        history=manifest.history,
+    )
+
+
+def all_statuses(state: Path) -> list[Report]:
+    """Of every project that has been served, those that still are first."""
+    numbers = {*registered_projects(state), *projects_with(Status.FILE, state)}
+    folders = [ProjectFolder(state, number) for number in sorted(numbers)]
+    return [project_status(folder) for folder in sorted(folders, key=lambda folder: not folder.registered)]
+
+
+def _disk_problem(folder: ProjectFolder) -> str | None:
+    """What a refresh cannot report itself."""
+    if not all(os.access(path, os.W_OK) for path in (folder.state, folder.path.parent, folder.path)):
+        return cannot_write(folder.state, "it is read-only")
+    if shutil.disk_usage(folder.state).free < _FULL_BYTES:
+        remedy = "Make room, and Winnow goes on. Its features/ folders may be deleted."
+        return f"The disk that holds {folder.state} is full. {remedy}"
+    return None
+
+
+def _advice(summary: Summary, manifest: Manifest) -> Advice | None:
+    if summary.finished:
+        reason = "No task is left to label. Import more, or take the model away with `winnow export`."
+        return Advice(stop=True, headline="Finished.", reason=reason)
+    if not (advice := summary.advice):
+        return None
+    if len(manifest.evaluation) >= FEWEST_EVALUATED or manifest.reading:
+        return advice.model_copy(update={"headline": "You can stop." if advice.stop else "Keep labelling."})
+    if summary.evaluation_size is not None and summary.evaluation_size < FEWEST_EVALUATED:
+        reason = f"Telling when to stop takes the setting evaluation_size at {FEWEST_EVALUATED} or more."
+        return Advice(stop=False, headline="Not measured.", reason=reason)
+    reason = (
+        f"Winnow can tell when to stop in a project with about {FEWEST_EVALUATED * EVERY} different texts to label, "
+        "or more. Label as far as you need."
+    )
+    return Advice(stop=False, headline="Too small to measure.", reason=reason)
+
+
+def bypass_notice(summary: Summary, manifest: Manifest) -> str | None:
+    """What to do if annotators are not getting Winnow's order."""
+    use_tab = f'open the tab "{tab.TITLE}" and choose Label Tasks As Displayed'
+    if manifest.queue.sampling_refused:
+        return (
+            f"This Label Studio ignores the sampling mode that orders the queue. To follow Winnow's order, {use_tab}."
+        )
+    if summary.bypassed:
+        return (
+            "Most of the last annotations were not from Winnow's queue. Click Label All Tasks. If you do, this "
+            f"Label Studio ignores the sampling mode: {use_tab}."
+        )
+    return None
+
+
+def _notices(summary: Summary, manifest: Manifest) -> Iterator[str]:
+    if notice := bypass_notice(summary, manifest):
+        yield notice
+    if unread := summary.unread_texts:
+        yield f"The model reads only the text that its control points to (toName), and not: {', '.join(unread)}."
+    if summary.unserved:
+        yield (
+            f"Winnow serves the control {summary.control!r} alone, and neither learns nor suggests: "
+            f"{', '.join(summary.unserved)}. The setting control chooses another."
+        )
+    if summary.stand_in:
+        yield (
+            "Marian's model for this pair could not be downloaded, so t5-small translates in its place. "
+            "The setting translator chooses another."
+        )
+    if manifest.queue.kept_first > _MANY_FIRST:
+        yield (
+            f"The first {manifest.queue.kept_first} tasks come from the order before, since that many people may have "
+            "one open. If fewer label this project, give their number in the setting annotators."
+        )
+    if manifest.queue.stuck_since and time.time() > manifest.queue.stuck_since + _STUCK_SECONDS:
+        yield "Label Studio has long been too busy to delete an old queue. Winnow keeps asking. PostgreSQL avoids this."
+    if manifest.reading:
+        yield "The pool is still being read. Until then the queue comes from its first tasks."

@@ -1,0 +1,96 @@
+"""Working out what status shows of a project's tasks."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.visit import Visit
+from winnow.backend.queue.planner import QueueKeeper
+from winnow.backend.state import model_store
+from winnow.backend.state.facts import Acceptance, Contradiction, Disputed, Excerpt, PhraseCounts, Summary, Upcoming
+from winnow.backend.state.records import Findings
+from winnow.core import Span, Translation, from_plain, labels_of, metrics
+from winnow.core.text import excerpt
+
+_LISTED = 10
+
+
+def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: Summary) -> Summary:
+    def shown(tasks: Sequence[int]) -> list[Excerpt]:
+        return [Excerpt(task=task, text=excerpt(text)) for task, text in labels.texts(tasks).items()]
+
+    layout, annotated, offers, waiting = labels.layout, labels.annotated, visit.state.offers, queue.publisher.waiting()
+    contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
+    phrases = PhraseCounts(
+        project=visit.manifest.phrase_project,
+        asked=len(labels.phrases),
+        answered=len(labels.phrases) - labels.open_phrases,
+        ticked=sum(bool(phrase.answer) for phrase in labels.phrases),
+    )
+    return Summary(
+        title=visit.project["title"],
+        control=layout.control,
+        metric=metrics.METRIC_NAMES[layout.problem.kind],
+        prelabelling=visit.prelabelling,
+        suggestions_setting=visit.settings.suggestions,
+        tasks=labels.mirror.extent()[0],
+        labelled=len(annotated.labelled),
+        skipped=annotated.skipped,
+        finished=queue.is_finished,
+        labels_until_round=labels.until_round,
+        label_counts={label: annotated.counts[label] for label in layout.labels},
+        tick_counts=Counter(label for phrase in labels.phrases for label in labels_of(phrase.answer or ())),
+        not_learned=annotated.notes,
+        phrases=phrases if phrases.asked else None,
+        advice=visit.state.findings.advice,
+        acceptance=Acceptance(
+            suggested=offers.accepted + offers.changed,
+            accepted=offers.accepted,
+            recently_suggested=len(offers.recent),
+            recently_accepted=sum(offers.recent),
+        ),
+        next=[
+            Upcoming(**dict(one), reason=reasons.get(one.task), alike=shown(offers.alike.get(one.task, [])))
+            for one in shown(waiting[:_LISTED])
+        ],
+        disputed=list(_disputed(visit.state.findings, labels))[:_LISTED],
+        contradictions=contradictions[:_LISTED],
+        contradiction_count=len(contradictions),
+        waiting=waiting,
+        without_text=earlier.without_text if labels.without_text is None else labels.without_text,
+        unread_texts=list(layout.unread),
+        unserved=list(layout.unserved),
+        stand_in=model_store.stands_in_for_marian(visit.folder, visit.settings),
+        bypassed=queue.ledger.queue_is_bypassed,
+        evaluation_size=visit.settings.evaluation_size,
+    )
+
+
+def _disputed(findings: Findings, labels: ProjectLabels) -> Iterator[Disputed]:
+    labelled = {example.id: example for example in labels.annotated.labelled}
+    for task, annotation, predicted, strength in findings.disputes:
+        if labels.digests.get(task) == annotation:  # or it has been corrected
+            text = labelled[task].text
+            said, other = (_described(answer, text) for answer in (labelled[task].answer or (), from_plain(predicted)))
+            yield Disputed(task=task, text=excerpt(text), annotated=said, predicted=other, strength=round(strength, 3))
+
+
+def _contradictions(labels: ProjectLabels) -> Iterator[Contradiction]:
+    by_text: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for example in labels.annotated.labelled:
+        for answer in (example.answer or (), *labels.annotated.overruled.get(example.id, ())):
+            by_text[example.text.strip()].append((example.id, _described(answer, example.text)))
+    for text, answers in by_text.items():
+        if len(distinct := {said: task for task, said in reversed(answers)}) > 1:
+            sayings = [Contradiction.Said(task=task, annotated=said) for said, task in distinct.items()]
+            yield Contradiction(text=excerpt(text), answers=sayings)
+
+
+def _described(answer: Sequence[Span | str | Translation], text: str) -> str:
+    parts = [
+        f"{text[p.start : p.end]} ({p.label})" if isinstance(p, Span) else p if isinstance(p, str) else p.text
+        for p in answer
+    ]
+    return ", ".join(parts) or "nothing"

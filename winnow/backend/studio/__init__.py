@@ -1,0 +1,1 @@
+"""Reading from Label Studio, and writing to it."""

@@ -1,0 +1,93 @@
+"""Any file of texts, labelled or not: the one place that decides which reader a file needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from winnow.core import Example, labels_of
+from winnow.formats.files import columns, conll, exports, tables
+from winnow.formats.files.decoding import FileError, extension, read_text, split_lines
+from winnow.formats.files.guessing import infer_layout
+from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.tasks import Annotated, Json, read_tasks
+from winnow.settings import Settings
+
+_ADDRESS = re.compile(r"(\w+://|/)\S+")
+_UPLOAD = re.compile(r"(https?://\S+)?/(data/upload|data/local-files|storage-data)/\S+")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    layout: Layout
+    tasks: Annotated
+    tokenised: bool = False
+    data: Mapping[int, Json] = field(default_factory=dict)  # each task's, where the file has more than texts
+
+    def adapt(self, settings: Settings) -> Settings:
+        """A file that comes in tokens keeps them, unless the user says otherwise."""
+        return (
+            settings.changed(split="spaces")
+            if self.tokenised and "split" not in settings.model_fields_set
+            else settings
+        )
+
+
+def read_dataset(
+    path: Path,
+    layout: Layout | None = None,
+    control: str | None = None,
+    column: int | None = None,
+    translates: bool = False,
+    texts_only: bool = False,
+) -> Dataset:
+    """With `texts_only`, annotations are passed over."""
+    text = read_text(path)
+    lines, suffix = split_lines(text), extension(path)
+    if not text.strip():
+        raise FileError(path, "the file is empty.")
+    more_columns = [name.lower() for name in (layout.field, *layout.data_keys, layout.control)] if layout else []
+    records = None if suffix in conll.EXTENSIONS else _records(path, text, more_columns)
+    if records is None and (suffix in conll.EXTENSIONS or conll.looks_like_conll(lines)):
+        sentences = conll.read_conll(path, lines, column)
+        if not texts_only:
+            return _from_conll(path, sentences, layout)
+        records = [{"id": sentence.id, "text": sentence.text} for sentence in sentences]
+    if records is None and suffix in tables.EXTENSIONS:
+        raise FileError(path, "no header names a text column. Start the table with a line such as label,text.", 1)
+    if records is None:
+        records = [{"id": number, "text": line} for number, line in enumerate(lines, 1) if line.strip()]
+    if not records:
+        raise FileError(path, "the file holds no tasks.")
+    tasks = exports.as_tasks(path, records, layout, control, translates, texts_only)
+    layout = (layout or infer_layout(path, tasks, control, translates)).with_labels_of(tasks)
+    found = read_tasks(tasks, layout)
+    texts = [example.text for example in [*found.labelled, *found.pool, *found.set_aside] if example.text]
+    if not texts:
+        raise FileError(path, f"every task has {next(iter(found.notes))}. Check the config and the file.")
+    if all(map((_ADDRESS if layout.by_url else _UPLOAD).fullmatch, texts)):
+        raise FileError(path, "the tasks hold the addresses of texts (valueType=url). Give the texts themselves.")
+    return Dataset(layout, found, data={task["id"]: task["data"] for task in tasks})
+
+
+def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | None:
+    """The objects of a JSON file or the rows of a table; None for any other file."""
+    suffix, start = extension(path), "".join(text.lstrip()[:200].split())
+    if suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', '[{"')):
+        return exports.read_records(path, text)
+    # Prose and CoNLL may hold the word "text" too, so there a header must name a second column.
+    is_table = suffix in tables.EXTENSIONS and not conll.looks_like_conll(split_lines(text[:100_000]))
+    header = tables.find_header(text, {*columns.KNOWN, *more_columns}, maybe_prose=not is_table)
+    return None if header is None else list(tables.read_table(path, text, header))
+
+
+def _from_conll(path: Path, examples: list[Example], layout: Layout | None) -> Dataset:
+    if not examples:
+        raise FileError(path, "the file holds no sentences.")
+    labels = tuple(sorted({label for example in examples for label in labels_of(example.answer or ())}))
+    if layout and (layout.type != "labels" or not set(labels) <= set(layout.labels)):
+        raise FileError(path, f"the config must have Labels for this file's tags: {', '.join(labels)}.")
+    stock = Layout("label", "labels", "text", "text", labels)
+    return Dataset(layout or replace(stock, titles=labels), Annotated(labelled=examples), tokenised=True)

@@ -1,0 +1,90 @@
+"""The layout that a file's annotations imply, for when there is no labeling config."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from winnow.formats.files.columns import text_names
+from winnow.formats.files.decoding import FileError
+from winnow.formats.studio.config import precedence
+from winnow.formats.studio.controls import KINDS, Layout, check_count, composed
+from winnow.formats.studio.tasks import Json, named_labels
+from winnow.settings import suggest
+
+_FREE_TEXTS = 200  # so many classes with one example each are no classes
+
+
+def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, translates: bool) -> Layout:
+    """The control that most annotations use, by `precedence`. With no annotations, a layout without labels."""
+    regions = [
+        (task, region)
+        for task in tasks
+        for annotation in task["annotations"]
+        if not annotation.get("was_cancelled")
+        for region in annotation.get("result") or []
+        if str(region.get("type")) in KINDS and isinstance(region.get("value"), Mapping)
+    ]
+    used = Counter((str(r.get("from_name")), str(r["type"]), str(r.get("to_name"))) for _, r in regions)
+    fitting = [key for key, _ in used.most_common() if control is None or key[0].lower() == control.lower()]
+    if used and not fitting:
+        raise FileError(path, f"no annotation uses {control!r}. {suggest(str(control), {key[0] for key in used})}")
+    stock = ("translation", "textarea", "text") if translates else ("label", "labels", "text")
+    name, result_type, target = min(fitting, key=lambda key: precedence(key[1], translates), default=stock)
+    values = [(task, r["value"]) for task, r in regions if (str(r.get("from_name")), r["type"]) == (name, result_type)]
+    results = (r for task in tasks for annotation in task["annotations"] for r in annotation.get("result") or [])
+    in_markup = not regions and any(r.get("type") in ("hypertextlabels", "paragraphlabels") for r in results)
+    if in_markup or any("startOffset" in value for _, value in values):
+        raise FileError(path, "spans in HyperText or Paragraphs are not supported. Winnow needs a Text tag.")
+    named = [named_labels(value, result_type) for _, value in values]
+    spellings = sorted({label for some in named for label in some})
+    labels = tuple(sorted({composed(label): label for label in spellings}.values()))
+    if result_type == "choices" and len(labels) == len(named) >= _FREE_TEXTS:
+        raise FileError(path, f"each task has another value in {name!r}. For translations, give --set languages=en-de.")
+    check_count(labels)
+    _refuse_respellings(path, labels)
+    multiple = result_type != "labels" and any(len(some) > 1 for some in named)
+    field = _text_field(path, tasks, target, values, result_type == "textarea")
+    return Layout(name, result_type, target, field, labels, multiple, labels)
+
+
+def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:
+    """`Sports` and `sports.` are probably one class typed twice, and only a config can say otherwise."""
+    first: dict[str, str] = {}
+    for label in labels:
+        other = first.setdefault(unicodedata.normalize("NFKC", label).casefold().strip(" .").removesuffix(".0"), label)
+        if other != label:
+            raise FileError(
+                path, f"the labels {other!r} and {label!r} look alike. Spell them the same, or give --config."
+            )
+
+
+def _text_field(
+    path: Path, tasks: Sequence[Json], target: str, values: Sequence[tuple[Json, Json]], translates: bool
+) -> str:
+    fields = list(dict.fromkeys(key for task in tasks for key, _ in _strings(task["data"])))
+    sliced = Counter(
+        key
+        for task, value in values
+        if isinstance(value.get("start"), int) and isinstance(value.get("end"), int)
+        for key, text in _strings(task["data"])
+        if text[value["start"] : value["end"]] == value.get("text")
+    )
+    usual = text_names(fields, translates)
+    likely = [key for key, _ in sliced.most_common(1)]
+    likely += [key for name in (target.lower(), *usual) for key in fields if key.lower() == name]
+    likely += [key for name in usual for key in fields if key.lower().endswith(f".{name}")]
+    if not likely and len(fields) != 1:
+        found = ", ".join(fields) or "none"
+        raise FileError(path, f"cannot tell which field is the text (found: {found}). Call it text, or give --config.")
+    return (likely or fields)[0]
+
+
+def _strings(data: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in data.items():
+        if isinstance(value, str):
+            yield prefix + key, value
+        elif isinstance(value, Mapping) and prefix.count(".") < 3:
+            yield from _strings(value, f"{prefix}{key}.")

@@ -1,0 +1,160 @@
+"""Reading and writing labeling configs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from winnow.core import Kind, WinnowError
+from winnow.formats.studio.controls import DEEPEST, KINDS, Layout, check_count, options_in
+from winnow.settings import Settings, suggest
+
+_VARIABLE = re.compile(r"\$([\w.\[\]-]+)")
+_LONGEST_CONFIG = 1_000_000
+
+
+def served_layout(xml: str, settings: Settings) -> Layout:
+    return parse_config(xml, settings.control, settings.translates)
+
+
+def precedence(result_type: str, translates: bool) -> int:
+    """Spans before classes. A text area is most often for comments, unless the settings are a translator's."""
+    return {"labels": 1, "choices": 2, "taxonomy": 2, "textarea": 0 if translates else 3}.get(result_type, 4)
+
+
+def parse_config(xml: str, control: str | None = None, translates: bool = False) -> Layout:
+    """The control of that name, or else the evident one: by `precedence`, then the first that always shows."""
+    root = _parsed(xml)
+    named = {element.attrib["name"]: element for element in root.iter() if "name" in element.attrib}
+    controls = {name: element for name, element in named.items() if _attribute(element, "toName")}
+    if control is not None:
+        if control not in controls:
+            raise WinnowError(f"The labeling config has no control {control!r}. {suggest(control, controls)}")
+        return _layout(controls[control], named)
+    refusals: list[WinnowError] = []
+    # A control that shows only after another was answered is a follow-up question.
+    follow_ups = {inner for outer in root.iter() if _attribute(outer, "visibleWhen") for inner in outer.iter()}
+    for element in sorted(controls.values(), key=lambda e: (precedence(e.tag.lower(), translates), e in follow_ups)):
+        if refusals and element.tag.lower() == "textarea" and not translates:
+            break  # a comment box beside something that cannot be served
+        try:
+            return _layout(element, named)
+        except WinnowError as refusal:
+            refusals.append(refusal)
+    raise (
+        refusals[0]
+        if refusals
+        else WinnowError("The labeling config needs a Text tag with Labels, Choices or a TextArea.")
+    )
+
+
+def write_config(layout: Layout) -> str:
+    """A stock config for data that came without one."""
+    view = Element("View")
+    if layout.type == "textarea":
+        SubElement(view, "Text", name=layout.target, value=f"${layout.field}")
+        options = {"editable": "true", "maxSubmissions": "1", "rows": "3", "showSubmitButton": "true"}
+        SubElement(view, "TextArea", name=layout.control, toName=layout.target, attrib=options)
+        return tostring(view, encoding="unicode")
+    tag, option = ("Labels", "Label") if layout.type == "labels" else ("Choices", "Choice")
+    choice = {"choice": "multiple"} if layout.multiple else {}
+    control = SubElement(view, tag, name=layout.control, toName=layout.target, attrib=choice)
+    for label in layout.labels:
+        SubElement(control, option, value=label)
+    SubElement(view, "Text", name=layout.target, value=f"${layout.field}")
+    return tostring(view, encoding="unicode")
+
+
+def _parsed(xml: str) -> Element:
+    if len(xml) > _LONGEST_CONFIG:
+        raise WinnowError(f"The labeling config has more than {_LONGEST_CONFIG:,} characters. Shorten it.")
+    try:
+        root = ElementTree.fromstring(xml.strip(), forbid_dtd=True)
+    except (ParseError, DefusedXmlException, ValueError, LookupError) as error:
+        raise WinnowError(f"The labeling config is not plain, valid XML ({error}).") from None
+    level = [root]
+    for _ in range(DEEPEST):
+        level = [child for parent in level for child in parent]
+    if level:
+        raise WinnowError(f"The labeling config nests tags more than {DEEPEST} deep. Flatten it.")
+    return root
+
+
+def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
+    name, kind, target = control.attrib["name"], control.tag.lower(), _attribute(control, "toName")
+    where = f"The {control.tag} control {name!r}"
+    if kind not in KINDS:
+        raise WinnowError(
+            f"{where} is not supported. Winnow serves Labels, Choices, Taxonomy and TextArea on a Text tag."
+        )
+    if "{{" in name:
+        raise WinnowError(f"{where} is in a Repeater, which is not supported. Make each item a task.")
+    if _attribute(control, "perRegion").lower() == "true":
+        raise WinnowError(f"{where} is per region. Winnow serves controls that apply to the whole text.")
+    if kind == "taxonomy" and _attribute(control, "labeling").lower() == "true":
+        raise WinnowError(f"{where} labels spans (labeling=true), which is not supported. Use Labels for those.")
+    if _attribute(control, "apiUrl"):
+        raise WinnowError(f"{where} takes its labels from apiUrl, which is not supported. List them in the config.")
+    texts = _texts(where, kind, target, named)
+    by_url = any(_attribute(text, "valueType").lower() == "url" for text in texts)
+    if by_url and len(texts) > 1:
+        raise WinnowError(f"{where} points to several texts, one with valueType=url. Give it one toName.")
+    options = dict(options_in(control, kind == "taxonomy"))
+    label_field = _VARIABLE.fullmatch(_attribute(control, "value")) if kind != "textarea" else None
+    if kind == "textarea":
+        options = {}
+    elif not options and not label_field:
+        raise WinnowError(f"{where} has no labels. Add some.")
+    check_count(options)
+    multiple = {
+        "choices": _attribute(control, "choice") == "multiple",
+        "taxonomy": _attribute(control, "maxUsages") != "1",
+    }
+    return Layout(
+        name,
+        kind,
+        target,
+        _field(texts, whole=kind == "labels" or by_url),
+        tuple(options),
+        multiple.get(kind, False),
+        tuple(options.values()),
+        tags=frozenset(named),
+        unread=tuple(n for n, e in named.items() if e.tag.lower() == "text" and e not in texts and "$" in _value(e)),
+        unserved=tuple(n for n, e in named.items() if _attribute(e, "toName") and e is not control),
+        label_field=label_field[1] if label_field else None,
+        listed=tuple(options),
+        by_url=by_url,
+    )
+
+
+def _texts(where: str, kind: str, target: str, named: Mapping[str, Element]) -> list[Element]:
+    names = [name.strip() for name in target.split(",")]
+    if not all(name in named for name in names) or (len(names) > 1 and KINDS[kind] is not Kind.CLASSES):
+        raise WinnowError(f"{where} must point to one Text tag, but its toName is {target!r}.")
+    for name in names:
+        if named[name].tag.lower() != "text":
+            raise WinnowError(f"{where} labels {named[name].tag}, which is not supported. Winnow needs a Text tag.")
+    if not any(_VARIABLE.search(_value(named[name])) for name in names):
+        raise WinnowError(f"The Text tag {target!r} shows no task data. Give it a value such as $text.")
+    return [named[name] for name in names]
+
+
+def _field(texts: Iterable[Element], whole: bool) -> str:
+    """Offsets count the words around a variable too, so spans need the `whole` value. Otherwise they are noise."""
+    value = "\n".join(map(_value, texts))
+    variables = _VARIABLE.findall(value)
+    if len(variables) == 1 and (not whole or value.strip() == f"${variables[0]}"):
+        return variables[0]
+    return f" {value}"
+
+
+def _value(text: Element) -> str:
+    return next((value for key, value in text.attrib.items() if key.lower() == "value"), text.text or "")
+
+
+def _attribute(element: Element, name: str) -> str:
+    """Label Studio reads attribute names in any case."""
+    return next((value.strip() for key, value in element.attrib.items() if key.lower() == name.lower()), "")

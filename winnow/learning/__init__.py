@@ -1,0 +1,1 @@
+"""A round: learn from the labels, and choose the next tasks."""

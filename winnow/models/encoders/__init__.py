@@ -1,0 +1,1 @@
+"""Pretrained models: getting them, and keeping what they make of a text."""

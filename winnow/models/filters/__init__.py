@@ -1,0 +1,1 @@
+"""Sorting candidates into groups that would teach the same thing."""

@@ -1,0 +1,1 @@
+"""What Winnow's networks share for training."""

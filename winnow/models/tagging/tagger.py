@@ -1,0 +1,249 @@
+"""A span tagger on raw text: any network under a CRF."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from winnow.core import Array, Background, Example, Prediction, Progress, Reading, Snapshot, Span
+from winnow.core.text import Split, token_offsets
+from winnow.models.encoders import hub
+from winnow.models.nn.batching import by_length, padding_mask
+from winnow.models.nn.training import Dropout, arrays_of, load_arrays, optimise, padded, seeded
+from winnow.models.tagging.crf import CRF, Lattice
+from winnow.models.tagging.networks import Architecture, Network
+from winnow.models.tagging.scheme import OUTSIDE, TagScheme, covered_tokens
+from winnow.selection import uncertainty
+
+_TRAINING_PIECE = 120  # tokens; the CRF's passes are sequential, so documents train in pieces
+_SCORING_TOKENS = 4096
+_KEPT_NUMBERS = 60_000_000
+_SURROUNDINGS = 10  # tokens on each side of a disputed place: doubt nearby is a sign that the model errs
+_CRF_RATE = 0.02
+_BALD_PASSES = 25
+_BALD_DROPOUT = 0.5
+
+
+class _Layers(nn.Module):
+    def __init__(self, network: Network, scheme: TagScheme, dropout: float) -> None:
+        super().__init__()
+        self.network = network
+        self.dropout = Dropout(dropout)
+        self.output = nn.Linear(network.width, len(scheme.continues))
+        self.crf = CRF(scheme.allowed_moves, ~scheme.continues)
+        self.to(hub.device())
+
+    def forward(self, inputs: Sequence[Array]) -> tuple[Tensor, Tensor, Array]:
+        """The states of consecutive sequences, their padded emissions, and their lengths."""
+        lengths = np.array([len(rows) for rows in inputs])
+        states = self.network(torch.as_tensor(np.concatenate(inputs), device=self.output.bias.device), lengths)
+        return states, padded(self.output(self.dropout(states)), lengths), lengths
+
+
+@dataclass(frozen=True)
+class _Scored:
+    indices: Array
+    states: Tensor
+    lattice: Lattice
+
+
+class Tagger:
+    _scheme: TagScheme
+    _layers: _Layers
+
+    def __init__(self, architecture: Architecture, split: Split, progress: Progress) -> None:
+        self._architecture = architecture
+        self._split: Split = split
+        self._progress = progress
+        self._last_scored: list[tuple[Sequence[str], _Scored]] = []  # a filter reads what was just scored
+
+    @property
+    def pretrained(self) -> str | None:
+        return self._architecture.pretrained
+
+    def unprepared(self, texts: Sequence[str]) -> list[str]:
+        return self._architecture.encoder.missing(texts) if self._architecture.encoder else []
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        if self._architecture.encoder:
+            self._architecture.encoder.prepare(texts)
+
+    def fit(self, examples: Sequence[Example], seed: int, background: Background | None = None) -> None:
+        texts = [example.text for example in examples]
+        annotated = [(cast(Sequence[Span], e.answer), token_offsets(e.text, self._split)) for e in examples]
+        scheme, recipe = TagScheme.fitting(annotated), self._architecture.recipe
+        self.prepare(texts)
+        with seeded(seed):
+            layers = _Layers(self._architecture.new(texts), scheme, recipe.dropout)
+            pieces = [
+                piece
+                for rows, (spans, offsets) in zip(layers.network.inputs(texts), annotated, strict=True)
+                for piece in _pieces(rows, scheme.encode(spans, offsets), scheme)
+            ]
+
+            def loss(batch: Array) -> Tensor:
+                _, emissions, lengths = layers([pieces[index][0] for index in batch])
+                tags = np.zeros(emissions.shape[:2], dtype=np.int64)
+                tags[padding_mask(lengths)] = np.concatenate([pieces[index][1] for index in batch])
+                return layers.crf.loss(emissions, lengths, tags) / recipe.batch_tokens
+
+            rng, sizes = np.random.default_rng(seed), [len(tags) for _, tags in pieces]
+            batch_tokens = min(recipe.batch_tokens, max(sum(sizes) // 8, 128))
+            batches = [batch for _ in range(recipe.epochs) for batch in by_length(sizes, batch_tokens, rng)]
+            while len(batches) < recipe.least_steps:
+                batches += by_length(sizes, batch_tokens, rng)
+            groups = [
+                {"params": layers.network.parameters(), "lr": recipe.rate, "weight_decay": recipe.weight_decay},
+                {
+                    "params": layers.output.parameters(),
+                    "lr": max(recipe.rate, 2e-3),
+                    "weight_decay": recipe.weight_decay,
+                },
+                {"params": layers.crf.parameters(), "lr": _CRF_RATE, "weight_decay": 0.0},
+            ]
+            optimise(layers, groups, batches, loss, self._progress, recipe.clip)
+        self._scheme, self._layers, self._last_scored = scheme, layers, []
+
+    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+        """A text is as confident as its tokens on average, each counted as far as it may belong to a span.
+
+        So the plain words of a long text neither raise nor lower it, and a span that may have been missed does.
+        """
+        predictions = [Prediction((), 1.0)] * len(texts)
+        for index, spans, lattice, row in self._decoded(texts):
+            inside = np.maximum(1 - lattice.marginals[row, : lattice.lengths[row], OUTSIDE], 1e-9)
+            predictions[index] = Prediction(
+                spans, min(1.0, float(np.average(_confidences(lattice, row), weights=inside)))
+            )
+        return predictions
+
+    def objections(self, examples: Sequence[Example]) -> list[Prediction]:
+        """Its own answers, each as confident as the surest place at which it differs from the annotation."""
+        predictions = [Prediction((), 0.0)] * len(examples)
+        for index, spans, lattice, row in self._decoded([example.text for example in examples]):
+            offsets = token_offsets(examples[index].text, self._split)
+            places = [
+                covered_tokens(s, offsets) for s in set(spans) ^ set(cast(Sequence[Span], examples[index].answer))
+            ]
+            around = [(max(p.start - _SURROUNDINGS, 0), min(p.stop + _SURROUNDINGS, len(offsets))) for p in places]
+            predictions[index] = Prediction(
+                spans, max((lattice.stretch_probability(row, *a) for a in around), default=0)
+            )
+        return predictions
+
+    def _decoded(self, texts: Sequence[str]) -> Iterator[tuple[int, tuple[Span, ...], Lattice, int]]:
+        """A text's index and spans, and the lattice and the row of it that they come from."""
+        for batch in self._score(texts):
+            for row, index in enumerate(batch.indices):
+                offsets, lattice = token_offsets(texts[index], self._split), batch.lattice
+                spans = self._scheme.decode(lattice.best.tags[row, : len(offsets)], offsets, _confidences(lattice, row))
+                yield index, spans, lattice, row
+
+    def uncertainty(self, texts: Sequence[str], strategy: str, seed: int) -> Array:
+        scores, self._last_scored, room = np.zeros(len(texts)), [], _KEPT_NUMBERS
+        for batch in self._score(texts):
+            lattice = batch.lattice
+            if (room := room - batch.states.numel() - 8 * lattice.emissions.size) > 0:
+                self._last_scored.append((texts, batch))
+            if strategy == "entropy":
+                scores[batch.indices] = uncertainty.token_entropy(lattice.marginals, lattice.lengths)
+            elif strategy == "bald":
+                scores[batch.indices] = uncertainty.disagreement(self._dropout_paths(batch, seed))
+            elif strategy == "margin":
+                best, second = (paths.scores - lattice.log_partition for paths in (lattice.best, lattice.second_best))
+                scores[batch.indices] = 1 - uncertainty.margin(best, second)
+            else:
+                best = lattice.best.scores - lattice.log_partition
+                scores[batch.indices] = uncertainty.least_confidence(best, lattice.lengths)
+        return scores
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        """`texts` must each hold a token."""
+        wanted, readings = set(texts), {}
+
+        def take(scored: Sequence[str], batch: _Scored) -> None:
+            states, lengths = batch.states.numpy(force=True), batch.lattice.lengths.tolist()
+            for row, (index, end) in enumerate(zip(batch.indices.tolist(), accumulate(lengths), strict=True)):
+                if scored[index] in wanted:
+                    own = states[end - lengths[row] : end]
+                    readings[scored[index]] = _reading(own, batch.lattice.marginals[row, : lengths[row]])
+
+        for scored, batch in self._last_scored:
+            take(scored, batch)
+        others = [text for text in dict.fromkeys(texts) if text not in readings]
+        for batch in self._score(others):
+            take(others, batch)
+        return [readings[text] for text in texts]
+
+    def snapshot(self) -> Snapshot:
+        network = dict(self._layers.network.facts)
+        facts = {"labels": self._scheme.labels, "long_labels": self._scheme.long_labels, "network": network}
+        return Snapshot(arrays_of(self._layers), facts)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._scheme = TagScheme(tuple(snapshot.facts["labels"]), tuple(snapshot.facts["long_labels"]))
+        network = self._architecture.rebuild(snapshot.facts["network"])
+        self._layers = _Layers(network, self._scheme, self._architecture.recipe.dropout)
+        load_arrays(self._layers, snapshot.arrays)
+        self._last_scored = []
+
+    def _score(self, texts: Sequence[str]) -> Iterator[_Scored]:
+        """Batches of the texts that hold a token, so that only one batch's features are in memory."""
+        self.prepare(texts)
+        sizes = np.array([len(token_offsets(text, self._split)) for text in texts], dtype=np.int64)
+        filled, done = np.flatnonzero(sizes), 0
+        for batch in by_length(sizes[filled].tolist(), _SCORING_TOKENS):
+            with torch.no_grad():
+                states, emissions, lengths = self._layers(
+                    self._layers.network.inputs([texts[i] for i in filled[batch]])
+                )
+            yield _Scored(filled[batch], states, self._layers.crf.lattice(emissions, lengths))
+            done += len(batch)
+            self._progress(f"Scoring texts: {done:,} of {len(filled):,}")
+
+    @torch.no_grad()
+    def _dropout_paths(self, batch: _Scored, seed: int) -> Array:
+        """The best path under each dropout mask.
+
+        Everything under the output layer has run once. A pass drops the same units for every text,
+        so a score does not depend on a text's companions.
+        """
+        output, lengths = self._layers.output, batch.lattice.lengths
+        kept = np.random.default_rng(seed).random((_BALD_PASSES, output.in_features)) >= _BALD_DROPOUT
+        paths = []
+        for mask in torch.as_tensor(kept / (1 - _BALD_DROPOUT)).to(output.weight):
+            emissions = padded(nn.functional.linear(batch.states, output.weight * mask, output.bias), lengths)
+            paths.append(self._layers.crf.lattice(emissions, lengths).best.tags * batch.lattice.mask)
+        return np.stack(paths).astype(np.int16)
+
+
+def _confidences(lattice: Lattice, row: int) -> Array:
+    """Each token's probability of the tag that it got."""
+    positions = np.arange(lattice.lengths[row])
+    return lattice.marginals[row, positions, lattice.best.tags[row, positions]]
+
+
+def _pieces(rows: Array, tags: Array, scheme: TagScheme) -> Iterator[tuple[Array, Array]]:
+    """Cut a long sequence between spans, never inside one."""
+    start = 0
+    while start < len(tags):
+        end = min(start + _TRAINING_PIECE, len(tags))
+        while end < len(tags) and scheme.continues[tags[end]]:
+            end += 1
+        yield rows[start:end], tags[start:end]
+        start = end
+
+
+def _reading(states: Array, marginals: Array) -> Reading:
+    """Tagging structure is which tags compete at the doubtful tokens, and which tags stand before them."""
+    doubt = np.maximum(1 - marginals.max(axis=1), 0) + 1e-3
+    weights = doubt / doubt.sum()
+    weighted = marginals * weights[:, None]
+    counts = np.concatenate([marginals.T @ weighted, marginals[:-1].T @ weighted[1:]]).ravel()
+    return Reading(states, weights.astype(np.float32), np.sqrt(counts / counts.sum()).astype(np.float32))

@@ -1,0 +1,1 @@
+"""What the user knows, turned into labels on the pool."""

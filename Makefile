@@ -4,13 +4,17 @@ LABEL_STUDIO_VERSION = 1.23.2
 # uv compiles nothing, so without this each process that the tests start would compile all of its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install
+.PHONY: demo test check lint install
 
 demo: install
 	.venv/bin/winnow demo $(FILE) $(OPTIONS)
 
 test: install .venv-label-studio-ml/.installed
 	.venv/bin/pytest --numprocesses 2 --dist worksteal
+
+# The quick part: no Label Studio, and no test that trains a large model.
+check: lint
+	.venv/bin/pytest --numprocesses 2 --dist worksteal --ignore tests/live -m "not slow"
 
 lint: .venv/.installed
 	.venv/bin/ruff check .

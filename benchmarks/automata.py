@@ -12,8 +12,9 @@ from benchmarks.cold_start import DATA_SETS, split
 from benchmarks.common import SEEDS, Experiment, kept, main
 from benchmarks.spectral.automaton import Automaton, ensemble_scores, learn_automaton
 from benchmarks.spectral.hankel import Basis, Hankel, Phrase
-from winnow.core import Array, Kind, metrics
+from winnow import kinds
 from winnow.core.text import words
+from winnow.core.types import Array
 
 BASIS_SIZES = (10, 30, 100)
 TOKEN_BUDGETS = (7000, 30_000)
@@ -63,7 +64,7 @@ def points(name: str, seed: int) -> Iterator[dict[str, Any]]:
 
     def point(method: str, size: int, asked: Sequence[Sequence[str]], automata: list[Automaton]) -> dict[str, Any]:
         predicted = [(labels[best],) for best in ensemble_scores(automata, tested).argmax(axis=1)]
-        score = metrics.score(Kind.CLASSES, [example.answer for example in test], predicted)
+        score = kinds.CLASSES.score([example.answer for example in test], predicted)
         return {"method": method, "seed": seed, "size": size, "tokens": sum(map(len, asked)), "score": score}
 
     hankel = Hankel(sequences)

@@ -14,9 +14,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main, replay_of
-from winnow.core import Kind, metrics, silent
+from winnow import kinds
 from winnow.core.text import count_tokens
-from winnow.models.encoders.frozen import SENTENCE_ENCODER, SentenceEncoder
+from winnow.core.types import silent
+from winnow.models.encoders.frozen import SentenceEncoder
+from winnow.models.encoders.store import SENTENCE_ENCODER
 from winnow.selection.diverse import cluster_centres, diverse_order, largest_volume
 from winnow.simulation.curves import Point, Run
 from winnow.simulation.replay import Replay
@@ -68,7 +70,7 @@ def small_text_curve(base: Replay, strategy: str, seed: int) -> dict[str, Any]:
         if number:
             learner.update(pool.y[learner.query(num_samples=base.batch, query_strategy_kwargs=options)])
         predicted = [(labels[index],) for index in learner.classifier.predict(test)]
-        score = metrics.score(Kind.CLASSES, [example.answer for example in base.test], predicted)
+        score = kinds.CLASSES.score([example.answer for example in base.test], predicted)
         tokens = sum(count_tokens(base.pool[index].text) for index in learner.indices_labeled)
         curve.append(asdict(Point(len(learner.indices_labeled), tokens, score)))
     return {"curve": curve, "chosen": [base.pool[index].id for index in learner.indices_labeled]}

@@ -17,15 +17,20 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main
-from winnow.core import Array, Background, Example, Problem, Resources, silent
 from winnow.core.text import count_tokens
-from winnow.learning.learner import Learner
-from winnow.models.encoders.frozen import SENTENCE_ENCODER, SentenceEncoder
+from winnow.core.types import Array, Document, Label, Resources, silent
+from winnow.kinds.base import Problem
+from winnow.learning.learner import Learner, Lesson
+from winnow.learning.team import Team
+from winnow.models.encoders.frozen import SentenceEncoder
+from winnow.models.encoders.store import SENTENCE_ENCODER
 from winnow.selection import phrases
 from winnow.selection.clustering import k_means
 from winnow.selection.terms import pool_terms
 from winnow.settings import Settings
-from winnow.simulation.judge import BlindJudge, ask_phrases, winnow_choice
+from winnow.simulation.judge import BlindJudge, Chooser, ask_phrases, winnow_choice
+from winnow.teachers.phrases import Phrases
+from winnow.teachers.self_training import teachers_from
 from winnow.teachers.waves import meanings, next_phrases
 
 DATA_SETS = ("imdb", "ag_news")
@@ -40,22 +45,31 @@ class Split:
     """Of the shuffled training set: 10,000 to draw pools from, and the judge's half. The next 2,000 are for tuning."""
 
     problem: Problem
-    source: Sequence[Example]
-    judged: Sequence[Example]
-    test: Sequence[Example]
+    source: Sequence[Label]
+    judged: Sequence[Label]
+    test: Sequence[Label]
 
-    def pool(self, seed: int) -> list[Example]:
+    def pool(self, seed: int) -> list[Label]:
         return [self.source[index] for index in np.sort(np.random.default_rng(seed).permutation(10_000)[:8000])]
 
-    def learner(self) -> Learner:
-        return Learner(self.problem, Settings(suggestions="never"), RESOURCES)
+    def team(self) -> Team:
+        return Team([self.problem], Settings(suggestions="never"), RESOURCES)
+
+    def fitted(self, labelled: Sequence[Label], texts: Sequence[str], ticked: Sequence[Label] = ()) -> Learner:
+        team = self.team()
+        team.fit([Lesson(labelled, teachers_from(Phrases(self.problem.labels, ticked)))], documents(texts))
+        return team.lead
+
+
+def documents(texts: Sequence[str]) -> list[Document]:
+    return [Document(number, text) for number, text in enumerate(texts)]
 
 
 @cache
 def split(name: str) -> Split:
     train, test = (load(name, part).tasks.labelled for part in ("train", "test"))
     train, test = ([some[i] for i in np.random.default_rng(0).permutation(len(some))] for some in (train, test))
-    problem = load(name, "train").layout.problem
+    problem = load(name, "train").control.problem
     return Split(problem, train[:10_000], train[len(train) // 2 :], test[:4000])
 
 
@@ -69,16 +83,16 @@ def candidates(texts: Sequence[str]) -> list[str]:
     return [terms.names[number] for number in phrases.judgeable(terms)]
 
 
-def in_order(order: Sequence[str]) -> Callable[[Learner, Background, int], Sequence[str]]:
-    return lambda _, background, count: order[len(background.phrases) :][:count]
+def in_order(order: Sequence[str]) -> Chooser:
+    return lambda team, pool, so_far, count: order[len(so_far.asked) :][:count]
 
 
-def named_phrases(data: Split, texts: Sequence[str]) -> list[Example]:
+def named_phrases(data: Split, texts: Sequence[str]) -> list[Label]:
     """The 20 phrases nearest to each class's name, ticked by nobody."""
     options = candidates(texts)
     _, affinity = meanings(options, data.problem.labels, RESOURCES)
     return [
-        Example(0, options[index], (label,))
+        Label(Document(0, options[index]), (label,))
         for label, column in zip(data.problem.labels, affinity.T, strict=True)
         for index in np.argsort(-column)[:20]
     ]
@@ -91,7 +105,7 @@ def phrase_runs(name: str, seed: int) -> Iterator[dict[str, Any]]:
     shuffled = np.random.default_rng(seed).permutation(options).tolist()
     choosers = {"default": winnow_choice, "frequent phrases": in_order(options), "random phrases": in_order(shuffled)}
     for method, choose in choosers.items():
-        curve, answers = ask_phrases(data.learner(), texts, data.test, judge(name), PHRASES, choose)
+        curve, answers = ask_phrases(data.team(), documents(texts), data.test, judge(name), PHRASES, choose)
         shown = phrases.contexts(pool_terms(texts), [answer.text for answer in answers])
         yield {
             "method": method,
@@ -99,26 +113,23 @@ def phrase_runs(name: str, seed: int) -> Iterator[dict[str, Any]]:
             "ticked": sum(bool(answer.answer) for answer in answers),
             "context_tokens": sum(count_tokens(line) for lines in shown for line in lines),
         }
-    learner = data.learner()
-    learner.fit([], Background(texts, named_phrases(data, texts)))
+    learner = data.fitted([], texts, named_phrases(data, texts))
     yield {"method": "class names", "curve": [{"examples": 0, "tokens": 0, "score": learner.evaluate(data.test)}]}
 
 
-def best_learner(
-    data: Split, texts: Sequence[str], named: Sequence[Example], labelled: list[Example]
-) -> dict[str, float]:
+def best_learner(data: Split, texts: Sequence[str], named: Sequence[Label], labelled: list[Label]) -> dict[str, float]:
     """Documents alone, self-trained, and self-trained with the class names. The best test score counts."""
-    learner, scores = data.learner(), {}
-    learner.fit(labelled, Background(texts))
-    scores["alone"] = learner.evaluate(data.test)
+    learner = data.fitted(labelled, texts)
+    scores = {"alone": learner.evaluate(data.test)}
     for _ in range(2 * learner.trained):
         guessed = sorted(zip(learner.model.predict(texts[:3000]), texts, strict=False), key=lambda p: -p[0].confidence)
-        by_class = [[Example(0, t, p.answer) for p, t in guessed if p.answer == (c,)] for c in data.problem.labels]
+        by_class = [
+            [Label(Document(0, t), p.answer) for p, t in guessed if p.answer == (c,)] for c in data.problem.labels
+        ]
         share = int(0.6 * len(guessed) / len(by_class))
-        learner.fit(labelled + [example for own in by_class for example in own[:share]], Background(texts))
+        learner = data.fitted(labelled + [example for own in by_class for example in own[:share]], texts)
     scores["self-trained"] = learner.evaluate(data.test)
-    learner.fit(labelled, Background(texts, named))
-    return scores | {"with names": learner.evaluate(data.test)}
+    return scores | {"with names": data.fitted(labelled, texts, named).evaluate(data.test)}
 
 
 def badge(embeddings: Array, answers: Array, chosen: list[int], count: int, seed: int) -> list[int]:
@@ -189,15 +200,13 @@ def equal_cost(name: str) -> Experiment:
 def speed() -> dict[str, float]:
     """Run it alone, for the memory is the whole process's. Nothing is cached but the encoder's download."""
     reviews = load("imdb", "train")
-    background = Background([example.text for example in reviews.tasks.labelled])
+    pool, names = [label.document for label in reviews.tasks.labelled], reviews.control.labels
     with tempfile.TemporaryDirectory() as empty:
         started = time.perf_counter()
-        chosen = next_phrases(
-            {name: name for name in reviews.layout.labels}, [], background, PHRASES, Resources(Path(empty))
-        )
+        chosen = next_phrases(names, [], pool, Phrases(names), PHRASES, Resources(Path(empty)))
         seconds = time.perf_counter() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return {"reviews": len(background.texts), "phrases": len(chosen), "seconds": seconds, "peak_memory_gb": peak}
+    return {"reviews": len(pool), "phrases": len(chosen), "seconds": seconds, "peak_memory_gb": peak}
 
 
 if __name__ == "__main__":

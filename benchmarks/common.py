@@ -19,8 +19,8 @@ from filelock import FileLock, Timeout
 
 import winnow
 from benchmarks.provenance import Code
-from winnow.core import Resources
 from winnow.core.storage import write_atomically
+from winnow.core.types import Resources
 from winnow.formats.files.datasets import Dataset, read_dataset
 from winnow.settings import Settings
 from winnow.simulation.replay import Replay, source_digest
@@ -84,7 +84,7 @@ def kept(name: str, compute: Callable[[], Any]) -> Any:
 
 def replay_of(train: Dataset, test: Dataset, **settings: Any) -> Replay:
     chosen, resources = train.adapt(Settings(**settings)), Resources(WORK / "cache")
-    return Replay(train.layout.problem, train.tasks.labelled, test.tasks.labelled, chosen, resources, checkpoints())
+    return Replay(train.control.problem, train.tasks.labelled, test.tasks.labelled, chosen, resources, checkpoints())
 
 
 @cache

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import Experiment, kept, main
-from winnow.core import Answer, Example, Kind, Span, Translation, metrics
+from winnow import kinds
+from winnow.core.types import Answer, Document, Span, Translation
+from winnow.kinds.base import Kind
 from winnow.quality import evaluation
 
 TRIALS, POOL = 1000, 30_000
@@ -37,8 +39,8 @@ class Imported(Population):
     """In two imports. The first one's evaluation tasks are all answered when the second comes."""
 
     @cached_property
-    def _tasks(self) -> list[Example]:
-        return [Example(task, str(task)) for task in range(len(self.expected))]
+    def _tasks(self) -> list[Document]:
+        return [Document(task, str(task)) for task in range(len(self.expected))]
 
     def draw(self, size: int, rng: np.random.Generator) -> Sequence[int]:
         seed, most = int(rng.integers(2**31)), max(SIZES)
@@ -70,7 +72,7 @@ def classes(count: int, right: float, skew: float = 0, errors: str = "uniform", 
     if errors == "rare are hard":  # and are taken for common ones
         common = rng.choice(count, POOL, p=shares)
         other = np.where(common == truth, other, common)
-    return Population(Kind.CLASSES, *([(str(c),) for c in side] for side in (truth, np.where(wrong, other, truth))))
+    return Population(kinds.CLASSES, *([(str(c),) for c in side] for side in (truth, np.where(wrong, other, truth))))
 
 
 def several_classes(count: int, right: float, skew: float = 0, seed: int = 0) -> Population:
@@ -79,7 +81,7 @@ def several_classes(count: int, right: float, skew: float = 0, seed: int = 0) ->
     shares *= 2 / shares.sum()
     truth = rng.random((POOL, count)) < shares
     guess = rng.random((POOL, count)) < np.where(truth, right, (1 - right) * shares)
-    return Population(Kind.CLASSES, *([tuple(map(str, np.flatnonzero(row))) for row in s] for s in (truth, guess)))
+    return Population(kinds.CLASSES, *([tuple(map(str, np.flatnonzero(row))) for row in s] for s in (truth, guess)))
 
 
 def spans(per_text: float, right: float, clustered: bool = False, seed: int = 0) -> Population:
@@ -90,7 +92,7 @@ def spans(per_text: float, right: float, clustered: bool = False, seed: int = 0)
         fates = np.where(rng.random(count) < chance, rng.integers(1, 4, count), 0).tolist()
         expected.append(tuple(Span(at, at + 1, "A") for at, fate in enumerate(fates) if fate != 1))
         predicted.append(tuple(Span(at, at + 1, "AAB"[fate]) for at, fate in enumerate(fates) if fate != 3))
-    return Population(Kind.SPANS, expected, predicted)
+    return Population(kinds.SPANS, expected, predicted)
 
 
 def translations(right: float, seed: int = 0) -> Population:
@@ -101,7 +103,7 @@ def translations(right: float, seed: int = 0) -> Population:
         draft = np.where(rng.random(length) < rng.beta(6 * right, 6 * (1 - right)), words, words + 1000)
         expected.append((Translation(" ".join(map(str, words))),))
         predicted.append((Translation(" ".join(map(str, draft[: length - rng.integers(2)]))),))
-    return Population(Kind.TRANSLATION, expected, predicted)
+    return Population(kinds.TRANSLATION, expected, predicted)
 
 
 SCENARIOS: dict[str, Callable[..., Population]] = {
@@ -136,11 +138,11 @@ SCENARIOS |= {
 def measure(population: Population, size: int, trials: int = TRIALS, seed: int = 0) -> dict[str, float]:
     """`held` is a percentage of the trials. `spread` is the width of the central 95% of their estimates."""
     kind, rng, found = population.kind, np.random.default_rng([seed, size]), []
-    truth = metrics.score(kind, population.expected, population.predicted)
+    truth = kind.score(population.expected, population.predicted)
     for _ in range(trials):
         tasks = population.draw(size, rng)
         sample = [[side[task] for task in tasks] for side in (population.expected, population.predicted)]
-        found.append([metrics.estimate(kind, *sample), *metrics.interval(kind, *sample)])
+        found.append([kind.estimate(*sample), *kind.interval(*sample)])
     estimates, low, high = np.array(found).T
     return {
         "tasks": size,
@@ -154,7 +156,7 @@ def measure(population: Population, size: int, trials: int = TRIALS, seed: int =
 
 def measured(name: str) -> list[dict[str, Any]]:
     population = SCENARIOS[name](seed=SEED)
-    sizes = SIZES[:2] if population.kind is Kind.TRANSLATION else SIZES  # BLEU is slow, and small samples are hardest
+    sizes = SIZES[:2] if population.kind is kinds.TRANSLATION else SIZES  # BLEU is slow, and small samples are hardest
     return [{"scenario": name} | measure(population, size, seed=SEED) for size in sizes]
 
 

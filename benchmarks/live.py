@@ -16,15 +16,16 @@ import numpy as np
 from benchmarks.common import SEEDS, load, save
 from benchmarks.studio import PeakMemory
 from tests.live.harness import ACCOUNT, Project, Service, wait_for
-from winnow.backend.state.model_store import load_learner
+from winnow.backend.state.model_store import load_team
 from winnow.backend.studio.client import LabelStudioError
-from winnow.core import Example, Resources, silent
+from winnow.core.types import Label, Resources, silent
 from winnow.demo.launcher import free_port, running_label_studio
 from winnow.formats.studio.config import write_config
-from winnow.formats.studio.tasks import write_result
-from winnow.learning.learner import Learner
+from winnow.formats.studio.results import write_result
+from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
 from winnow.models.encoders import hub
-from winnow.models.encoders.frozen import WORD_ENCODER
+from winnow.models.encoders.store import WORD_ENCODER
 from winnow.settings import Settings
 
 ANNOTATIONS = 700
@@ -50,11 +51,11 @@ def annotate(project: Project) -> dict[str, Any]:
 
 def measure(folder: Path) -> dict[str, Any]:
     train, test = load("conll2003", "train"), load("conll2003", "test").tasks.labelled
-    pool, layout = train.tasks.labelled, train.layout
-    gold = {example.text: write_result(example.answer, example.text, layout) for example in pool}
+    pool, control = train.tasks.labelled, train.control
+    gold = {example.text: write_result(example.answer, example.text, control) for example in pool}
     hub.fetch(WORD_ENCODER, print)
     with running_label_studio(folder / "label-studio", ACCOUNT, free_port()) as client:
-        project, service = Project(client, folder, 0, config=write_config(layout), gold=gold), Service(client, folder)
+        project, service = Project(client, folder, 0, config=write_config(control), gold=gold), Service(client, folder)
         project.add([example.text for example in pool])
         try:
             service.serve()
@@ -72,10 +73,10 @@ def measure(folder: Path) -> dict[str, Any]:
     history, encoded_at = project.status["history"], played.pop("encoded_at")
     warm = [entry["seconds"] for entry in history if entry["started"] > encoded_at]
 
-    def retrained(labelled: list[Example], seed: int) -> float:
-        learner = Learner(layout.problem, Settings(suggestions="never", seed=seed), Resources(project.folder.features))
-        learner.fit(labelled)
-        return learner.evaluate(test)
+    def retrained(labelled: list[Label], seed: int) -> float:
+        team = Team([control.problem], Settings(suggestions="never", seed=seed), Resources(project.folder.features))
+        team.fit([Lesson(labelled)], [])
+        return team.lead.evaluate(test)
 
     drawn = [[pool[i] for i in np.random.default_rng(seed).permutation(len(pool))[:ANNOTATIONS]] for seed in SEEDS]
     return played | {
@@ -88,7 +89,7 @@ def measure(folder: Path) -> dict[str, Any]:
         "round_seconds_median": statistics.median(warm),
         "round_seconds_max": max(warm),
         "peak_memory_gb": memory.bytes / 1e9,
-        "test_f1": load_learner(project.folder, silent).evaluate(test),
+        "test_f1": load_team(project.folder, silent).lead.evaluate(test),
         "random_test_f1": [retrained(labelled, seed) for seed, labelled in enumerate(drawn)],
     }
 

@@ -28,7 +28,7 @@ from benchmarks.studio import (
 )
 from tests.live.harness import Project, RedisServer, wait_for
 from winnow.demo.launcher import find_label_studio
-from winnow.models.encoders.frozen import SENTENCE_ENCODER
+from winnow.models.encoders.store import SENTENCE_ENCODER
 
 ANNOTATED, WARM_ROUNDS, SUBMITS = 300, 2, 200
 

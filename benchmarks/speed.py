@@ -17,10 +17,12 @@ from sklearn.cluster import SpectralClustering
 
 from benchmarks.common import SEEDS, WORK, Experiment, checkpoints, kept, load, main
 from benchmarks.tagging import COMPARED_UNTIL, replay, run
-from winnow.core import Array, Example, silent
-from winnow.learning.learner import Learner
-from winnow.models.encoders import frozen, hub
-from winnow.models.encoders.frozen import WORD_ENCODER, WordEncoder
+from winnow.core.types import Array, Label, silent
+from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
+from winnow.models.encoders import frozen, loading
+from winnow.models.encoders.frozen import WordEncoder
+from winnow.models.encoders.store import WORD_ENCODER
 from winnow.models.filters import similarity
 from winnow.selection import ordering
 from winnow.selection.clustering import similarity as affinity
@@ -36,28 +38,28 @@ def cpu(work: Callable[[], Any]) -> float:
     return time.process_time() - started
 
 
-def labelled(seed: int = 0) -> list[Example]:
+def labelled(seed: int = 0) -> list[Label]:
     pool = replay("ner").pool
     return [pool[index] for index in np.random.default_rng(seed).permutation(len(pool))[:LABELS]]
 
 
-def new_learner(**settings: Any) -> Learner:
+def new_team(**settings: Any) -> Team:
     base = replay("ner", **settings)
-    return Learner(base.problem, base.settings.changed(suggestions="always"), base.resources)
+    return Team([base.problem], base.settings.changed(suggestions="always"), base.resources)
 
 
-def one_round(learner: Learner, number: int = 0) -> None:
+def one_round(team: Team, number: int = 0) -> None:
     """Each has 20 other labels than the one before, as in use."""
-    pool = replay("ner").pool
-    chosen = learner.run_round([*labelled()[20 * number :], *labelled(1)[: 20 * number]], pool, QUEUE)
-    learner.suggest([pool[pick.id - 1].text for pick in chosen.picks])
+    pool = replay("ner").documents
+    chosen = team.run_round([Lesson([*labelled()[20 * number :], *labelled(1)[: 20 * number]])], pool, QUEUE)
+    team.lead.suggest([pool[pick.id - 1].text for pick in chosen.picks])
 
 
 def warm_rounds() -> dict[str, Any]:
     """As many as it takes for the filter to be retrained once."""
-    learner, filtering, spent = new_learner(), ordering.without_redundancy, []
-    learner.model.prepare([example.text for example in replay("ner").pool])
-    one_round(new_learner())  # imports and the tokens' offsets are there in a warm round
+    team, filtering, spent = new_team(), ordering.without_redundancy, []
+    team.lead.model.prepare([example.text for example in replay("ner").pool])
+    one_round(new_team())  # imports and the tokens' offsets are there in a warm round
 
     def timed(*arguments: Any) -> Any:
         started = time.process_time()
@@ -66,13 +68,13 @@ def warm_rounds() -> dict[str, Any]:
         return picks
 
     with patch.object(ordering, "without_redundancy", timed):
-        rounds = [cpu(partial(one_round, learner, n)) for n in reversed(range(learner.settings.filter_period))]
-    return {"seconds": np.mean(rounds), "filter_seconds": np.mean(spent), "f1": learner.evaluate(replay("ner").test)}
+        rounds = [cpu(partial(one_round, team, n)) for n in reversed(range(team.settings.filter_period))]
+    return {"seconds": np.mean(rounds), "filter_seconds": np.mean(spent), "f1": team.lead.evaluate(replay("ner").test)}
 
 
 def fine_tuned_round() -> dict[str, Any]:
-    learner = new_learner(model="fine-tuned", filter="none")
-    return {"seconds": cpu(partial(one_round, learner)), "f1": learner.evaluate(replay("ner").test)}
+    team = new_team(model="fine-tuned", filter="none")
+    return {"seconds": cpu(partial(one_round, team)), "f1": team.lead.evaluate(replay("ner").test)}
 
 
 def rounds() -> dict[str, Any]:
@@ -81,7 +83,7 @@ def rounds() -> dict[str, Any]:
 
 def encoding() -> dict[str, Any]:
     texts = [example.text for example in load("conll2003", "dev").tasks.labelled]
-    tokenizer, network = hub.load_encoder(WORD_ENCODER, silent)
+    tokenizer, network = loading.load_encoder(WORD_ENCODER, silent)
 
     @torch.inference_mode()
     def plain() -> None:
@@ -113,10 +115,10 @@ def dense_clusters(points: Array, count: int, seed: int) -> Array:
 
 def clustering() -> dict[str, Any]:
     texts = [e.text for part in ("train", "test", "dev") for e in load("conll2003", part).tasks.labelled]
-    learner, rows = new_learner(), []
-    learner.fit(labelled())
-    learner.model.prepare(texts)
-    grouper = similarity.SiameseFilter(learner.model, None)
+    team, rows = new_team(), []
+    team.fit([Lesson(labelled())], [])
+    team.lead.model.prepare(texts)
+    grouper = similarity.SiameseFilter(team.lead.model, None)
     grouper.fit(texts[::20], 0)
     for count in CANDIDATES:
         started = time.process_time()

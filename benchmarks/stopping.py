@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.common import SEEDS, Experiment, kept, load, main
 from benchmarks.tagging import TASKS, replay
-from winnow.core import Kind, from_plain, to_plain
+from winnow import kinds
 from winnow.quality.stopping import Checkpoint, advise, remember
 from winnow.simulation.replay import schedule
 
@@ -27,20 +27,20 @@ def recorded(task: str) -> dict[str, Any]:
     dev = load(name, "dev", column).tasks.labelled[:1500] if task != "chunks" else []
     run, rounds = base.run("default", 0, UNTIL[task]), []
     for count in range(1, len(schedule(len(base.pool), UNTIL[task])) + 1):
-        learner, point = base.final_learner(replace(run, curve=run.curve[:count])), run.curve[count - 1]
-        answers = [*map(to_plain, learner.answers([example.text for example in held]))]
+        learner, point = base.final_team(replace(run, curve=run.curve[:count])).lead, run.curve[count - 1]
+        answers = [*map(kinds.SPANS.to_plain, learner.answers([example.text for example in held]))]
         rounds.append({"labels": point.examples, "test": point.score, "dev": learner.evaluate(dev), "answers": answers})
-    return {"pool": len(order), "truth": [to_plain(example.answer) for example in held], "rounds": rounds}
+    return {"pool": len(order), "truth": [kinds.SPANS.to_plain(example.answer) for example in held], "rounds": rounds}
 
 
 def first_advice(record: dict[str, Any], number: int) -> dict[str, Any] | None:
     """As in Label Studio, one label in ten goes to the slice until it is full."""
     members, checkpoints = range(number * SLICE, (number + 1) * SLICE), []
     for step in record["rounds"]:
-        answers = {member: from_plain(step["answers"][member]) for member in members}
+        answers = {member: kinds.SPANS.from_plain(step["answers"][member]) for member in members}
         checkpoints = remember(checkpoints, Checkpoint(step["labels"], answers))
-        truth = {member: from_plain(record["truth"][member]) for member in members[: step["labels"] // 9]}
-        if advise(Kind.SPANS, checkpoints, truth).stop:
+        truth = {member: kinds.SPANS.from_plain(record["truth"][member]) for member in members[: step["labels"] // 9]}
+        if advise(kinds.SPANS, checkpoints, truth).stop:
             return {"share": (step["labels"] + len(truth)) / record["pool"], "test": step["test"], "dev": step["dev"]}
     return None
 

@@ -16,12 +16,13 @@ import psutil
 
 from benchmarks.common import load
 from tests.live.harness import ACCOUNT, Project, Service, empty_database, wait_for
-from winnow.core import Span
+from winnow.core.types import Span
 from winnow.demo.launcher import free_port, running_label_studio
 from winnow.demo.projects import ENTITIES
 from winnow.formats.studio.config import write_config
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.sources import Text
 
 _NAME = re.compile(r"\b(Tom|Mary|John)\b|(?<= )[A-Z][a-z]+")
 
@@ -58,9 +59,9 @@ def tagging_project(service: Service, size: int, annotated: int) -> Project:
 
 
 def classes_project(service: Service, texts: list[str], annotated: int, name: str = "") -> Project:
-    layout = Layout("kind", "choices", "text", "text", (f"{name}personal", f"{name}other"))
-    gold = {t: write_result((layout.labels[not re.search(r"\b(I|you|we)\b", t, re.I)],), t, layout) for t in texts}
-    project = Project(service.client, service.state, 0, config=write_config(layout), gold=gold)
+    control = Control("kind", "choices", Text("text", "text"), (f"{name}personal", f"{name}other"))
+    gold = {t: write_result((control.labels[not re.search(r"\b(I|you|we)\b", t, re.I)],), t, control) for t in texts}
+    project = Project(service.client, service.state, 0, config=write_config(control), gold=gold)
     project.add(texts, annotated)
     return project
 

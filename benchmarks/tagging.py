@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import DATA, SEEDS, Experiment, load, main, replay_of
-from winnow.core import Example, Span
 from winnow.core.text import count_tokens, token_offsets
+from winnow.core.types import Document, Label, Span
 from winnow.formats.files.resources import read_pairs
-from winnow.models.encoders.frozen import SENTENCE_ENCODER
+from winnow.learning.learner import Lesson
+from winnow.models.encoders.store import SENTENCE_ENCODER
 from winnow.models.filters.similarity import ClusterNetFilter
 from winnow.simulation.curves import Run
 from winnow.simulation.replay import Replay, schedule
@@ -87,16 +88,16 @@ def with_other_digits(text: str, rng: np.random.Generator) -> str:
     return "".join(str(rng.integers(10)) if character.isdigit() else character for character in text)
 
 
-def renumbered(originals: Sequence[Example], rng: np.random.Generator) -> list[Example]:
+def renumbered(originals: Sequence[Label], rng: np.random.Generator) -> list[Label]:
     """As in a log: the same line with other digits and a running number."""
     templates = [originals[number % TEMPLATES] for number in range(len(originals))]
     return [
-        Example(10**6 + number, f"{with_other_digits(template.text, rng)} {1000 + number}", template.answer)
+        Label(Document(10**6 + number, f"{with_other_digits(template.text, rng)} {1000 + number}"), template.answer)
         for number, template in enumerate(templates)
     ]
 
 
-def reworded(originals: Sequence[Example], rng: np.random.Generator) -> list[Example]:
+def reworded(originals: Sequence[Label], rng: np.random.Generator) -> list[Label]:
     """Prose sentences with other digits, and one word outside any entity replaced at random."""
     fillers = sorted({word for example in originals for word in example.text.split() if word.islower()})
     templates = [example for example in originals if sum(map(str.islower, example.text.split())) >= 3][:TEMPLATES]
@@ -109,11 +110,11 @@ def reworded(originals: Sequence[Example], rng: np.random.Generator) -> list[Exa
         (start, end), word = free[rng.integers(len(free))], fillers[rng.integers(len(fillers))]
         shift = len(word) - (end - start)
         moved = [s if s.start < start else Span(s.start + shift, s.end + shift, s.label) for s in spans]
-        copies.append(Example(10**6 + number, text[:start] + word + text[end:], tuple(moved)))
+        copies.append(Label(Document(10**6 + number, text[:start] + word + text[end:]), tuple(moved)))
     return copies
 
 
-def near_copies(copy: Callable[[Sequence[Example], np.random.Generator], list[Example]]) -> Experiment:
+def near_copies(copy: Callable[[Sequence[Label], np.random.Generator], list[Label]]) -> Experiment:
     """5,000 CoNLL sentences, and 50 near-copies each of 100 of them."""
     base, rng = replay("ner"), np.random.default_rng(0)
     originals = [base.pool[index] for index in rng.permutation(len(base.pool))[:5000]]
@@ -147,12 +148,12 @@ def cluster_use() -> Experiment:
 
     def result() -> list[dict[str, Any]]:
         base, rows = replay("ner", "dev"), []
-        learner = base.learner(base.settings, 0)
-        learner.fit(base.pool[::25])
+        team = base.team(base.settings, 0)
+        team.fit([Lesson(base.pool[::25])], [])
         texts = [example.text for example in base.pool[1::10]]
         for per_example in (True, False):
             for seed in SEEDS:
-                net = ClusterNetFilter(learner.model, None, clusters=20, per_example=per_example)
+                net = ClusterNetFilter(team.lead.model, None, clusters=20, per_example=per_example)
                 net.fit(texts, seed)
                 sizes = np.bincount(net.group(texts, 20, seed))
                 rows.append(

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import SEEDS, Experiment, kept, load, main, replay_of
-from winnow.backend.queue.planner import DRAFTED_TOKENS
-from winnow.core import Example
 from winnow.core.text import count_tokens
-from winnow.learning.learner import Learner
+from winnow.core.types import Label
+from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
 from winnow.models.translation.languages import T5
 from winnow.selection.pools import fitting
 from winnow.simulation.replay import Replay
@@ -44,11 +44,11 @@ def replay(data: str, translator: str, **settings: Any) -> Replay:
     return replay_of(load(data, "train"), load(data, "test"), **SIZES[translator].settings, **settings)
 
 
-def learned(base: Replay, labelled: list[Example], test: int | None = None) -> dict[str, float]:
-    learner, started = base.learner(base.settings, 0), time.process_time()
-    learner.fit(labelled)
+def learned(base: Replay, labelled: list[Label], test: int | None = None) -> dict[str, float]:
+    team, started = base.team(base.settings, 0), time.process_time()
+    team.fit([Lesson(labelled)], [])
     facts = {"examples": len(labelled), "tokens": sum(count_tokens(example.text) for example in labelled)}
-    return facts | {"cpu_seconds": time.process_time() - started} | learner.scores(base.test[:test])
+    return facts | {"cpu_seconds": time.process_time() - started} | team.lead.scores(base.test[:test])
 
 
 def full(data: str) -> Experiment:
@@ -68,13 +68,13 @@ def lift() -> Experiment:
 def timed_rounds() -> list[dict[str, float]]:
     """By the clock, so on an idle machine and with two threads: all 1,000 annotations at once, and then 20 more."""
     base = replay(MULTI30K, "t5")
-    learner, rounds = Learner(base.problem, base.settings, base.resources), []
+    team, rounds = Team([base.problem], base.settings, base.resources), []
     for count in (1000, 1020):
         started, cpu = time.time(), time.process_time()
-        picks = learner.run_round(base.pool[:count], base.pool[count:], learner.settings.queue_size).picks
+        picks = team.run_round([Lesson(base.pool[:count])], base.documents[count:], team.settings.queue_size).picks
         texts = [base.pool[pick.id - 1].text for pick in picks]
-        learner.suggest(texts[: fitting(texts, DRAFTED_TOKENS)])
-        learner.scores(base.test[: count // 10])
+        team.lead.suggest(texts[: fitting(texts, base.problem.kind.usual.queued_tokens)])
+        team.lead.scores(base.test[: count // 10])
         rounds.append(
             {"annotations": count, "seconds": time.time() - started, "cpu_seconds": time.process_time() - cpu}
         )
@@ -86,7 +86,7 @@ def curve(translator: str, method: str, seed: int) -> dict[str, Any]:
     base = replay(MULTI30K, translator, beam=1)
     base = replace(base, test=base.test[: size.test], batch=size.batch, start=size.batch)
     run = base.run(method, seed, size.batch * size.rounds / len(base.pool))
-    dev = base.final_learner(run).evaluate(load(MULTI30K, "dev").tasks.labelled[: size.dev])
+    dev = base.final_team(run).lead.evaluate(load(MULTI30K, "dev").tasks.labelled[: size.dev])
     return {"method": method, "seed": seed, "curve": [*map(asdict, run.curve)], "dev": dev}
 
 

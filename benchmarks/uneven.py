@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.cold_start import RESOURCES, split
 from benchmarks.common import Experiment, kept, main
-from winnow.core import Background, labels_of, metrics
-from winnow.learning.learner import Learner
+from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
 from winnow.settings import Settings
 
 LABELS = (23, 72, 150, 400)
@@ -23,17 +23,17 @@ def drawn(seed: int) -> list[dict[str, Any]]:
     pool = data.pool(seed)
     order = np.random.default_rng(seed).permutation(len(pool))
     for count in LABELS:
-        learner, labelled = Learner(data.problem, Settings(), RESOURCES), [pool[index] for index in order[:count]]
-        learner.fit(labelled, Background([example.text for example in pool]))
-        answers = learner.answers([example.text for example in data.test])
+        team, labelled = Team([data.problem], Settings(), RESOURCES), [pool[index] for index in order[:count]]
+        team.fit([Lesson(labelled)], [label.document for label in pool])
+        answers = team.lead.answers([example.text for example in data.test])
         runs.append(
             {
                 "seed": seed,
                 "examples": count,
-                "score": metrics.score(data.problem.kind, [example.answer or () for example in data.test], answers),
-                "labelled": Counter(label for example in labelled for label in labels_of(example.answer or ())),
-                "predicted": Counter(label for answer in answers for label in labels_of(answer)),
-                "suggests": learner.suggests,
+                "score": data.problem.kind.score([example.answer for example in data.test], answers),
+                "labelled": Counter(label for example in labelled for label in example.answer),
+                "predicted": Counter(label for answer in answers for label in answer),
+                "suggests": team.lead.suggests,
             }
         )
     return runs

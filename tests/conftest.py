@@ -10,10 +10,9 @@ import hypothesis
 import pytest
 from click.testing import CliRunner
 
-from tests.samples import SPANS, TAGGED
+from tests.samples import SPANS, TAGGED, Solo
 from winnow.cli import main
-from winnow.core import Resources
-from winnow.learning.learner import Learner
+from winnow.core.types import Resources
 from winnow.models.filters import similarity
 from winnow.models.tagging.networks import FrozenEncoder
 from winnow.settings import Settings
@@ -36,7 +35,7 @@ def resources(state):
 @pytest.fixture(scope="session")
 def tagger(resources):
     """The default tagger, trained on 150 sample texts."""
-    learner = Learner(SPANS, Settings(suggestions="always"), resources)
+    learner = Solo(SPANS, Settings(suggestions="always"), resources)
     learner.fit(TAGGED[:150])
     return learner.model
 

@@ -3,11 +3,15 @@
 import random
 from dataclasses import replace
 
-from winnow.core import Example, Translation
 from winnow.core.text import token_offsets
+from winnow.core.types import Document, Label, Translation
 from winnow.demo.projects import ENTITIES, TOPICS, sample_texts
 from winnow.formats.studio.config import write_config
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.results import write_result
+from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
+from winnow.teachers.phrases import Phrases
+from winnow.teachers.self_training import teachers_from
 
 TAGGED = [example for _, example in sample_texts()]
 STRATEGIES = ("margin", "entropy", "bald", "least-confidence")
@@ -16,8 +20,45 @@ CONFIG = write_config(ENTITIES)
 GOLD = {example.text: write_result(example.answer, example.text, ENTITIES) for example in TAGGED}
 
 
+class Solo:
+    """A team for one control, which also answers for its learner."""
+
+    def __init__(self, problem, *arguments):
+        self.team = Team([problem], *arguments)
+        self.selector, self.snapshots, self.restore = self.team.selector, self.team.snapshots, self.team.restore
+
+    def __getattr__(self, name):
+        return getattr(self.team.lead, name)
+
+    def fit(self, labels, texts=(), ticked=()):
+        self._teachers = teachers_from(Phrases(self.problem.labels, ticked))
+        self.team.fit([Lesson(labels, self._teachers)], documents(texts))
+
+    def choose(self, labels, pool, size):
+        return self.selector.choose(Lesson(labels, vars(self).get("_teachers", ())), pool, size)
+
+    def run_round(self, labels, pool, size):
+        return self.team.run_round([Lesson(labels)], pool, size)
+
+
+def build_model(problem, settings, resources):
+    return Team([problem], settings, resources).lead.model
+
+
+def answered(number, text, answer):
+    return Label(Document(number, text), answer)
+
+
+def documents(texts):
+    return [Document(number, text) for number, text in enumerate(texts)]
+
+
+def written(answer):
+    return "".join(part.text for part in answer)
+
+
 def unlabelled(examples):
-    return [replace(example, answer=None) for example in examples]
+    return [example.document for example in examples]
 
 
 def export(labelled, pool=()):
@@ -58,4 +99,4 @@ def toy_pairs(count):
     while len(pairs) < count:
         source, target = map(" ".join, zip(phrase(), rng.choice([*_VERBS.items()]), phrase(), strict=True))
         pairs[source] = target
-    return [Example(n, source, (Translation(target),)) for n, (source, target) in enumerate(pairs.items(), 10)]
+    return [answered(n, source, (Translation(target),)) for n, (source, target) in enumerate(pairs.items(), 10)]

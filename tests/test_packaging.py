@@ -13,6 +13,7 @@ import pytest
 from tests.samples import TAGGED
 
 ROOT = Path(__file__).parent.parent
+pytestmark = pytest.mark.slow
 
 
 def run(*command, **options):

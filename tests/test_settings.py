@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from winnow import kinds
 from winnow.backend.state.folder import with_local_files
-from winnow.core import Kind, WinnowError, storage
+from winnow.core import storage
+from winnow.core.types import WinnowError
 from winnow.settings import Settings, parse_assignments, parse_settings
 
 
@@ -57,7 +59,7 @@ def test_a_language_pair_is_read_with_its_regions(pair):
 )
 def test_one_language_with_its_region_is_no_pair(given):
     with pytest.raises(WinnowError, match=f"not a pair.* or {given[:2].lower()}-(en|de)"):
-        parse_settings({"languages": given}).changed(beam=2).check(Kind.TRANSLATION)
+        kinds.TRANSLATION.check(parse_settings({"languages": given}).changed(beam=2))
 
 
 @pytest.mark.parametrize("given", ["en", "en-de-fr", "es-ar-en", "en > de > fr", "en-", "../x > en"])

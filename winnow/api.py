@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from winnow import core
-from winnow.core import WinnowError
+from winnow.core import types
+from winnow.core.types import WinnowError
 from winnow.export import portable
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.results import write_result
 
 __all__ = ["Model", "Prediction", "Span", "WinnowError", "load"]
 
@@ -39,8 +39,8 @@ class Prediction:
 class Model:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._portable = portable.load(Path(folder))
-        self.kind: str = self._portable.layout.problem.kind.value
-        self.labels: tuple[str, ...] = self._portable.layout.labels
+        self.kind: str = self._portable.control.kind.name
+        self.labels: tuple[str, ...] = self._portable.control.labels
 
     def predict(self, texts: Iterable[str]) -> list[Prediction]:
         """One prediction for each text, in order."""
@@ -49,14 +49,17 @@ class Model:
             raise WinnowError('Give predict a list of strings, such as ["One text."].')
         return [self._public(text, found) for text, found in zip(given, self._portable.predict(given), strict=True)]
 
-    def _public(self, text: str, found: core.Prediction) -> Prediction:
-        spans = (part for part in found.answer if isinstance(part, core.Span))
+    def _public(self, text: str, found: types.Prediction) -> Prediction:
+        parts = {self.kind: found.answer}
         return Prediction(
-            tuple(Span(s.start, s.end, s.label, text[s.start : s.end], s.confidence or 0.0) for s in spans),
-            tuple(part for part in found.answer if isinstance(part, str)),
-            core.translation_of(found.answer),
+            tuple(
+                Span(s.start, s.end, s.label, text[s.start : s.end], s.confidence or 0.0)
+                for s in parts.get("spans", ())
+            ),
+            parts.get("classes", ()),
+            "".join(part.text for part in parts.get("translation", ())),
             found.confidence,
-            write_result(found.answer, text, self._portable.layout),
+            write_result(found.answer, text, self._portable.control),
         )
 
 

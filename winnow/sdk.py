@@ -25,8 +25,8 @@ from winnow.backend.http.routes import is_signed_event, refuse
 from winnow.backend.jobs.scheduler import new_scheduler
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.studio.client import LabelStudio
-from winnow.core import WinnowError
 from winnow.core.terminal import make_log_printable
+from winnow.core.types import WinnowError
 
 __all__ = ["WinnowBackend"]
 

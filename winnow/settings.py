@@ -10,16 +10,14 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import PydanticCustomError
 
-from winnow.core import Kind, WinnowError, locales
+from winnow.core import locales
 from winnow.core.text import Split
+from winnow.core.types import WinnowError
 
 ModelName = Literal["default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"]
 Strategy = Literal["auto", "margin", "entropy", "bald", "least-confidence", "coverage", "distraction", "random"]
 Filter = Literal["auto", "siamese", "integrated", "cosine", "isolated", "sentence", "copies", "none"]
 LSTM = "lstm"  # the translator that needs no download
-
-_TRANSLATION_ONLY = ("coverage", "distraction")
-_NOT_FOR_TRANSLATION = ("margin", "entropy", "bald")
 
 
 class Settings(BaseModel):
@@ -91,27 +89,6 @@ class Settings(BaseModel):
                 "languages, put > between them."
             )
         return locales.source_and_target(self.languages)
-
-    def check(self, kind: Kind) -> None:
-        """Refuse what is made for another kind of project."""
-        if self.phrases and kind is not Kind.CLASSES:
-            raise WinnowError(
-                f"The setting phrases is for classification, and this control labels {kind}. Remove it or, if the "
-                "config also has Choices, name them: control=NAME."
-            )
-        if self.model != "default" and kind is not Kind.SPANS:
-            raise WinnowError(f"model={self.model} cannot label {kind}. Choose from: default.")
-        unfit = _NOT_FOR_TRANSLATION if kind is Kind.TRANSLATION else _TRANSLATION_ONLY
-        if self.strategy in unfit:
-            others = ", ".join(name for name in get_args(Strategy) if name not in unfit)
-            raise WinnowError(f"strategy={self.strategy} is not for {kind}. Choose from: {others}.")
-        if kind is Kind.TRANSLATION and not self.translates:
-            raise WinnowError(
-                'To translate, set languages, such as {"languages": "en-de"} or --set languages=en-de. Or set '
-                "translator to a Hugging Face model, or to lstm to learn from nothing."
-            )
-        if kind is Kind.TRANSLATION and not self.translator:
-            self.language_pair()
 
     def changed(self, **changes: Any) -> Settings:
         return parse_settings(self.model_dump(exclude_unset=True) | changes)

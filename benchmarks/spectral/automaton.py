@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.spectral.hankel import Basis, Phrase
-from winnow.core import Array
+from winnow.core.types import Array
 
 _STATES = 10
 _LONGEST_NGRAM = 4

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from winnow.core import Array
+from winnow.core.types import Array
 from winnow.selection.maxvolume import max_volume_block
 
 Phrase: TypeAlias = tuple[str, ...]

@@ -17,14 +17,15 @@ from winnow.backend.http import routes
 from winnow.backend.studio import url_texts
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.url_texts import UrlTexts
-from winnow.core import WinnowError, silent
+from winnow.core.types import WinnowError, silent
 from winnow.formats.files import decoding
 from winnow.formats.studio.config import parse_config
-from winnow.formats.studio.controls import LONGEST_TEXT, NoText
+from winnow.formats.studio.sources import LONGEST_TEXT, NoText
 from winnow.formats.studio.tasks import read_tasks
-from winnow.models.encoders import hub
+from winnow.models.encoders import hub, loading
 from winnow.models.encoders.cache import FeatureCache
-from winnow.models.encoders.frozen import SENTENCE_ENCODER, SentenceEncoder
+from winnow.models.encoders.frozen import SentenceEncoder
+from winnow.models.encoders.store import SENTENCE_ENCODER
 
 TOKEN = "a-token-for-tests"
 
@@ -132,7 +133,7 @@ def test_a_models_own_code_is_not_run(tmp_path):
     for change, message in ((own_class, "custom code"), ({"attn_implementation": "nobody/nothing"}, "never runs")):
         path.write_text(json.dumps(config | change))
         with pytest.raises(WinnowError, match=message):
-            hub.load_encoder(str(path.parent), silent)
+            loading.load_encoder(str(path.parent), silent)
     assert not (tmp_path / "ran").exists()
 
 

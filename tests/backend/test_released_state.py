@@ -15,12 +15,12 @@ import pytest
 from winnow import api
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.migration import old_recipe
-from winnow.backend.state.model_store import load_learner
+from winnow.backend.state.model_store import load_team
 from winnow.backend.status import page, prometheus
 from winnow.backend.status.report import project_status
-from winnow.core import silent
-from winnow.formats.studio.config import served_layout
-from winnow.formats.studio.tasks import write_result
+from winnow.core.types import silent
+from winnow.formats.studio.config import served_control
+from winnow.formats.studio.results import write_result
 
 RELEASED = Path(__file__).parents[1] / "released" / "1"
 NAMES = ("tagger", "phrases", "translator")
@@ -61,9 +61,9 @@ def test_a_state_folder_has_the_same_answers_history_and_evaluation_tasks(name, 
     assert {key: status[key] for key in expected["status"]} == expected["status"] | corrected
     assert (folder.manifest().evaluation, folder.damaged_files()) == (expected["evaluation"], [])
     config = (RELEASED / name / "export" / "label_config.xml").read_text()
-    layout, texts = served_layout(config, folder.settings()), list(expected["predictions"])
-    answers = load_learner(folder, silent).answers(texts)
-    assert [write_result(answer, text, layout) for answer, text in zip(answers, texts, strict=True)] == rounded(
+    control, texts = served_control(config, folder.settings()), list(expected["predictions"])
+    answers = load_team(folder, silent).lead.answers(texts)
+    assert [write_result(answer, text, control) for answer, text in zip(answers, texts, strict=True)] == rounded(
         [prediction["result"] for prediction in expected["predictions"].values()]
     )
     assert f"Released {name}" in page.render([report], "")
@@ -78,8 +78,8 @@ def test_a_state_folder_from_before_the_status_page_opens_whole_and_needs_no_new
     assert {key: status[key] for key in expected["status"]} == expected["status"] | {"state": "not running"}
     assert folder.damaged_files() == []
     settings = folder.settings()
-    assert folder.manifest().served == old_recipe(served_layout(expected["label_config"], settings), settings)
-    found = load_learner(folder, silent).suggest(list(expected["predictions"]))
+    assert folder.manifest().served == old_recipe(served_control(expected["label_config"], settings), settings)
+    found = load_team(folder, silent).lead.suggest(list(expected["predictions"]))
     assert [[list(p.answer), pytest.approx(p.confidence, abs=0.01)] for p in found] == [
         *expected["predictions"].values()
     ]

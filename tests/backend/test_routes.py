@@ -15,9 +15,10 @@ from winnow.backend.http.routes import create_app
 from winnow.backend.state import model_store
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.records import Manifest, PastRound
-from winnow.core import silent
+from winnow.core.types import silent
 from winnow.demo.projects import marked_up
-from winnow.models.encoders import frozen, hub
+from winnow.learning.learner import Lesson
+from winnow.models.encoders import frozen, loading
 from winnow.settings import Settings
 
 LOGIN = ("lead", "pässword")
@@ -48,9 +49,12 @@ def backend(tmp_path):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     backend, settings = Backend(tmp_path_factory.mktemp("trained")), Settings(suggestions="always")
-    learner = model_store.new_learner(backend.folder, SPANS, settings, silent)
-    learner.fit(TAGGED[:150] + [marked_up(0, f"[{name}|PER] smiled.") for name in ("Maria", "Tom", "Aiko", "Lena")])
-    model_store.save_learner(backend.folder, learner, settings)
+    team = model_store.new_team(backend.folder, SPANS, settings, silent)
+    team.fit(
+        [Lesson(TAGGED[:150] + [marked_up(0, f"[{name}|PER] smiled.") for name in ("Maria", "Tom", "Aiko", "Lena")])],
+        [],
+    )
+    model_store.save_team(backend.folder, team, settings)
     past = PastRound(round=1, started=0, seconds=1, labels=154, trained=True, suggestions=True, scored=0, evaluated=0)
     backend.folder.write(Manifest(history=[past], evaluation=[1000]))
     return backend
@@ -123,19 +127,19 @@ def test_before_any_model_predict_stores_nothing(backend):
 
 
 def test_a_slow_model_loads_once_while_health_and_setup_answer(trained, monkeypatch):
-    loading, release, loads, load = threading.Event(), threading.Event(), [], hub.load_encoder
+    began, release, loads, load = threading.Event(), threading.Event(), [], loading.load_encoder
 
     def slow_load(*arguments):
         loads.append(arguments[0])
-        loading.set()
+        began.set()
         assert release.wait(120)
         return load(*arguments)
 
-    monkeypatch.setattr(hub, "load_encoder", slow_load)
+    monkeypatch.setattr(loading, "load_encoder", slow_load)
     monkeypatch.setattr(frozen, "_loaded", {})
     with ThreadPoolExecutor(3) as threads:
         answers = [threads.submit(trained.predict, f"Guest {n} flew to Lisbon.") for n in range(3)]
-        assert loading.wait(120)
+        assert began.wait(120)
         assert trained.app.test_client().get("/health").json["status"] == "UP"
         assert trained.setup().status_code == 200
         assert not any(answer.done() for answer in answers)
@@ -145,7 +149,8 @@ def test_a_slow_model_loads_once_while_health_and_setup_answer(trained, monkeypa
 
 
 def test_the_server_and_the_help_start_without_torch():
-    program = "import sys, winnow.cli, winnow.backend.server, winnow.backend.refresh; sys.exit('torch' in sys.modules)"
+    modules = "winnow.cli, winnow.backend.http.server, winnow.backend.jobs.refresh"
+    program = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 

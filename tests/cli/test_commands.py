@@ -23,6 +23,7 @@ def written(name, content):
     return name
 
 
+@pytest.mark.slow
 def test_rank_prints_unlabelled_tasks_with_suggestions(winnow):
     result = winnow("rank", written("export.json", export(TAGGED[:60], TAGGED[60:200])), "--top", 30)
     rows = [json.loads(line) for line in result.stdout.splitlines()]
@@ -41,6 +42,7 @@ def test_rank_orders_a_text_file(winnow, config):
     assert "cold start" in result.stderr
 
 
+@pytest.mark.slow
 def test_simulate_reports_and_resumes(winnow, monkeypatch):
     train, test = written("train.conll", conll(TAGGED[:100])), written("test.conll", conll(TAGGED[400:430]))
     command = ["simulate", train, "--test", test, "--seeds", 2, "--batch", 10, "--json", "out.json"]
@@ -62,6 +64,7 @@ def test_simulate_reports_and_resumes(winnow, monkeypatch):
     assert result.stdout.splitlines()[-1].startswith("To reach 99% of the full span F1")
 
 
+@pytest.mark.slow
 def test_a_resumed_simulation_equals_an_uninterrupted_one(winnow, tmp_path):
     train, test = written("train.json", export(TAGGED[:90])), written("test.json", export(TAGGED[400:420]))
     command = ["simulate", train, "--test", test, "--seeds", 1, "--batch", 9, "--methods", "margin+siamese"]
@@ -137,5 +140,5 @@ def test_a_service_counts_only_the_cores_that_it_may_use():
 def test_the_demo_hides_most_labels_of_a_table(tmp_path):
     (tmp_path / "a.csv").write_text("Text;Label\n" + "".join(f"Text {n};{'AB'[n % 2]}\n" for n in range(20)))
     project = from_file(tmp_path / "a.csv", ("PER",), Settings())
-    assert (project.layout.type, project.layout.labels) == ("choices", ("A", "B"))
-    assert (len(project.examples), sum(e.answer is not None for e in project.examples)) == (20, 5)
+    assert (project.control.type, project.control.labels) == ("choices", ("A", "B"))
+    assert (len(project.examples), sum("annotations" in task for task in project.tasks)) == (20, 5)

@@ -16,11 +16,13 @@ if __name__ == "__main__":
     with atheris.instrument_imports(include=["winnow"]):
         import winnow.formats.resources  # noqa: F401 (and with it every other parser)
 
-from winnow.core import WinnowError, segments, silent
+from winnow.core import segments
+from winnow.core.types import WinnowError, silent
 from winnow.formats.files.datasets import read_dataset
 from winnow.formats.files.resources import read_pairs, read_parallel, read_vectors
 from winnow.formats.studio.config import parse_config
-from winnow.formats.studio.tasks import read_tasks, write_result
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.tasks import read_tasks
 from winnow.settings import parse_settings
 
 CONFIG = """<View><Labels name="n" toName="t" value="$offer"><Label value="A" alias="a"/><Label value="B"/></Labels>
@@ -28,11 +30,11 @@ CONFIG = """<View><Labels name="n" toName="t" value="$offer"><Label value="A" al
 <Choices name="c" toName="t" choice="multiple" visibleWhen="x"><Choice value="A"/></Choices>
 <TextArea name="w" toName="t"/><Text name="t" value="$text"/>
 <Text name="u" value="At $a.b[0]" valueType="text"/></View>"""
-LAYOUTS = [parse_config(CONFIG, control) for control in "nxcw"]
+CONTROLS = [parse_config(CONFIG, control) for control in "nxcw"]
 SPAN = {"start": 0, "end": 5, "text": "Anna,", "labels": ["B"]}
 VALUES = [SPAN, {"taxonomy": [["p", "q"]]}, {"choices": ["A"]}, {"text": ["Hola. Sí."]}]
 RESULT = [
-    {"from_name": y.control, "to_name": "t", "type": y.type, "value": v} for y, v in zip(LAYOUTS, VALUES, strict=True)
+    {"from_name": y.name, "to_name": "t", "type": y.type, "value": v} for y, v in zip(CONTROLS, VALUES, strict=True)
 ]
 DATA = {"text": "Anna, (go). On", "offer": [{"value": "C", "children": []}], "a": {"b": [1]}}
 TASK = {"id": 1, "data": DATA, "annotations": [{"result": RESULT, "ground_truth": False}, {"result": RESULT[:1]}]}
@@ -43,11 +45,11 @@ FLAT = [
 
 
 def dataset(path):
-    for layout in (None, *LAYOUTS):
+    for control in (None, *CONTROLS):
         with suppress(WinnowError):
-            found = read_dataset(path, layout)
+            found = read_dataset(path, control)
             for example in found.tasks.labelled:
-                json.dumps(write_result(example.answer, example.text, found.layout, found.data.get(example.id)))
+                json.dumps(write_result(example.answer, example.text, found.control, found.data.get(example.id)))
 
 
 def config(path):

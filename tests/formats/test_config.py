@@ -1,21 +1,23 @@
 import pytest
 
-from winnow.core import Span, WinnowError
+from winnow.core.types import Span, WinnowError
 from winnow.formats.studio.config import parse_config, write_config
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import read_tasks, write_result
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.sources import Text
+from winnow.formats.studio.tasks import read_tasks
 
 TEXT = '<Text name="body" value="$doc.body"/>'
 LABELS = '<Labels name="ner" toName="body"><Label value="Person" alias="PER"/><Label value="地名 x"/></Labels>'
 CHOICES = '<Choices name="mood" toName="body"><Choice value="Good"/><Choice value="Bad"/></Choices>'
-LAYOUT = parse_config(f"<View><!-- note --><View>{CHOICES}{LABELS}</View>{TEXT}</View>")
+CONTROL = parse_config(f"<View><!-- note --><View>{CHOICES}{LABELS}</View>{TEXT}</View>")
 
 
 def test_control_field_labels_and_aliases_come_from_the_config():
-    assert Layout("ner", "labels", "body", "doc.body", ("PER", "地名 x"), False, ("Person", "地名 x")) == LAYOUT
-    assert LAYOUT.text_of({"doc": {"body": "Hi"}}) == LAYOUT.text_of({"$undefined$": "Hi"}) == "Hi"
-    assert [LAYOUT.text_of({"doc": {"body": value}}) for value in (None, 7, [])] == ["", "7", ""]
-    assert parse_config(write_config(LAYOUT)).problem == LAYOUT.problem
+    assert Control("ner", "labels", Text("body", "doc.body"), ("PER", "地名 x"), False, ("Person", "地名 x")) == CONTROL
+    assert CONTROL.source.text_of({"doc": {"body": "Hi"}}) == CONTROL.source.text_of({"$undefined$": "Hi"}) == "Hi"
+    assert [CONTROL.source.text_of({"doc": {"body": value}}) for value in (None, 7, [])] == ["", "7", ""]
+    assert parse_config(write_config(CONTROL)).problem == CONTROL.problem
 
 
 def test_a_setting_names_the_control():
@@ -54,18 +56,18 @@ def marked(*spans, **details):
 
 def test_results_round_trip_and_each_span_keeps_its_confidence():
     text, spans = task()["data"]["doc"]["body"], (Span(2, 6, "PER", 0.25), Span(12, 21, "PER", 0.75))
-    result = write_result(spans, text, LAYOUT)
+    result = write_result(spans, text, CONTROL)
     assert [(region["value"]["text"], region["score"]) for region in result] == [
         ("Zoe\u0308", 0.25),
         ("Anna Berg", 0.75),
     ]
-    assert read_tasks([task({"result": result})], LAYOUT).labelled[0].answer == spans
+    assert read_tasks([task({"result": result})], CONTROL).labelled[0].answer == spans
 
 
 def test_skips_drafts_and_predictions_are_not_labels_but_an_empty_annotation_is():
     suggestion = marked((12, 16, "Anna", "PER"))
     skipped, suggested = task(suggestion | {"was_cancelled": True}), task() | {"predictions": [suggestion]}
-    found = read_tasks([skipped, suggested | {"drafts": [suggestion]}, task(marked())], LAYOUT)
+    found = read_tasks([skipped, suggested | {"drafts": [suggestion]}, task(marked())], CONTROL)
     assert (len(found.set_aside), len(found.pool), [example.answer for example in found.labelled]) == (1, 1, [()])
 
 
@@ -74,13 +76,13 @@ def test_ground_truth_wins_and_then_the_latest():
         marked((2, 6, None, "PER"), updated_at="2026-01-01"),
         marked((12, 16, None, "PER"), updated_at="2026-02-01"),
     )
-    found = read_tasks([task(new, old), task(new, old | {"ground_truth": True})], LAYOUT)
+    found = read_tasks([task(new, old), task(new, old | {"ground_truth": True})], CONTROL)
     assert [example.answer[0].start for example in found.labelled] == [12, 2]
 
 
 def test_spans_of_a_control_that_the_config_lacks_do_not_count_as_no_entities():
     region = marked((12, 16, "Anna", "PER"))["result"][0] | {"from_name": "renamed"}
-    found = read_tasks([task({"result": [region]})], LAYOUT)
+    found = read_tasks([task({"result": [region]})], CONTROL)
     assert (found.labelled, ["does not have" in note for note in found.notes]) == ([], [True])
 
 
@@ -96,6 +98,6 @@ def test_spans_of_a_control_that_the_config_lacks_do_not_count_as_no_entities():
     ],
 )
 def test_what_cannot_be_learned_is_reported(spans, answer, note):
-    found = read_tasks([task(marked(*spans))], LAYOUT)
+    found = read_tasks([task(marked(*spans))], CONTROL)
     assert [example.answer for example in found.labelled] == ([] if answer is None else [answer])
     assert [note in reported for reported in found.notes] == ([True] if note else [])

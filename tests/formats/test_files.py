@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seqeval.metrics import f1_score
 
-from winnow.core import Kind, Span, WinnowError, silent
-from winnow.core.metrics import score
+from winnow import kinds
+from winnow.core.types import Span, WinnowError, silent
 from winnow.formats.files.conll import read_conll
 from winnow.formats.files.datasets import read_dataset
 from winnow.formats.files.resources import read_pairs, read_parallel, read_vectors
-from winnow.formats.studio.controls import Layout
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.sources import Text
 
 WORDS = ["#tag", "Zoë", "Berg", "Anna", "saw", "Rome"]
 SPANS = [("Zoë Berg", "PER"), ("Anna", "PER"), ("Rome", "LOC")]
@@ -98,7 +99,7 @@ def test_scores_agree_with_seqeval(sentences):
     sides = [[[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1)]
     lines = [[line for tags in side for line in [*(f"w {tag}" for tag in tags), ""]] for side in sides]
     expected, predicted = ([example.answer for example in read_conll(None, side)] for side in lines)
-    assert score(Kind.SPANS, expected, predicted) == pytest.approx(100 * f1_score(*sides, zero_division=0))
+    assert kinds.SPANS.score(expected, predicted) == pytest.approx(100 * f1_score(*sides, zero_division=0))
 
 
 def test_a_text_file_is_one_task_a_line(saved):
@@ -127,7 +128,7 @@ CELL = json.dumps([VALUE]).replace('"', '""')
 )
 def test_exports_give_their_layout_and_labels(saved, name, content):
     dataset = read_dataset(saved(content, name))
-    assert (dataset.layout.control, dataset.layout.field, dataset.layout.labels) == ("ner", "body", ("LOC",))
+    assert (dataset.control.name, dataset.control.source.field, dataset.control.labels) == ("ner", "body", ("LOC",))
     assert [(e.id, e.answer) for e in dataset.tasks.labelled] == [(7, (Span(3, 7, "LOC"),))]
     assert [(e.id, e.text) for e in dataset.tasks.pool] == [(9, "it rained")]
 
@@ -257,33 +258,33 @@ def test_exports_that_would_be_misread_are_refused(saved, task, message):
 
 
 def test_a_column_stands_in_for_the_configs_field_but_a_source_of_texts_does_not(saved):
-    layout = Layout("topic", "choices", "t", "doc.body", ("A",))
-    dataset = read_dataset(saved("id,Sentence,source\n4,It rained,web\n", "a.csv"), layout, texts_only=True)
+    control = Control("topic", "choices", Text("t", "doc.body"), ("A",))
+    dataset = read_dataset(saved("id,Sentence,source\n4,It rained,web\n", "a.csv"), control, texts_only=True)
     assert dataset.data == {4: {"id": "4", "source": "web", "doc": {"body": "It rained"}}}
     with pytest.raises(WinnowError, match="no text in the field"):
-        read_dataset(saved("remark,source\nIt rained,web\n", "a.csv"), layout)
+        read_dataset(saved("remark,source\nIt rained,web\n", "a.csv"), control)
 
 
 def test_a_label_is_the_same_however_its_accents_are_encoded(saved):
     path = saved("label,text\nCaf\u00e9,a\nCafe\u0301,b\n", "a.csv")
     assert [e.answer for e in read_dataset(path).tasks.labelled] == [("Caf\u00e9",)] * 2
-    layout = Layout("label", "choices", "text", "text", ("Cafe\u0301",))
-    assert [e.answer for e in read_dataset(path, layout).tasks.labelled] == [("Cafe\u0301",)] * 2
+    control = Control("label", "choices", Text("text", "text"), ("Cafe\u0301",))
+    assert [e.answer for e in read_dataset(path, control).tasks.labelled] == [("Cafe\u0301",)] * 2
 
 
-def learned(path, layout=None, **options):
-    tasks = read_dataset(path, layout, **options).tasks
-    return [(e.text, e.answer) for e in sorted([*tasks.labelled, *tasks.pool], key=lambda e: e.id)]
+def learned(path, control=None, **options):
+    tasks = read_dataset(path, control, **options).tasks
+    return [(e.text, getattr(e, "answer", None)) for e in sorted([*tasks.labelled, *tasks.pool], key=lambda e: e.id)]
 
 
 ROME = ("in Rome", (Span(3, 7, "LOC"),))
-PLACES = Layout("ner", "labels", "t", "text", ("LOC",))
-MOODS = Layout("mood", "choices", "t", "doc.body", ("A", "B"))
+PLACES = Control("ner", "labels", Text("t", "text"), ("LOC",))
+MOODS = Control("mood", "choices", Text("t", "doc.body"), ("A", "B"))
 TWO = [("good", ("A",)), ("bad", ("B",))]
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "layout", "expected"),
+    ("name", "content", "control", "expected"),
     [
         ("topic.csv", "text,topic\nin Rome,news\n", PLACES, [("in Rome", None)]),
         ("span.json", [FLAT[0] | {"category": "x"}, FLAT[1] | {"category": "y"}], None, [ROME, ("it rained", None)]),
@@ -307,7 +308,7 @@ TWO = [("good", ("A",)), ("bad", ("B",))]
         (
             "cased.csv",
             "Title,bodyText,mood\nHi,good,A\n",
-            replace(MOODS, field=" $Title\n$bodyText"),
+            replace(MOODS, source=Text("t", " $Title\n$bodyText")),
             [("Hi\ngood", ("A",))],
         ),
         ("spaces.conll", "in -X- _ O\nRome -X- _ B-Big city\n", None, [("in Rome", (Span(3, 7, "Big city"),))]),
@@ -333,8 +334,8 @@ TWO = [("good", ("A",)), ("bad", ("B",))]
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 16 else "",
 )
-def test_files_that_could_be_misread(saved, name, content, layout, expected):
-    assert learned(saved(content if isinstance(content, str) else json.dumps(content), name), layout) == expected
+def test_files_that_could_be_misread(saved, name, content, control, expected):
+    assert learned(saved(content if isinstance(content, str) else json.dumps(content), name), control) == expected
 
 
 def test_classes_in_the_column_of_a_span_control_are_not_taken_for_no_entities(saved):
@@ -349,7 +350,7 @@ def test_an_export_of_another_control_is_not_taken_for_no_entities(saved):
 
 def test_a_misspelt_control_names_the_nearest_column(saved):
     with pytest.raises(WinnowError, match=r"no column is called 'moood'.*\bmood"):
-        read_dataset(saved("text,mood\ngood,A\n", "a.csv"), control="moood")
+        read_dataset(saved("text,mood\ngood,A\n", "a.csv"), wanted="moood")
 
 
 def test_a_translation_is_the_target_whatever_other_columns_there_are(saved):
@@ -359,5 +360,5 @@ def test_a_translation_is_the_target_whatever_other_columns_there_are(saved):
 
 @pytest.mark.parametrize(("name", "content"), [("a.json", json.dumps(FULL)), ("a.conll", "in O\nRome B-LOC\n")])
 def test_labels_are_passed_over_where_only_texts_are_wanted(saved, name, content):
-    layout = replace(PLACES, field="body")
-    assert learned(saved(content, name), layout, texts_only=True)[0] == ("in Rome", None)
+    control = replace(PLACES, source=Text("t", "body"))
+    assert learned(saved(content, name), control, texts_only=True)[0] == ("in Rome", None)

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.samples import CLASSES, SPANS, TAGGED
-from winnow.core import Background, Example, Span, Translation, WinnowError
+from tests.samples import CLASSES, SPANS, TAGGED, Solo, answered
 from winnow.core.text import token_offsets
+from winnow.core.types import Span, Translation, WinnowError
 from winnow.demo.projects import marked_up
 from winnow.formats.studio.config import parse_config
-from winnow.formats.studio.tasks import read_tasks, write_result
-from winnow.learning.learner import Learner
-from winnow.models.encoders.frozen import MULTILINGUAL_ENCODER, WORD_ENCODER
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.tasks import read_tasks
 from winnow.models.encoders.language import is_foreign
+from winnow.models.encoders.store import MULTILINGUAL_ENCODER, WORD_ENCODER
 from winnow.settings import Settings, parse_settings
 
 TEXT = '<Text name="t" value="$text"/>'
@@ -47,34 +47,41 @@ def choices(name="mood", target="t", more=""):
     ],
 )
 def test_the_evident_control_is_served(parts, control):
-    assert parse_config(f"<View>{''.join(parts)}{TEXT}</View>").control == control
+    assert parse_config(f"<View>{''.join(parts)}{TEXT}</View>").name == control
 
 
 def test_several_text_tags():
     texts, data = '<Text name="a" value="$title"/><Text name="b" value="$body"/>', {"title": "Hi", "body": "There"}
     one, both = (parse_config(f"<View>{texts}{choices(target=target)}</View>") for target in ("b", "a,b"))
-    assert (one.text_of(data), one.unread, both.text_of(data), both.unread) == ("There", ("a",), "Hi\nThere", ())
+    assert (one.source.text_of(data), one.around.unread, both.source.text_of(data), both.around.unread) == (
+        "There",
+        ("a",),
+        "Hi\nThere",
+        (),
+    )
 
 
 def test_words_around_a_variable_count_for_offsets_but_not_for_classes():
     text, data = '<Text name="t" value="From $who.name: $text"/>', {"who": {"name": "Bo"}, "text": "Hi $text"}
-    assert parse_config(f"<View>{LABELS}{text}</View>").text_of(data) == "From Bo: Hi $text"
-    assert parse_config(f"<View>{LABELS}{text}</View>").text_of({}) == ""
-    assert parse_config(f'<View>{choices()}<Text name="t" value="Read: $text"/></View>').text_of(data) == "Hi $text"
+    assert parse_config(f"<View>{LABELS}{text}</View>").source.text_of(data) == "From Bo: Hi $text"
+    assert parse_config(f"<View>{LABELS}{text}</View>").source.text_of({}) == ""
+    assert (
+        parse_config(f'<View>{choices()}<Text name="t" value="Read: $text"/></View>').source.text_of(data) == "Hi $text"
+    )
 
 
 def test_labels_from_task_data():
-    layout = parse_config(
+    control = parse_config(
         f'<View><Labels name="n" toName="t" value="$offer"><Label value="ANY"/></Labels>{TEXT}</View>'
     )
     first = {"text": "Anna left", "offer": [{"value": "Person", "alias": "PER"}]}
     second = {"text": "Rome", "offer": json.dumps([{"value": "LOC"}])}
-    layout = layout.with_labels_of({"data": data} for data in (first, second, {"offer": 7}, {}))
-    assert (layout.labels, layout.names) == (("ANY", "LOC", "PER"), ("ANY", "LOC", "Person"))
+    control = control.with_labels_of({"data": data} for data in (first, second, {"offer": 7}, {}))
+    assert (control.labels, control.names) == (("ANY", "LOC", "PER"), ("ANY", "LOC", "Person"))
     known = parse_config(f'<View><Labels name="n" toName="t" value="$offer"/>{TEXT}</View>').with_labels(("LOC",))
     assert known.with_labels_of([{"data": first}]).labels == ("LOC", "PER")
     answer = (Span(0, 2, "ANY"), Span(2, 4, "PER"), Span(5, 9, "LOC"))
-    assert [r["value"]["labels"] for r in write_result(answer, "Anna left", layout, first)] == [["ANY"], ["PER"]]
+    assert [r["value"]["labels"] for r in write_result(answer, "Anna left", control, first)] == [["ANY"], ["PER"]]
 
 
 def test_a_taxonomy_of_spans_is_refused_by_name():
@@ -127,7 +134,7 @@ def test_punctuation_stays_where_a_label_usually_has_it():
 
 
 def test_other_controls_and_relations_are_left_alone():
-    layout, example = parse_config(f"<View>{LABELS}{choices()}{COMMENT}{TEXT}</View>"), marked_up(1, "[Anna|PER] left")
+    control, example = parse_config(f"<View>{LABELS}{choices()}{COMMENT}{TEXT}</View>"), marked_up(1, "[Anna|PER] left")
     (span,) = annotation(example)["result"]
     others = [
         span | {"from_name": "mood", "type": "choices", "value": span["value"] | {"choices": ["no"]}},
@@ -135,7 +142,7 @@ def test_other_controls_and_relations_are_left_alone():
         {"type": "relation", "from_id": "a", "to_id": "b", "labels": []},
     ]
     found = read_tasks(
-        [{"id": 1, "data": {"text": example.text}, "annotations": [{"result": [*others, span]}]}], layout
+        [{"id": 1, "data": {"text": example.text}, "annotations": [{"result": [*others, span]}]}], control
     )
     assert (found.labelled, found.notes) == ([example], {})
 
@@ -180,7 +187,7 @@ def test_every_result_fits_its_config_and_reads_back(text, names, aliased, data)
     options = "".join(
         f"<{option} value={quoteattr(n)} {f'alias={s!r}' * aliased}/>" for n, s in zip(names, stored, strict=True)
     )
-    layout = parse_config(f'<View><{tag} name="c" toName="t" choice="multiple">{options}</{tag}>{TEXT}</View>')
+    control = parse_config(f'<View><{tag} name="c" toName="t" choice="multiple">{options}</{tag}>{TEXT}</View>')
     if tag == "Labels":
         words = [(a, b) for a, b in token_offsets(text, "words").tolist() if text[a:b].isalnum()]
         answer = tuple(Span(a, b, data.draw(st.sampled_from(stored)), 0.5) for a, b in words)
@@ -188,7 +195,7 @@ def test_every_result_fits_its_config_and_reads_back(text, names, aliased, data)
         answer = (Translation(text.strip()),)
     else:
         answer = tuple(sorted(data.draw(st.sets(st.sampled_from(stored)))))
-    result = json.loads(json.dumps(write_result(answer, text, layout)))
+    result = json.loads(json.dumps(write_result(answer, text, control)))
     for region in result:
         value = region["value"]
         assert (region["from_name"], region["to_name"], region["type"]) == ("c", "t", tag.lower())
@@ -197,7 +204,7 @@ def test_every_result_fits_its_config_and_reads_back(text, names, aliased, data)
         )
         assert tag != "Labels" or text[value["start"] : value["end"]] == value["text"]
     assert (
-        read_tasks([{"id": 1, "data": {"text": text}, "annotations": [{"result": result}]}], layout).labelled[0].answer
+        read_tasks([{"id": 1, "data": {"text": text}, "annotations": [{"result": result}]}], control).labelled[0].answer
         == answer
     )
 
@@ -230,27 +237,28 @@ def test_english_with_foreign_names_codes_or_a_few_foreign_texts_is_not_foreign(
     assert all(is_foreign([example.text for example in sentences(language)]) for language in FRAMES)
 
 
+@pytest.mark.slow
 def test_a_pool_that_is_not_english_gets_a_multilingual_encoder_and_keeps_it(resources):
-    learner, examples = Learner(SPANS, Settings(suggestions="always"), resources), {n: sentences(n) for n in FRAMES}
+    learner, examples = Solo(SPANS, Settings(suggestions="always"), resources), {n: sentences(n) for n in FRAMES}
     learner.fit(TAGGED[:10])
     assert learner.model.pretrained == WORD_ENCODER
     learner.fit([example for own in examples.values() for example in own[:-1]])
     unseen = [own[-1] for own in examples.values()]
     assert learner.answers([example.text for example in unseen]) == [example.answer for example in unseen]
-    restored = Learner(SPANS, Settings(suggestions="always"), resources)
+    restored = Solo(SPANS, Settings(suggestions="always"), resources)
     restored.restore(learner.snapshots())
     restored.fit(TAGGED[:10])
     assert learner.model.pretrained == restored.model.pretrained == MULTILINGUAL_ENCODER
 
 
 def test_a_classifier_sees_the_language_in_its_unlabelled_pool(resources):
-    learner = Learner(CLASSES, Settings(suggestions="always"), resources)
+    learner = Solo(CLASSES, Settings(suggestions="always"), resources)
     labelled = [
-        Example(1, "The team won the match.", ("Sports",)),
-        Example(2, "The bank's profits rose.", ("Business",)),
+        answered(1, "The team won the match.", ("Sports",)),
+        answered(2, "The bank's profits rose.", ("Business",)),
     ]
     pool = ["球队赢得了比赛。", "Банк увеличил прибыль.", "Die Mannschaft hat das Spiel gewonnen."]
-    learner.fit(labelled, Background(pool))
+    learner.fit(labelled, pool)
     assert learner.answers(pool) == [("Sports",), ("Business",), ("Sports",)]
 
 

@@ -4,10 +4,10 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from tests.samples import SPANS, STRATEGIES, TAGGED, unlabelled
-from winnow.core import Example, Snapshot, Span
+from tests.samples import SPANS, STRATEGIES, TAGGED, Solo, unlabelled
 from winnow.core.text import count_tokens, token_offsets
-from winnow.learning.learner import Learner
+from winnow.core.types import Document, Snapshot, Span
+from winnow.learning.learner import Lesson
 from winnow.models.filters.pairs import pairs_from_pool
 from winnow.models.filters.similarity import ClusterNetFilter, SiameseFilter
 from winnow.selection.clustering import similarity
@@ -15,7 +15,7 @@ from winnow.settings import Filter, Settings
 
 LABELLED, POOL = TAGGED[:150], unlabelled(TAGGED[150:400])
 TEXT = {example.id: example.text for example in TAGGED}
-COPIES = [Example(1000 + n, f"AHU-{n} supply temp") for n in range(100)]
+COPIES = [Document(1000 + n, f"AHU-{n} supply temp") for n in range(100)]
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def trained(tagger, resources):
     """A learner with these settings around the shared tagger."""
 
     def build(resources=resources, budget=np.inf, **settings):
-        learner = Learner(SPANS, Settings(**settings), resources, budget)
+        learner = Solo(SPANS, Settings(**settings), resources, budget)
         facts = {"rounds": 1, "suggests": True, "filter_round": None}
         learner.restore({"learner": Snapshot({}, facts), "model": tagger.snapshot()})
         return learner
@@ -48,7 +48,7 @@ def test_near_copies_would_fill_the_batch_without_a_filter(trained):
 
 
 def test_with_no_labels_the_order_is_diverse(resources):
-    picks = Learner(SPANS, Settings(), resources).run_round([], COPIES + POOL[:20], 10).picks
+    picks = Solo(SPANS, Settings(), resources).run_round([], COPIES + POOL[:20], 10).picks
     assert [pick.reason for pick in picks] == ["diverse"] * 10
     assert sum(pick.id >= 1000 for pick in picks) <= 2
 
@@ -79,28 +79,28 @@ def test_tasks_past_the_threshold_come_first_and_the_queue_is_still_filled(train
 
 
 def test_identical_texts_are_queued_once_and_labelled_ones_never(trained):
-    pool = [*POOL[:5], *(replace(e, id=e.id + 1000) for e in [*POOL[:5], *unlabelled(LABELLED[:5])]), Example(0, " ")]
+    pool = [*POOL[:5], *(replace(e, id=e.id + 1000) for e in [*POOL[:5], *unlabelled(LABELLED[:5])]), Document(0, " ")]
     for settings in ({}, {"filter": "none"}, {"strategy": "random"}):
         assert sorted(chosen(trained(**settings), pool, 20)) == [example.id for example in POOL[:5]]
 
 
 def test_labels_without_any_entity_keep_it_exploring(resources):
-    learner, labelled = Learner(SPANS, Settings(), resources), [e for e in TAGGED if not e.answer][:10]
+    learner, labelled = Solo(SPANS, Settings(), resources), [e for e in TAGGED if not e.answer][:10]
     assert {pick.reason for pick in learner.run_round(labelled, POOL, 10).picks} == {"diverse"}
-    assert learner.missing_labels(labelled) == ["PER", "ORG", "LOC"]
+    assert learner.missing_labels(Lesson(labelled)) == ["PER", "ORG", "LOC"]
 
 
 @pytest.mark.usefixtures("short_training")
 def test_labels_of_one_kind_keep_it_exploring(resources):
-    learner = Learner(SPANS, Settings(suggestions="never"), resources)
+    learner = Solo(SPANS, Settings(suggestions="never"), resources)
     labelled = [e for e in TAGGED if {span.label for span in e.answer} == {"LOC"}][:10]
     assert {pick.reason for pick in learner.run_round(labelled, POOL, 10).picks} == {"diverse", "uncertain"}
-    assert learner.missing_labels(labelled) == ["PER", "ORG"]
+    assert learner.missing_labels(Lesson(labelled)) == ["PER", "ORG"]
 
 
 @pytest.mark.usefixtures("short_training")
 def test_suggestions_are_withheld_while_they_are_mostly_wrong(resources):
-    rng, learner = np.random.default_rng(0), Learner(SPANS, Settings(), resources)
+    rng, learner = np.random.default_rng(0), Solo(SPANS, Settings(), resources)
     noise = [replace(e, answer=(Span(0, e.text.index(" "), rng.choice(list("ABCDEF"))),)) for e in TAGGED[:30]]
     assert "uncertain" in {pick.reason for pick in learner.run_round(noise, POOL, 10).picks}
     assert not any(suggestion.answer for suggestion in learner.suggest([example.text for example in POOL]))
@@ -111,8 +111,10 @@ def test_suggestions_are_withheld_while_they_are_mostly_wrong(resources):
 @pytest.mark.usefixtures("short_training")
 def test_the_filter_is_retrained_at_its_period(trained, monkeypatch):
     learner, fitted, fit = trained(filter="siamese", filter_period=2), [], SiameseFilter.fit
-    monkeypatch.setattr(SiameseFilter, "fit", lambda *arguments: fitted.append(learner.rounds) or fit(*arguments))
-    for learner.rounds in range(1, 5):
+    monkeypatch.setattr(
+        SiameseFilter, "fit", lambda *arguments: fitted.append(learner.selector.rounds) or fit(*arguments)
+    )
+    for learner.selector.rounds in range(1, 5):
         chosen(learner)
     assert fitted == [1, 3]
 
@@ -153,14 +155,16 @@ def test_the_cluster_net_does_not_collapse_and_keeps_similar_texts_together(tagg
 def test_a_large_pool_is_encoded_a_slice_at_a_time(trained, resources, tmp_path):
     learner = trained(replace(resources, cache=tmp_path), budget=400, filter="none")
     assert 10 <= learner.choose(LABELLED, POOL[:100], 10).scored < 50
-    assert learner.encode_more(POOL[:100])
-    assert [learner.encode_more(POOL[:100]) for _ in range(3)][-1] is False
+    assert learner.selector.encode_more(POOL[:100])
+    assert [learner.selector.encode_more(POOL[:100]) for _ in range(3)][-1] is False
     assert learner.choose(LABELLED, POOL[:100], 10).scored == 100
 
 
 def test_every_task_of_a_large_pool_gets_its_turn(trained):
     learner = trained(filter="none")
-    learner._defaults = replace(learner._defaults, scored_tokens=sum(len(e.text.split()) for e in POOL) // 3 + 1)
-    turns = [chosen(learner, size=250) for learner.rounds in range(3)]
+    learner.selector._defaults = replace(
+        learner.selector._defaults, scored_tokens=sum(len(e.text.split()) for e in POOL) // 3 + 1
+    )
+    turns = [chosen(learner, size=250) for learner.selector.rounds in range(3)]
     assert max(map(len, turns)) < 125
     assert sorted(task for turn in turns for task in turn) == [example.id for example in POOL]

@@ -85,7 +85,7 @@ def fitted(monkeypatch):
     """What each round learned from."""
     rounds, fit = [], Learner.fit
     monkeypatch.setattr(
-        Learner, "fit", lambda self, labelled, *rest: rounds.append(labelled) or fit(self, labelled, *rest)
+        Learner, "fit", lambda self, lesson, *rest: rounds.append(lesson.labels) or fit(self, lesson, *rest)
     )
     return rounds
 

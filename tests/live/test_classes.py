@@ -1,23 +1,21 @@
 """Classification projects and their phrases, in a real Label Studio."""
 
-from dataclasses import replace
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.live.harness import submit_in, wait_for
-from tests.samples import CLASSES, CLASSIFIED
+from tests.samples import CLASSES, CLASSIFIED, answered
 from winnow.backend.commands.asking import ask_phrases
 from winnow.backend.project.phrase_project import CANNOT_TELL
-from winnow.core import WinnowError, silent
+from winnow.core.types import WinnowError, silent
 from winnow.demo.projects import TOPICS
 from winnow.formats.studio.config import parse_config, write_config
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.results import write_result
 from winnow.simulation.judge import BlindJudge
 
 GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED}
 # A person needs no five examples of a phrase, so this judge sees each text five times.
-JUDGE = BlindJudge(CLASSES, [replace(e, text=f"{e.text} ({copy})") for e in CLASSIFIED for copy in range(5)])
+JUDGE = BlindJudge(CLASSES, [answered(0, f"{e.text} ({copy})", e.answer) for e in CLASSIFIED for copy in range(5)])
 
 
 def phrase_tasks(project):
@@ -97,9 +95,9 @@ LEAVES = '<Choice value="Sports" alias="s"/><Choice value="Business"/><Choice va
 )
 def test_documents_alone_get_the_whole_loop(new_project, control):
     config = f'<View><Text name="t" value="$text"/>{control}</View>'
-    layout = parse_config(config)
-    stored = dict(zip(layout.titles, layout.labels, strict=True))
-    gold = {example.text: write_result((stored[example.answer[0]],), example.text, layout) for example in CLASSIFIED}
+    control = parse_config(config)
+    stored = dict(zip(control.titles, control.labels, strict=True))
+    gold = {example.text: write_result((stored[example.answer[0]],), example.text, control) for example in CLASSIFIED}
     project = new_project(120, annotated=60, config=config, gold=gold).start(retrain_every=10)
     right = [row["result"] == gold[project.texts[row["task"]]] for row in project.queue() if row["result"]]
     assert len(right) > 50

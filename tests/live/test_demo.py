@@ -61,5 +61,5 @@ def test_a_demo_project_from_a_conll_or_a_text_file(tmp_path):
     (tmp_path / "a.txt").write_text("It rained all day.\nAnna left.\n")
     tagged, plain = (from_file(tmp_path / name, ("DRUG",), Settings()) for name in ("a.conll", "a.txt"))
     assert (len(tagged.tasks), sum("annotations" in task for task in tagged.tasks)) == (40, 10)
-    assert (tagged.layout.labels, plain.layout.labels) == (("LOC", "ORG", "PER"), ("DRUG",))
+    assert (tagged.control.labels, plain.control.labels) == (("LOC", "ORG", "PER"), ("DRUG",))
     assert plain.tasks == [{"data": {"text": "It rained all day."}}, {"data": {"text": "Anna left."}}]

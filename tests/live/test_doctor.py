@@ -14,7 +14,7 @@ from winnow.backend.http.routes import create_app
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.queue import connection
 from winnow.backend.studio import tab
-from winnow.core import silent
+from winnow.core.types import silent
 from winnow.demo.launcher import free_port
 from winnow.settings import Settings
 

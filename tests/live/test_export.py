@@ -6,23 +6,24 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 from markdown_it import MarkdownIt
 
 from tests.live.harness import QUICK
 from tests.samples import CLASSIFIED, TAGGED, toy_pairs
 from winnow import api
-from winnow.backend.state.model_store import load_learner
-from winnow.core import silent
+from winnow.backend.state.model_store import load_team
+from winnow.core.types import silent
 from winnow.demo.projects import ENTITIES, TOPICS
 from winnow.formats.studio.config import write_config
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import write_result
-from winnow.models.encoders import hub
-from winnow.models.encoders.frozen import SENTENCE_ENCODER
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.sources import Text
+from winnow.models.encoders.store import SENTENCE_ENCODER
 from winnow.models.translation.languages import T5
 
-TRANSLATION = Layout("translation", "textarea", "text", "text", ())
+TRANSLATION = Control("translation", "textarea", Text("text", "text"), ())
 KINDS = {
     "spans": (ENTITIES, TAGGED[:40], {"encoder": SENTENCE_ENCODER}),
     "classes": (TOPICS, CLASSIFIED[::13], {}),
@@ -33,9 +34,9 @@ KINDS = {
 @pytest.fixture
 def served(new_project, winnow):
     def serve(kind):
-        layout, examples, settings = KINDS[kind]
-        gold = {example.text: write_result(example.answer, example.text, layout) for example in examples}
-        project = new_project(0, config=write_config(layout), gold=gold)
+        control, examples, settings = KINDS[kind]
+        gold = {example.text: write_result(example.answer, example.text, control) for example in examples}
+        project = new_project(0, config=write_config(control), gold=gold)
         project.add(list(gold), annotated=24)
         project.start(**QUICK | settings)
         variables = {"LABEL_STUDIO_URL": project.client.url, "LABEL_STUDIO_API_KEY": project.client.token}
@@ -47,11 +48,11 @@ def served(new_project, winnow):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_export_predicts_alone_and_its_output_imports(served, new_project, monkeypatch, kind):
-    project, layout = served(kind), KINDS[kind][0]
+    project, control = served(kind), KINDS[kind][0]
     texts = list(project.gold)[24:]
     expected = [
-        write_result(a, t, layout)
-        for a, t in zip(load_learner(project.folder, silent).answers(texts), texts, strict=True)
+        write_result(a, t, control)
+        for a, t in zip(load_team(project.folder, silent).lead.answers(texts), texts, strict=True)
     ]
     assert project.run("export", project.id, "first").exit_code == 0
     assert "exists already" in project.run("export", project.id, "first").stderr
@@ -59,16 +60,16 @@ def test_an_export_predicts_alone_and_its_output_imports(served, new_project, mo
     assert "24 annotated tasks" in Path("model/README.md").read_text()
     assert not any(path.is_symlink() for path in Path("model").rglob("*"))
 
-    monkeypatch.setattr(hub, "snapshot_download", None)  # neither the hub nor its cache
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", None)  # neither the hub nor its cache
     model = api.load("model")
     found = model.predict([*texts, " "])
-    assert (model.kind, model.labels, found[-1].result) == (kind, layout.labels, [])
+    assert (model.kind, model.labels, found[-1].result) == (kind, control.labels, [])
     assert [[r["value"] for r in p.result] for p in found[:-1]] == [[r["value"] for r in result] for result in expected]
     assert any(p.spans or p.classes or p.translation for p in found)
 
     Path("texts.txt").write_text("\n".join(texts))
     tasks = json.loads(project.run("predict", "model", "texts.txt").stdout)
-    other = new_project(0, config=write_config(layout))
+    other = new_project(0, config=write_config(control))
     assert other.client.post(other.path + "import", tasks)["prediction_count"] == len(texts)
     assert sum(bool(row["result"]) for row in other.rows("winnow-export")) == sum(map(bool, expected))
 
@@ -95,9 +96,9 @@ def test_fine_tuning_learns_from_the_evaluation_tasks_too(served, kind):
 
 def test_a_title_and_labels_stay_text_in_status_and_in_the_card(new_project, winnow, tmp_path):
     title, labels = "<b>[a](b)\x1b[2J\nError: *c* \u202e#", ("<img src=a>", "a|`b` &lt; _c_")
-    layout = Layout("a`<i>`", "choices", "text", "text", labels)
-    gold = {e.text: write_result((labels[n % 2],), e.text, layout) for n, e in enumerate(CLASSIFIED[:30])}
-    project = new_project(0, config=write_config(layout), gold=gold, title=title)
+    control = Control("a`<i>`", "choices", Text("text", "text"), labels)
+    gold = {e.text: write_result((labels[n % 2],), e.text, control) for n, e in enumerate(CLASSIFIED[:30])}
+    project = new_project(0, config=write_config(control), gold=gold, title=title)
     project.add(list(gold), annotated=24)
     project.start(**QUICK)
     run, shown = partial(winnow, WINNOW_STATE_DIR=str(tmp_path)), r"<b>[a](b)\x1b[2J\nError: *c* \u202e#"
@@ -106,7 +107,7 @@ def test_a_title_and_labels_stay_text_in_status_and_in_the_card(new_project, win
     assert run("export", project.id, "model").exit_code == 0
     card = MarkdownIt().enable("table").render(Path("model/README.md").read_text())
     assert card.startswith(f"<h1>{html.escape(shown)}</h1>")
-    assert all(html.escape(name) in card for name in (*labels, layout.control))
+    assert all(html.escape(name) in card for name in (*labels, control.name))
 
 
 def test_what_cannot_be_exported_or_loaded_says_why(new_project, winnow, tmp_path):

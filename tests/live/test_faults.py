@@ -31,7 +31,7 @@ from winnow.backend.studio import client
 from winnow.demo.launcher import free_port
 from winnow.demo.projects import TOPICS
 from winnow.formats.studio.config import write_config
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.results import write_result
 from winnow.learning.learner import Learner
 from winnow.models.classification.classifier import Classifier
 from winnow.models.filters.cosine import CosineFilter
@@ -98,7 +98,7 @@ def refresh_and_be_killed(project, owner, name, when):
     "stages",
     [
         [(Classifier, "fit", "after"), (Classifier, "uncertainty", "after"), (CosineFilter, "group", "after")],
-        [(model_store, "save_learner", "after"), (Publisher, "around", "after"), (Publisher, "activate", "before")],
+        [(model_store, "save_team", "after"), (Publisher, "around", "after"), (Publisher, "activate", "before")],
         [(Publisher, "activate", "after"), (Publisher, "publish", "after"), (Publisher, "clean_up", "before")],
         [
             (Publisher, "_hold", "after"),

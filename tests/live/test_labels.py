@@ -11,9 +11,9 @@ from winnow.backend.http.handlers import Backend
 from winnow.backend.studio import mirror
 from winnow.demo.projects import TOPICS
 from winnow.formats.files.datasets import read_dataset
-from winnow.formats.studio import tasks
+from winnow.formats.studio import authors
 from winnow.formats.studio.config import write_config
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.results import write_result
 
 EVERYTHING = {"selectedItems": {"all": True, "excluded": []}}
 TOPIC_GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED}
@@ -47,7 +47,7 @@ def test_copies_of_predictions_neither_train_nor_overrule_nor_measure(new_projec
     assert project.retrain().status["labelled"] == 22
     assert other in [example.id for example in fitted[-1]]
 
-    monkeypatch.setattr(tasks, "_IMPORTING", tasks._IMPORTING / 60)
+    monkeypatch.setattr(authors, "_IMPORTING", authors._IMPORTING / 60)
     signed = {"Authorization": f"Token {project.client.token}"}
     exported = requests.get(f"{project.client.url}{project.path}export?exportType=JSON", headers=signed)
     (tmp_path / "export.json").write_bytes(exported.content)
@@ -107,7 +107,8 @@ def test_acceptance_is_of_the_suggestion_that_was_shown(new_project):
 
 def test_label_counts_equal_label_studios(new_project):
     project = new_project(40).start(retrain_every=100)
-    project.label(12)
+    for task in [*project.folder.manifest().evaluation, project.next()["id"]]:
+        annotate(project, task)
     project.refresh()
     theirs = project.client.get(project.path + "summary/")["created_labels"]["label"]
     assert project.status["label_counts"] == theirs

@@ -112,10 +112,10 @@ def embedded(new_project, service, monkeypatch):
     project.wait_for_round(1)
     gate, sizes, fit = threading.Event(), [], Learner.fit
 
-    def slow_fit(self, labelled, *rest):
-        sizes.append(len(labelled))
+    def slow_fit(self, lesson, *rest):
+        sizes.append(len(lesson.labels))
         assert gate.wait(180)
-        fit(self, labelled, *rest)
+        fit(self, lesson, *rest)
 
     monkeypatch.setattr(Learner, "fit", slow_fit)
     backend = project.client.get("/api/ml/", project=project.id)[0]

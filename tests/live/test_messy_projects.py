@@ -7,14 +7,15 @@ import requests
 from playwright.sync_api import expect
 
 from tests.live.harness import QUICK, submit_in
-from tests.samples import CLASSIFIED, CONFIG, GOLD, TAGGED, toy_pairs
+from tests.samples import CLASSIFIED, CONFIG, GOLD, TAGGED, answered, toy_pairs
 from winnow.backend.http.handlers import Backend
-from winnow.core import Example, Translation
+from winnow.core.types import Translation
 from winnow.demo.projects import ENTITIES, TOPICS, marked_up
 from winnow.formats.files.datasets import read_dataset
 from winnow.formats.studio.config import write_config
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.sources import Text
 
 
 def signed(project):
@@ -26,12 +27,12 @@ def test_a_crowded_config_with_a_template_and_labels_from_the_tasks(new_project,
       <Relations><Relation value="in"/></Relations><TextArea name="comment" toName="t"/><!-- spans: -->
       <Labels name="ner" toName="t" value="$offer"/><Text name="t" value="🎉 $from: $body"/>
       <Text name="aside" value="$aside"/></View>"""
-    layout, lead = replace(ENTITIES, control="ner", target="t"), "🎉 Desk: "
+    control, lead = replace(ENTITIES, name="ner", source=Text("t", "text")), "🎉 Desk: "
     offer = [{"value": "A person", "alias": "PER"}, {"value": "ORG"}, {"value": "LOC"}]
     tasks = []
     for number, example in enumerate(TAGGED[:40]):
         spans = tuple(replace(s, start=s.start + len(lead), end=s.end + len(lead)) for s in example.answer)
-        annotations = [{"result": write_result(spans, lead + example.text, layout)}] * (number < 30)
+        annotations = [{"result": write_result(spans, lead + example.text, control)}] * (number < 30)
         data = {"from": "Desk", "aside": "Unread", "body": example.text, "offer": offer if number < 30 else offer[:2]}
         tasks.append({"data": data, "annotations": annotations})
     project = new_project(0, config=config)
@@ -81,25 +82,28 @@ def test_an_uploaded_text_file_is_tagged_and_not_its_address(new_project):
 
 AWKWARD = '"Yes," said [Zoë|PER];\tthen\n[北京|LOC] 🎉 [Rome|LOC]'
 EXPORTED = {
-    "spans": (replace(ENTITIES, field="body"), [*TAGGED[:4], marked_up(0, AWKWARD), marked_up(0, "it rained")]),
-    "classes": (TOPICS, [*CLASSIFIED[:4], Example(0, marked_up(0, AWKWARD).text, ("Travel",))]),
-    "several": (replace(TOPICS, multiple=True), [*CLASSIFIED[:3], Example(0, "Both", ("Sports", "Travel"))]),
+    "spans": (
+        replace(ENTITIES, source=Text("text", "body")),
+        [*TAGGED[:4], marked_up(0, AWKWARD), marked_up(0, "it rained")],
+    ),
+    "classes": (TOPICS, [*CLASSIFIED[:4], answered(0, marked_up(0, AWKWARD).text, ("Travel",))]),
+    "several": (replace(TOPICS, multiple=True), [*CLASSIFIED[:3], answered(0, "Both", ("Sports", "Travel"))]),
     "translation": (
-        Layout("spanish", "textarea", "english", "english", ()),
-        [*toy_pairs(3), Example(0, '"Hi," he said', (Translation('"Hola", dijo'),))],
+        Control("spanish", "textarea", Text("english", "english"), ()),
+        [*toy_pairs(3), answered(0, '"Hi," he said', (Translation('"Hola", dijo'),))],
     ),
 }
 
 
 @pytest.mark.parametrize("kind", EXPORTED)
 def test_every_export_reads_as_the_project_does(new_project, tmp_path, kind):
-    layout, examples = EXPORTED[kind]
-    project = new_project(0, config=write_config(layout))
+    control, examples = EXPORTED[kind]
+    project = new_project(0, config=write_config(control))
     tasks = [
-        {"data": {layout.field: e.text}, "annotations": [{"result": write_result(e.answer, e.text, layout)}]}
+        {"data": {control.source.field: e.text}, "annotations": [{"result": write_result(e.answer, e.text, control)}]}
         for e in examples
     ]
-    tasks.append({"data": {layout.field: "Nobody has labelled this."}})
+    tasks.append({"data": {control.source.field: "Nobody has labelled this."}})
     for task in tasks * (kind != "translation"):  # only a config could tell `english` from these
         task["data"] |= {"category": "news", "meta": {"page": 1}}
     project.client.post(project.path + "import", tasks)
@@ -113,12 +117,12 @@ def test_every_export_reads_as_the_project_does(new_project, tmp_path, kind):
 
     for form, suffix in (("JSON", "json"), ("JSON_MIN", "json"), ("CSV", "csv"), ("TSV", "csv")):
         path = exported(form, suffix)
-        for given in (layout, None):
+        for given in (control, None):
             found = read_dataset(path, given, translates=kind == "translation").tasks
             assert {(e.text, e.answer) for e in found.labelled} == {(e.text, e.answer) for e in examples}, (form, given)
             assert ([e.text for e in found.pool], found.notes) == (["Nobody has labelled this."], {})
     if kind == "spans":
-        for given in (layout, None):
+        for given in (control, None):
             found = read_dataset(exported("CONLL2003", "conll"), given).tasks.labelled
             spans = [
                 {(e.text[s.start : s.end], s.label) for e in side for s in e.answer} for side in (found, examples[:4])

@@ -9,12 +9,13 @@ import pytest
 
 from tests.live.harness import QUICK
 from tests.samples import GOLD, TAGGED
+from winnow import kinds
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.queue import connection
 from winnow.backend.queue.publisher import HELD
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
-from winnow.core import Kind, WinnowError
-from winnow.learning.learner import _DEFAULTS, Learner
+from winnow.core.types import WinnowError
+from winnow.learning.learner import Learner
 from winnow.settings import Settings
 
 
@@ -217,7 +218,7 @@ def test_the_queue_comes_back_after_delete_predictions(new_project):
 
 
 def test_a_round_that_scores_few_tasks_does_not_republish_for_ever(new_project, monkeypatch):
-    monkeypatch.setitem(_DEFAULTS, Kind.SPANS, replace(_DEFAULTS[Kind.SPANS], scored_tokens=150))
+    monkeypatch.setattr(kinds.SPANS, "usual", replace(kinds.SPANS.usual, scored_tokens=150))
     project = new_project(80, annotated=20).start(**QUICK)
     assert len(project.queue()) < 20
     assert project.refresh().refresh().status["version"] == "winnow-1"

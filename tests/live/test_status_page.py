@@ -15,7 +15,7 @@ from tests.samples import GOLD, TAGGED
 from winnow.backend.environment import Environment
 from winnow.backend.http.routes import create_app
 from winnow.backend.jobs.refresh import refresh
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 from winnow.learning.learner import Learner
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>Anna</b> left"

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from tests.live.harness import submit_in
-from winnow.backend.state.model_store import load_learner
-from winnow.core import silent
+from winnow.backend.state.model_store import load_team
+from winnow.core.types import silent
 from winnow.models.translation.languages import T5
 
 TEMPLATE = """<View><View style="display: grid; grid-template: auto/1fr 1fr; column-gap: 1em">
@@ -33,11 +33,11 @@ def test_a_draft_is_in_the_box_and_its_post_edit_is_learned(new_project, page):
         project.client.post(f"/api/tasks/{row['task']}/annotations/", {"result": [edited]})
     (held,) = project.folder.manifest().evaluation
     project.client.post(f"/api/tasks/{held}/annotations/", {"result": [edited]})
-    engine = load_learner(project.folder, silent).model._engine
+    engine = load_team(project.folder, silent).lead.model._engine
     lesson = engine.source_ids([project.texts[first[0]["task"]]]), engine.target_ids([f"Tja: {draft}"])
     before = engine.loss(*lesson).item()
     project.refresh()
-    assert load_learner(project.folder, silent).model._engine.loss(*lesson).item() < 0.8 * before
+    assert load_team(project.folder, silent).lead.model._engine.loss(*lesson).item() < 0.8 * before
     status, second = project.status, [row["task"] for row in project.queue()]
     assert (status["metric"], status["trained_on"], status["history"][-1]["evaluated"]) == ("BLEU", 20, 1)
     assert status["history"][-1]["chrf"] > 0

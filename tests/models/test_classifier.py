@@ -6,34 +6,39 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from tests.samples import CLASSES, CLASSIFIED, STRATEGIES, unlabelled
-from winnow.core import Background, Example, Kind, Problem, WinnowError, storage
-from winnow.core.metrics import score
+from tests import samples
+from tests.samples import CLASSES, CLASSIFIED, STRATEGIES, Solo, answered, unlabelled
+from winnow import kinds
+from winnow.core import storage
+from winnow.core.types import WinnowError
 from winnow.formats.studio.config import parse_config
-from winnow.formats.studio.tasks import read_tasks, write_result
-from winnow.learning.learner import Learner
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.tasks import read_tasks
+from winnow.kinds.base import Problem
+from winnow.learning.learner import Lesson
 from winnow.selection import phrases
 from winnow.selection.terms import pool_terms, terms_of
 from winnow.settings import Filter, Settings
 from winnow.simulation.judge import BlindJudge
+from winnow.teachers.phrases import Phrases
 from winnow.teachers.waves import next_phrases
 
 TEXTS, TEST = [example.text for example in CLASSIFIED[:380]], CLASSIFIED[380:]
-NAMES = {label: label for label in CLASSES.labels}
+NAMES = CLASSES.labels
 TICKS = {
     "Sports": ["match", "coach", "season"],
     "Business": ["shares", "profit", "bank"],
     "Science": ["researchers", "study", "telescope"],
     "Travel": ["hotel", "flight", "beach"],
 }
-TICKED = [Example(0, phrase, (label,)) for label, some in TICKS.items() for phrase in some]
+TICKED = [answered(0, phrase, (label,)) for label, some in TICKS.items() for phrase in some]
 
 
 @pytest.fixture
 def fitted(resources):
     def fit(labelled, ticked=(), problem=CLASSES, texts=TEXTS, **settings):
-        learner = Learner(problem, Settings(**settings), resources)
-        learner.fit(labelled, Background(texts, ticked))
+        learner = Solo(problem, Settings(**settings), resources)
+        learner.fit(labelled, texts, ticked)
         return learner
 
     return fit
@@ -49,7 +54,7 @@ def test_a_dozen_phrases_classify_texts_that_hold_none_of_them(fitted):
 def test_phrases_and_documents_train_one_classifier(fitted):
     documents = [example for example in CLASSIFIED if example.answer == ("Travel",)][:15]
     no_travel = [phrase for phrase in TICKED if phrase.answer != ("Travel",)]
-    assert fitted([], no_travel).missing_labels([]) == ["Travel"]
+    assert fitted([], no_travel).missing_labels(Lesson([], [Phrases(CLASSES.labels, no_travel)])) == ["Travel"]
     predicted = fitted(documents, no_travel).model.predict([example.text for example in TEST])
     assert {prediction.answer for prediction in predicted} == {(label,) for label in CLASSES.labels}
 
@@ -59,7 +64,11 @@ def test_without_two_classes_it_keeps_exploring(fitted, ticked):
     sports = [example for example in CLASSIFIED if example.answer == ("Sports",)][:10]
     learner = fitted(sports, ticked)
     assert {pick.reason for pick in learner.choose(sports, unlabelled(TEST), 5).picks} == {"diverse"}
-    assert learner.missing_labels(sports) == ["Business", "Science", "Travel"]
+    assert learner.missing_labels(Lesson(sports, [Phrases(CLASSES.labels, ticked)])) == [
+        "Business",
+        "Science",
+        "Travel",
+    ]
 
 
 def test_phrases_that_the_pool_no_longer_holds_are_harmless(fitted):
@@ -81,13 +90,13 @@ def test_every_strategy_and_filter_picks_doubtful_texts(fitted, settings):
 
 
 def test_several_classes_a_text_and_storage(fitted, resources, tmp_path):
-    problem = Problem(Kind.CLASSES, ("fruit", "pet", "unused"), multiple=True)
+    problem = Problem(kinds.CLASSES, ("fruit", "pet", "unused"), multiple=True)
     parts = {"": (), "an apple": ("fruit",), "a dog": ("pet",), "an apple and a dog": ("fruit", "pet")}
     examples = [
-        Example(0, f"{who} saw {what}", answer) for who in ["We", "They", "I", "You"] for what, answer in parts.items()
+        answered(0, f"{who} saw {what}", answer) for who in ["We", "They", "I", "You"] for what, answer in parts.items()
     ]
     storage.write_snapshots(tmp_path / "model", fitted(examples, problem=problem, texts=[]).snapshots())
-    restored = Learner(problem, Settings(), resources)
+    restored = Solo(problem, Settings(), resources)
     restored.restore(storage.read_snapshots(tmp_path / "model"))
     texts = [f"She saw {what}" for what in parts]
     assert [prediction.answer for prediction in restored.model.predict(texts)] == list(parts.values())
@@ -99,39 +108,43 @@ def test_long_documents_are_read_to_their_end(fitted, encoder):
     def document(ending, filler=150):
         return "the meeting began on time . " * filler + ending * 5
 
-    examples = [Example(0, document(f"{p.text} news . ", 100 + n), p.answer) for n, p in enumerate(TICKED[:6:3] * 2)]
+    examples = [answered(0, document(f"{p.text} news . ", 100 + n), p.answer) for n, p in enumerate(TICKED[:6:3] * 2)]
     model = fitted(examples, texts=[], encoder=encoder, suggestions="never").model
     predicted = model.predict([document("shares fell . ", 101), document("match won . ", 101)])
     assert [prediction.answer for prediction in predicted] == [("Business",), ("Sports",)]
 
 
+def wave(names, texts, count, resources, *asked):
+    so_far = Phrases(CLASSES.labels[: len(names)], *asked)
+    return next_phrases(list(names), [], samples.documents(texts), so_far, count, resources)
+
+
 def test_phrases_can_be_judged_follow_the_class_names_and_never_repeat(resources):
-    first = next_phrases(NAMES, [], Background(TEXTS), 20, resources)
-    assert first == next_phrases(NAMES, [], Background(TEXTS), 20, resources)
+    first = wave(NAMES, TEXTS, 20, resources)
+    assert first == wave(NAMES, TEXTS, 20, resources)
     judge = BlindJudge(CLASSES, CLASSIFIED)
     assert {label for phrase in first for label in judge(phrase)} == set(CLASSES.labels)
-    asked = [Example(0, phrase, judge(phrase) if n < 15 else None) for n, phrase in enumerate(first)]
-    rest = next_phrases(NAMES, [], Background(TEXTS, asked), 10_000, resources)
+    ticked = [answered(0, phrase, judge(phrase)) for phrase in first[:15]]
+    rest = wave(NAMES, TEXTS, 10_000, resources, ticked, samples.documents(first[15:]))
     assert len({*first, *rest}) == len(first) + len(rest) < 10_000
     assert not {"the", "of the", "in", "2"} & set(rest)
 
 
 def test_answers_guide_the_next_wave_where_names_say_nothing(resources):
-    names, judge = dict(zip(CLASSES.labels, "1234", strict=True)), BlindJudge(CLASSES, CLASSIFIED)
-    unanswered, answered = (Background(TEXTS, asked) for asked in (unlabelled(TICKED), TICKED))
-    blind, guided = (next_phrases(names, [], background, 30, resources) for background in (unanswered, answered))
+    names, judge = "1234", BlindJudge(CLASSES, CLASSIFIED)
+    blind, guided = wave(names, TEXTS, 30, resources, [], unlabelled(TICKED)), wave(names, TEXTS, 30, resources, TICKED)
     assert sum(bool(judge(phrase)) for phrase in guided) > sum(bool(judge(phrase)) for phrase in blind)
 
 
 @pytest.mark.parametrize("texts", [[], ["only one text"], ["!!", "??"]])
 def test_a_pool_without_phrases_gets_a_message(resources, texts):
     with pytest.raises(WinnowError, match="Import more texts"):
-        next_phrases(NAMES, [], Background(texts), 10, resources)
+        wave(NAMES, texts, 10, resources)
 
 
 def test_text_without_spaces_has_phrases_and_contexts(resources):
     texts = ["今天足球比赛很精彩", "明天没有足球", "股票又跌了", "他买了股票"]
-    chosen = next_phrases({"a": "体育", "b": "财经"}, [], Background(texts), 10, resources)
+    chosen = wave(["体育", "财经"], texts, 10, resources)
     assert sorted(chosen) == ["股票", "足球"]
     assert sorted(phrases.contexts(pool_terms(texts), ["股票"])[0]) == sorted(texts[2:])
 
@@ -142,32 +155,35 @@ def test_a_phrase_crosses_neither_punctuation_nor_markup():
 
 def test_the_blind_judge_by_hand():
     def judge(*counts):
-        problem = Problem(Kind.CLASSES, tuple("abc"[: len(counts)]))
-        texts = [Example(0, f"cue {c}{n}", (c,)) for c, count in zip("abc", counts, strict=False) for n in range(count)]
+        problem = Problem(kinds.CLASSES, tuple("abc"[: len(counts)]))
+        texts = [
+            answered(0, f"cue {c}{n}", (c,)) for c, count in zip("abc", counts, strict=False) for n in range(count)
+        ]
         return BlindJudge(problem, texts)("cue")
 
     assert [judge(4, 0), judge(4, 1), judge(4, 2), judge(1, 1, 3), judge(2, 1, 3)] == [(), ("a",), (), ("c",), ()]
 
 
 def test_macro_f1_by_hand():
-    assert score(Kind.CLASSES, [("a",), ("a",), ("b",)], [("a",), ("b",), ("b",)]) == pytest.approx(200 / 3)
+    assert kinds.CLASSES.score([("a",), ("a",), ("b",)], [("a",), ("b",), ("b",)]) == pytest.approx(200 / 3)
 
 
 def test_a_taxonomy_is_served_as_its_leaves():
-    layout = parse_config(
+    control = parse_config(
         '<View><Text name="t" value="$text"/><Taxonomy name="x" toName="t"><Choice value="Animal">'
         '<Choice value="Cat" alias="c"/><Choice value="Dog"/></Choice><Choice value="Plant"/></Taxonomy></View>'
     )
-    assert layout.labels == ("Animal > c", "Animal > Dog", "Plant")
-    leaf, branch = (write_result((label,), "text", layout) for label in ("Animal > c", "Animal"))
+    assert control.labels == ("Animal > c", "Animal > Dog", "Plant")
+    leaf, branch = (write_result((label,), "text", control) for label in ("Animal > c", "Animal"))
     assert leaf[0]["value"] == {"taxonomy": [["Animal", "c"]]}
     found = read_tasks(
-        [{"id": 1, "data": {"text": "x"}, "annotations": [{"result": r}]} for r in (leaf, branch)], layout
+        [{"id": 1, "data": {"text": "x"}, "annotations": [{"result": r}]} for r in (leaf, branch)], control
     )
     assert ([example.answer for example in found.labelled], len(found.notes)) == ([("Animal > c",)], 1)
 
 
 @pytest.mark.usefixtures("short_training")
+@pytest.mark.slow
 def test_rank_and_simulate_take_a_table(winnow):
     rows = [f"{example.answer[0]}\t{example.text}" for example in CLASSIFIED]
     repeated = [f"{row} ({copy})" for row in rows[:380] for copy in range(3)]  # the judge wants five texts a phrase
@@ -212,7 +228,7 @@ def documents(counts, cues=14, seed=0):
         words += [f"{label}{number}" for label in answer for number in rng.integers(150, size=cues)]
         return " ".join(rng.permutation(words))
 
-    return [Example(0, text(answer), tuple(answer)) for answer, count in counts.items() for _ in range(count)]
+    return [answered(0, text(answer), tuple(answer)) for answer, count in counts.items() for _ in range(count)]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +242,7 @@ def documents(counts, cues=14, seed=0):
     ids=["even pool", "uneven pool", "three classes", "several a text"],
 )
 def test_uneven_labels_do_not_give_every_long_document_the_commonest_class(fitted, labelled, pool):
-    problem, unseen = Problem(Kind.CLASSES, ("a", "b", "c"), multiple="" in pool), documents(pool, seed=1)
+    problem, unseen = Problem(kinds.CLASSES, ("a", "b", "c"), multiple="" in pool), documents(pool, seed=1)
     learner = fitted(documents(labelled), problem=problem, texts=[e.text for e in unseen], suggestions="never")
     assert learner.evaluate(unseen) > 75
 
@@ -242,5 +258,5 @@ def test_uneven_labels_do_not_give_short_texts_the_commonest_class(fitted):
     [({"a": 100, "b": 40}, 0, False), ({"a": 190, "b": 10}, 0, False), ({"a": 190, "b": 10}, 60, True)],
 )
 def test_suggestions_must_beat_always_answering_the_commonest_class(fitted, counts, cues, suggests):
-    learner = fitted(documents(counts, cues), problem=Problem(Kind.CLASSES, ("a", "b")), texts=[])
+    learner = fitted(documents(counts, cues), problem=Problem(kinds.CLASSES, ("a", "b")), texts=[])
     assert learner.suggests is suggests

@@ -61,7 +61,7 @@ def test_every_answer_matches_enumeration(seed, lengths, spread):
         for first, stop in itertools.combinations(range(length + 1), 2):
             alike = [score for path, score in scores.items() if path[first:stop] == ranked[0][first:stop]]
             assert lattice.stretch_probability(row, first, stop) == pytest.approx(np.exp(logsumexp(alike) - log_z))
-    assert lattice.expected_transitions == pytest.approx(moves, abs=1e-9)
+    assert lattice.expected_transitions(np.ones(len(lattice.lengths))) == pytest.approx(moves, abs=1e-9)
 
 
 def test_loss_and_gradients_match_autograd_over_enumeration():
@@ -71,8 +71,8 @@ def test_loss_and_gradients_match_autograd_over_enumeration():
     expected = 0
     for row, length in enumerate(lengths):
         scores = all_paths(emissions[row, :length], crf.transitions, crf.start)
-        expected += torch.stack(list(scores.values())).logsumexp(0) - scores[tuple(tags[row, :length])]
-    found = crf.loss(emissions, lengths, tags)
+        expected += (row + 0.5) * (torch.stack(list(scores.values())).logsumexp(0) - scores[tuple(tags[row, :length])])
+    found = crf.loss(emissions, lengths, tags, np.arange(len(lengths)) + 0.5)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(torch.autograd.grad(3 * found, inputs), torch.autograd.grad(3 * expected, inputs))
 

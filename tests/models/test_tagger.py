@@ -6,20 +6,23 @@ import tracemalloc
 from dataclasses import replace
 from functools import partial
 
+import huggingface_hub
 import numpy as np
 import pytest
 import torch
 import transformers
 
-from tests.samples import SPANS, STRATEGIES, TAGGED
-from winnow.core import Background, Example, Kind, Problem, Span, WinnowError, silent, storage
-from winnow.core.metrics import score
+from tests.samples import SPANS, STRATEGIES, TAGGED, Solo, answered, build_model
+from winnow import kinds
+from winnow.core import storage
+from winnow.core.types import Span, WinnowError, silent
 from winnow.demo.launcher import free_port
 from winnow.demo.projects import marked_up
-from winnow.learning.learner import Learner
-from winnow.models.catalogue import build_model, download
-from winnow.models.encoders import frozen, hub
-from winnow.models.encoders.frozen import SENTENCE_ENCODER, WORD_ENCODER, SentenceEncoder, WordEncoder
+from winnow.kinds.base import Problem
+from winnow.learning.learner import Lesson
+from winnow.models.encoders import frozen, hub, loading
+from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder
+from winnow.models.encoders.store import SENTENCE_ENCODER, WORD_ENCODER, FeatureStore
 from winnow.models.tagging.finetuned import FineTuned
 from winnow.quality.disputes import find_disputes
 from winnow.settings import Settings
@@ -32,7 +35,7 @@ def found(model, text):
 def test_it_learns_entities(tagger):
     held_out = TAGGED[400:]
     predicted = [prediction.answer for prediction in tagger.predict([example.text for example in held_out])]
-    assert score(Kind.SPANS, [example.answer for example in held_out], predicted) > 80
+    assert kinds.SPANS.score([example.answer for example in held_out], predicted) > 80
 
 
 @pytest.mark.parametrize("before", ["🎉🎉 ", "Cafe\u0301 news: ", "First line.\r\n\r\n", "\ud83d "])
@@ -50,6 +53,7 @@ def test_chinese_without_spaces(resources):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.slow
 def test_texts_score_the_same_together_and_alone(tagger, resources, tmp_path, strategy):
     filler = "the weather was mild and the trains ran on time . "
     texts = ["Anna left .", filler * 4 + "They flew to Lisbon .", filler * 272 + "In the end they all flew to Lisbon"]
@@ -72,7 +76,7 @@ def test_features_are_what_transformers_gives_for_each_text_alone(onednn, monkey
     monkeypatch.setattr(frozen, "_onednn_is_quicker", lambda: onednn)
     monkeypatch.setattr(frozen, "_loaded", {})
     texts = ["It was cold", "The old man left the city early"]  # a subword a word, and padded in their batch
-    tokenizer, network = hub.load_encoder(WORD_ENCODER, silent)
+    tokenizer, network = loading.load_encoder(WORD_ENCODER, silent)
     for text, features in zip(texts, WordEncoder(WORD_ENCODER, "words", None, silent).features(texts), strict=True):
         layers = network(**tokenizer(" " + text, return_tensors="pt"), output_hidden_states=True).hidden_states
         expected = (sum(layers[1:5]) / 4)[0, 1:-1].detach().numpy()
@@ -99,6 +103,7 @@ def test_each_text_is_encoded_once(tmp_path):
     ],
     ids=lambda settings: settings.model,
 )
+@pytest.mark.slow
 def test_each_tagger_learns_one_label_a_token_and_is_stored_whole(settings, resources, tmp_path):
     nouns, adjectives = ["dog", "cat", "bird", "horse", "fish"], ["big", "red", "old", "shy"]
     examples = [
@@ -107,8 +112,8 @@ def test_each_tagger_learns_one_label_a_token_and_is_stored_whole(settings, reso
         for a in adjectives
         for b in adjectives
     ]
-    problem = Problem(Kind.SPANS, ("ADJ", "DET", "NOUN", "VERB"))
-    learner, restored = (Learner(problem, settings.changed(suggestions="always"), resources) for _ in range(2))
+    problem = Problem(kinds.SPANS, ("ADJ", "DET", "NOUN", "VERB"))
+    learner, restored = (Solo(problem, settings.changed(suggestions="always"), resources) for _ in range(2))
     learner.fit(examples[::2])
     assert learner.evaluate(examples[1::2]) > 90
     storage.write_snapshots(tmp_path / "model", learner.snapshots())
@@ -119,22 +124,24 @@ def test_each_tagger_learns_one_label_a_token_and_is_stored_whole(settings, reso
     assert learner.model.uncertainty(texts, "bald", seed=0).shape == (3,)
 
 
+@pytest.mark.slow
 def test_given_vectors_carry_a_label_to_words_that_were_never_labelled(resources):
     rng = np.random.default_rng(0)
     words = ["".join(rng.choice(list("abcdefgh"), 6)) for _ in range(120)]
     vectors = rng.normal(0, 0.1, (120, 8)) + (np.arange(120) % 2)[:, None]
     examples = [marked_up(n, f"see [{word}|LOC]" if n % 2 else f"see {word}") for n, word in enumerate(words)]
     settings = Settings(model="cnn-bilstm", suggestions="never")
-    learner = Learner(SPANS, settings, replace(resources, vectors=(words, vectors)))
+    learner = Solo(SPANS, settings, replace(resources, vectors=(words, vectors)))
     learner.fit(examples[:80])
     assert learner.evaluate(examples[80:]) > 95
 
 
 def fetch(model, **variables):
-    program = f"from winnow.models.hub import fetch; fetch({model!r}, print)"
+    program = f"from winnow.models.encoders.hub import fetch; fetch({model!r}, print)"
     return subprocess.run([sys.executable, "-c", program], env=os.environ | variables, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_a_download_shows_progress_and_is_not_repeated(tmp_path):
     assert " MB" in fetch(SENTENCE_ENCODER, HF_HUB_CACHE=str(tmp_path)).stdout
     again = fetch(SENTENCE_ENCODER, HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=f"http://127.0.0.1:{free_port()}")
@@ -149,20 +156,23 @@ def test_an_unreachable_hub_gets_a_clear_message(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "settings", "advice"),
     [
-        (Kind.SPANS, Settings(encoder="no/model"), ["cnn-bilstm"]),
-        (Kind.SPANS, Settings(encoder="no/model", model="fine-tuned"), ["cnn-bilstm"]),
-        (Kind.CLASSES, Settings(encoder="no/model"), []),
-        (Kind.TRANSLATION, Settings(translator="no/model"), ["translator=lstm"]),
-        (Kind.TRANSLATION, Settings(languages="fi-ja"), ["translator=lstm"]),
+        (kinds.SPANS, Settings(encoder="no/model"), ["cnn-bilstm"]),
+        (kinds.SPANS, Settings(encoder="no/model", model="fine-tuned"), ["cnn-bilstm"]),
+        (kinds.CLASSES, Settings(encoder="no/model"), []),
+        (kinds.TRANSLATION, Settings(translator="no/model"), ["translator=lstm"]),
+        (kinds.TRANSLATION, Settings(languages="fi-ja"), ["translator=lstm"]),
     ],
 )
 def test_the_advice_after_a_failed_download_fits_the_project(kind, settings, advice, resources, monkeypatch):
     def unreachable(*_, **__):
         raise OSError
 
-    monkeypatch.setattr(hub, "snapshot_download", unreachable)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", unreachable)
     model = build_model(Problem(kind, ()), settings, resources)
-    for attempt in (lambda: model.fit([Example(0, "Text", ())], 0), lambda: download(kind, settings, False, silent)):
+    for attempt in (
+        lambda: model.fit([answered(0, "Text", ())], 0),
+        lambda: kind.download(settings, FeatureStore(None)),
+    ):
         with pytest.raises(WinnowError, match="HF_HOME") as raised:
             attempt()
         assert re.findall("cnn-bilstm|translator=lstm", str(raised.value)) == advice
@@ -173,7 +183,7 @@ def joined(examples):
     for example in examples:
         spans += [replace(span, start=span.start + len(text), end=span.end + len(text)) for span in example.answer]
         text += example.text + " "
-    return Example(examples[0].id, text, tuple(spans))
+    return answered(examples[0].id, text, tuple(spans))
 
 
 def test_a_document_is_about_as_confident_as_its_sentences(tagger):
@@ -204,14 +214,15 @@ def test_a_slip_in_a_long_document_is_disputed(resources):
     opening = "The team flew to [Lisbon|{}] on Monday, and it rained there for all of that day and the next."
     labels = ["LOC", "LOC", "PER", "LOC", "LOC", "LOC"]
     documents = [joined([marked_up(n, opening.format(label)), *TAGGED[n:120:6]]) for n, label in enumerate(labels)]
-    disputes = find_disputes(Kind.SPANS, lambda: build_model(SPANS, Settings(), resources), documents, Background(), 0)
-    assert [dispute.example for dispute in disputes[:1]] == [documents[2]]
+    learner = Solo(SPANS, Settings(), resources)
+    disputes = find_disputes(kinds.SPANS, lambda rest: learner.trial(Lesson(rest), []), documents)
+    assert [label for label, _ in disputes[:1]] == [documents[2]]
 
 
 @pytest.fixture(scope="module")
 def thin(tmp_path_factory):
     """An encoder as wide as a real one, that takes no time."""
-    folder, tokenizer = tmp_path_factory.mktemp("thin"), hub.load_tokenizer(hub.fetch(WORD_ENCODER, silent))
+    folder, tokenizer = tmp_path_factory.mktemp("thin"), loading.load_tokenizer(hub.fetch(WORD_ENCODER, silent))
     sizes = {"hidden_size": 384, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 4}
     transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

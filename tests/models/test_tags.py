@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from winnow.core import Span
 from winnow.core.text import count_tokens, token_offsets, tokens, words
+from winnow.core.types import Span
 from winnow.models.tagging.scheme import TagScheme
 
 

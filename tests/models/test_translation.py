@@ -12,12 +12,15 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.samples import toy_pairs, unlabelled
-from winnow.core import Example, Kind, Problem, Translation, WinnowError, metrics, segments, storage, translation_of
+from tests.samples import Solo, answered, toy_pairs, unlabelled, written
+from winnow import kinds
+from winnow.core import metrics, segments, storage
+from winnow.core.types import Document, Translation, WinnowError
 from winnow.formats.files.datasets import read_dataset
-from winnow.formats.studio.config import parse_config, served_layout
-from winnow.formats.studio.tasks import read_tasks, write_result
-from winnow.learning.learner import Learner
+from winnow.formats.studio.config import parse_config, served_control
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.tasks import read_tasks
+from winnow.kinds.base import Problem
 from winnow.models.encoders import hub
 from winnow.models.translation import languages, translator
 from winnow.models.translation.beam import beam_search
@@ -25,7 +28,7 @@ from winnow.models.translation.lstm_engine import LstmEngine
 from winnow.selection import uncertainty
 from winnow.settings import Settings, parse_settings
 
-PROBLEM = Problem(Kind.TRANSLATION, ())
+PROBLEM = Problem(kinds.TRANSLATION, ())
 TEMPLATE = """<View><Text name="english" value="$english"/>
   <TextArea name="spanish" toName="english" maxSubmissions="1" editable="true"/>
   <Choices name="hard" toName="english"><Choice value="yes"/></Choices></View>"""
@@ -34,12 +37,12 @@ ENGLISH = ["A dog runs.", "Two women are talking in a large and very noisy kitch
 
 
 def drafts(learner, texts):
-    return [translation_of(answer) for answer in learner.answers(texts)]
+    return [written(answer) for answer in learner.answers(texts)]
 
 
 @pytest.fixture(scope="module")
 def lstm(resources):
-    learner = Learner(PROBLEM, Settings(translator="lstm"), resources)
+    learner = Solo(PROBLEM, Settings(translator="lstm"), resources)
     with pytest.MonkeyPatch.context() as patch:  # the toy language needs a fraction of the usual training
         patch.setattr(
             LstmEngine, "first_course", replace(LstmEngine.first_course, least_steps=120, batch_tokens=200, epochs=1)
@@ -50,14 +53,14 @@ def lstm(resources):
 
 @pytest.fixture(scope="module")
 def t5(resources):
-    learner = Learner(PROBLEM, Settings(translator=languages.T5, languages="en-de"), resources)
+    learner = Solo(PROBLEM, Settings(translator=languages.T5, languages="en-de"), resources)
     learner.fit([])
     return learner
 
 
 def copy_of(learner, resources, tmp_path, **changes):
     storage.write_snapshots(tmp_path / "model", learner.snapshots())
-    copy = Learner(PROBLEM, learner.settings.changed(**changes), resources)
+    copy = Solo(PROBLEM, learner.settings.changed(**changes), resources)
     copy.restore(storage.read_snapshots(tmp_path / "model"))
     return copy
 
@@ -122,8 +125,8 @@ def test_the_lstm_learns_a_toy_language(lstm):
 
 
 def test_an_lstm_that_knows_too_little_orders_but_drafts_nothing(resources):
-    assert Learner(PROBLEM, Settings(translator="lstm"), resources).strategy == "random"
-    learner = Learner(PROBLEM, Settings(translator="lstm", strategy="coverage"), resources)
+    assert Solo(PROBLEM, Settings(translator="lstm"), resources).selector.strategy == "random"
+    learner = Solo(PROBLEM, Settings(translator="lstm", strategy="coverage"), resources)
     assert {pick.reason for pick in learner.run_round(PAIRS[:3], unlabelled(PAIRS[3:50]), 5).picks} == {"diverse"}
     assert (learner.trained, learner.suggest(["red cat"])[0].answer) == (False, ())
 
@@ -136,7 +139,7 @@ def test_every_filter_orders_both_translators(request, resources, tmp_path, name
     trained = request.getfixturevalue(name)
     learner = copy_of(trained, resources, tmp_path, strategy=strategy, filter=grouping, clusters=2)
     learner.model._decoded = trained.model._decoded
-    pool = [*unlabelled(PAIRS[600:615]), Example(1, "12 / 7"), Example(2, " ")]
+    pool = [*unlabelled(PAIRS[600:615]), Document(1, "12 / 7"), Document(2, " ")]
     picks = [pick.id for pick in learner.choose([], pool, 4).picks]
     assert len(set(picks)) == 4
     assert not {1, 2} & set(picks)
@@ -171,9 +174,10 @@ def test_t5_drafts_as_the_library_does_and_sentence_by_sentence(t5, resources, t
     assert drafts(greedy, [document, "", "😀"]) == [f"{expected[0]} {expected[2]}\r\n\r\n42\n{expected[0]}", "", "😀"]
 
 
+@pytest.mark.slow
 def test_a_handful_of_post_edits_harms_no_draft_and_no_other_project(t5, resources, tmp_path):
     before, learner = drafts(t5, ENGLISH), copy_of(t5, resources, tmp_path)
-    learner.fit([Example(1, "A cat sleeps.", (Translation("Eine Katze pennt."),))])
+    learner.fit([answered(1, "A cat sleeps.", (Translation("Eine Katze pennt."),))])
     t5.model._decoded.clear()
     assert drafts(t5, ENGLISH) == before
     assert metrics.chrf(before, drafts(learner, ENGLISH)) > 90
@@ -183,7 +187,7 @@ def test_a_handful_of_post_edits_harms_no_draft_and_no_other_project(t5, resourc
 def marian(tmp_path_factory):
     """A tiny Marian model with random weights, in the files that Helsinki-NLP publishes."""
     folder = tmp_path_factory.mktemp("marian")
-    sentences = [text for example in PAIRS for text in (example.text, translation_of(example.answer))]
+    sentences = [text for example in PAIRS for text in (example.text, written(example.answer))]
     for name in ("source.spm", "target.spm"):
         with (folder / name).open("wb") as file:
             sentencepiece.SentencePieceTrainer.train(
@@ -216,11 +220,11 @@ def marian(tmp_path_factory):
 
 def test_a_language_pair_finds_marian_which_is_tagged_and_adapted(marian, resources, monkeypatch):
     monkeypatch.setattr(hub, "fetch", lambda name, *_: {"Helsinki-NLP/opus-mt-en-nl": marian}[name])
-    learner = Learner(PROBLEM, parse_settings({"languages": "EN > nl", "beam": 2}), resources)
+    learner = Solo(PROBLEM, parse_settings({"languages": "EN > nl", "beam": 2}), resources)
     learner.fit([])
     engine, held = learner.model._engine, PAIRS[600:620]
     sources = engine.source_ids([example.text for example in held])
-    targets = engine.target_ids([translation_of(example.answer) for example in held])
+    targets = engine.target_ids([written(example.answer) for example in held])
     assert engine.tokenizer.convert_ids_to_tokens(sources[0][0]) == ">>nl<<"
     before = engine.loss(sources, targets).item()
     learner.fit(PAIRS[:400])
@@ -240,7 +244,7 @@ def test_without_marian_t5_serves_its_pairs_and_others_say_what_to_set(monkeypat
     with pytest.raises(WinnowError, match="prefix="):
         languages.prepare("t5", engine.network.config, engine.tokenizer, Settings(languages="de-en"))
     with pytest.raises(WinnowError, match="set languages"):
-        Settings().check(Kind.TRANSLATION)
+        kinds.TRANSLATION.check(Settings())
     with pytest.raises(WinnowError, match="such as en-de"):
         parse_settings({"languages": "English to German"})
 
@@ -261,7 +265,7 @@ def test_a_variety_that_no_model_would_write_and_a_lone_locale_are_refused(monke
     tokenizer = SimpleNamespace(src_lang="", lang_code_to_id={"es": 0, "ar": 1})
     with pytest.raises(WinnowError, match="not a pair"):
         languages.prepare("many", transformers.M2M100Config(), tokenizer, settings)
-    settings.check(Kind.TRANSLATION)
+    kinds.TRANSLATION.check(settings)
     assert languages.prepare("one pair", transformers.MarianConfig(), SimpleNamespace(), settings) == ""
 
 
@@ -298,25 +302,25 @@ def test_texts_are_paired_by_sentence():
 
 
 def test_what_a_translation_project_learns():
-    assert parse_config(TEMPLATE).control == "hard"
-    layout = served_layout(TEMPLATE, Settings(languages="en-es"))
+    assert parse_config(TEMPLATE).name == "hard"
+    control = served_control(TEMPLATE, Settings(languages="en-es"))
 
     def task(number, *entries, source="Hello"):
         result = [{"from_name": "spanish", "type": "textarea", "value": {"text": list(entries)}}]
         return {"id": number, "data": {"english": source}, "annotations": [{"result": result}]}
 
-    found = read_tasks([task(1, "Hola"), task(2, "Draft", "Buenas"), task(3, " "), task(4, "x", source="")], layout)
-    assert [(e.id, translation_of(e.answer)) for e in found.labelled] == [(1, "Hola"), (2, "Buenas")]
+    found = read_tasks([task(1, "Hola"), task(2, "Draft", "Buenas"), task(3, " "), task(4, "x", source="")], control)
+    assert [(e.id, written(e.answer)) for e in found.labelled] == [(1, "Hola"), (2, "Buenas")]
     assert sorted(found.notes.values()) == [[2], [3], [4]]
-    assert write_result(found.labelled[0].answer, "Hello", layout) == [
+    assert write_result(found.labelled[0].answer, "Hello", control) == [
         {"from_name": "spanish", "to_name": "english", "type": "textarea", "value": {"text": ["Hola"]}}
     ]
 
 
 def test_a_target_beside_a_source_is_a_translation_and_beside_a_text_a_class(tmp_path):
-    for header, kind in (("Source,Target", Kind.TRANSLATION), ("text,target", Kind.CLASSES)):
+    for header, kind in (("Source,Target", kinds.TRANSLATION), ("text,target", kinds.CLASSES)):
         (tmp_path / "a.csv").write_text(f"{header}\nyes,ja\nno,[nein]\n")
-        assert read_dataset(tmp_path / "a.csv").layout.problem.kind is kind
+        assert read_dataset(tmp_path / "a.csv").control.kind is kind
 
 
 def test_bleu_and_chrf():
@@ -326,10 +330,11 @@ def test_bleu_and_chrf():
     assert (metrics.chrf(["Haus"], ["Haus"]), metrics.chrf(["Haus"], [""])) == (100, 0)
 
 
+@pytest.mark.slow
 def test_rank_and_simulate(winnow, tmp_path, monkeypatch):
     monkeypatch.setattr(LstmEngine, "first_course", replace(LstmEngine.first_course, least_steps=10, epochs=1))
     for name, pairs in (("train.tsv", PAIRS[:60]), ("test.tsv", PAIRS[600:610])):
-        rows = [f"{example.text}\t{translation_of(example.answer)}\n" for example in pairs]
+        rows = [f"{example.text}\t{written(example.answer)}\n" for example in pairs]
         (tmp_path / name).write_text("source\ttarget\n" + "".join(rows))
     (tmp_path / "pool.txt").write_text("\n".join(ENGLISH))
     assert "set languages" in winnow("simulate", "train.tsv", "--test", "test.tsv").stderr

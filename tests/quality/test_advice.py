@@ -2,7 +2,8 @@
 
 import pytest
 
-from winnow.core import Kind, Span, Translation, metrics
+from winnow import kinds
+from winnow.core.types import Span, Translation
 from winnow.quality.stopping import Checkpoint, advise, remember
 
 TRUTH = {task: ("ab"[task % 2],) for task in range(100)}
@@ -13,7 +14,7 @@ def model(labels, wrong):
 
 
 def advice(*checkpoints, truth=TRUTH):
-    return advise(Kind.CLASSES, checkpoints, truth)
+    return advise(kinds.CLASSES, checkpoints, truth)
 
 
 def test_a_flat_curve_with_steady_predictions_is_a_reason_to_stop():
@@ -71,23 +72,23 @@ def test_spans_are_counted_and_not_their_texts():
         return {t: (*(Span(n, n + 1, "A") for n in range(4)), Span(4, 5, "AB"[t < relabelled])) for t in range(100)}
 
     for relabelled, said, stop in ((1, "under 1%", True), (25, "5%", True), (35, "7%", False)):
-        found = advise(Kind.SPANS, curve(tagged(0), tagged(relabelled)), tagged(0))
+        found = advise(kinds.SPANS, curve(tagged(0), tagged(relabelled)), tagged(0))
         assert (found.stop, f"and {said} of the predicted spans changed" in found.reason) == (stop, True)
     nothing = dict.fromkeys(range(100), ())
-    found = advise(Kind.SPANS, curve(nothing, nothing), tagged(0))
+    found = advise(kinds.SPANS, curve(nothing, nothing), tagged(0))
     assert (found.stop, "and 0% of" in found.reason) == (False, True)
 
 
 def test_one_changed_draft_is_one_percent_however_long_it_is():
     old = {task: (Translation("a b c d e " * (1 if task else 100)),) for task in range(100)}
-    found = advise(Kind.TRANSLATION, curve(old, old | {0: (Translation("x"),)}), old)
+    found = advise(kinds.TRANSLATION, curve(old, old | {0: (Translation("x"),)}), old)
     assert "and 1% of the drafts changed" in found.reason
 
 
 def test_the_advice_quotes_the_score_that_status_shows():
     truth = {task: (str(task % 60),) for task in range(100)}
     answers = truth | {task: (str(task + 30),) for task in range(20)}
-    shown = metrics.estimates(Kind.CLASSES, [*truth.values()], [*answers.values()])["score"]
+    shown = kinds.CLASSES.estimates([*truth.values()], [*answers.values()])["score"]
     assert f"to {shown:.1f}, and" in advice(*curve(answers, answers), truth=truth).reason
     fewer = dict(list(answers.items())[:70])
     assert f"(it is {shown:.1f} on all 100)" in advice(*curve(fewer, answers), truth=truth).reason

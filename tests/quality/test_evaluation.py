@@ -4,12 +4,12 @@ from collections import Counter
 
 import pytest
 
-from winnow.core import Example
+from winnow.core.types import Document
 from winnow.quality.evaluation import drawn_from, measured, redraw
 
 
 def tasks(first, count):
-    return [Example(number, f"text {number}") for number in range(first, first + count)]
+    return [Document(number, f"text {number}") for number in range(first, first + count)]
 
 
 def test_a_later_import_gets_its_share_throughout_the_sample():

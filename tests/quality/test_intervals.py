@@ -7,7 +7,8 @@ import pytest
 from sacrebleu import BLEU
 
 from benchmarks.intervals import classes, imported_twice, measure, several_classes, spans, translations
-from winnow.core import Kind, Span, Translation, metrics
+from winnow import kinds
+from winnow.core.types import Span, Translation
 
 A, B = ("a",), ("b",)
 
@@ -32,9 +33,9 @@ def test_the_interval_holds_the_score_of_the_pool_and_is_no_wider_than_it_needs(
 
 def test_it_holds_with_two_tasks_for_each_of_77_classes():
     pool, rng, held = classes(77, 0.85), np.random.default_rng(0), []
-    truth = metrics.score(pool.kind, pool.expected, pool.predicted)
+    truth = pool.kind.score(pool.expected, pool.predicted)
     for tasks in (pool.draw(150, rng) for _ in range(300)):
-        low, high = metrics.interval(pool.kind, [pool.expected[t] for t in tasks], [pool.predicted[t] for t in tasks])
+        low, high = pool.kind.interval([pool.expected[t] for t in tasks], [pool.predicted[t] for t in tasks])
         held.append(low <= truth <= high)
     assert 0.92 <= np.mean(held) < 0.99
 
@@ -42,22 +43,22 @@ def test_it_holds_with_two_tasks_for_each_of_77_classes():
 def test_with_two_even_classes_it_agrees_with_the_binomial_formula():
     expected, predicted = [A, B] * 200, [B, A] * 40 + [A, B] * 160
     margin = 196 * (0.8 * 0.2 / 400) ** 0.5
-    assert metrics.estimate(Kind.CLASSES, expected, predicted) == pytest.approx(80)
-    assert metrics.interval(Kind.CLASSES, expected, predicted) == pytest.approx([80 - margin, 80 + margin], abs=0.3)
-    assert metrics.interval(Kind.CLASSES, expected[:29], predicted[:29]) is None
+    assert kinds.CLASSES.estimate(expected, predicted) == pytest.approx(80)
+    assert kinds.CLASSES.interval(expected, predicted) == pytest.approx([80 - margin, 80 + margin], abs=0.3)
+    assert kinds.CLASSES.estimates(expected[:29], predicted[:29])["interval"] is None
 
 
 def test_accuracy_has_the_exact_interval():
-    found = metrics.estimates(Kind.CLASSES, [A, ("a", "b")] * 50, [A, A] * 10 + [A, ("a", "b")] * 40)
+    found = kinds.CLASSES.estimates([A, ("a", "b")] * 50, [A, A] * 10 + [A, ("a", "b")] * 40)
     assert (found["accuracy"], found["accuracy_interval"]) == (90, pytest.approx([82.38, 95.10], abs=0.01))
 
 
 @pytest.mark.parametrize(
     ("kind", "right", "wrong"),
     [
-        (Kind.CLASSES, A, B),
-        (Kind.SPANS, (Span(0, 1, "A"),), (Span(0, 1, "B"),)),
-        (Kind.TRANSLATION, (Translation("a b c d e"),), (Translation("v w x y z"),)),
+        (kinds.CLASSES, A, B),
+        (kinds.SPANS, (Span(0, 1, "A"),), (Span(0, 1, "B"),)),
+        (kinds.TRANSLATION, (Translation("a b c d e"),), (Translation("v w x y z"),)),
     ],
 )
 def test_no_sample_gives_certainty_or_a_score_outside_its_interval(kind, right, wrong):
@@ -68,7 +69,7 @@ def test_no_sample_gives_certainty_or_a_score_outside_its_interval(kind, right, 
         ([()] * 60, [()] * 60),
         ([right] + [()] * 59, [right] + [()] * 59),
     ):
-        found = metrics.estimates(kind, expected, predicted)
+        found = kind.estimates(expected, predicted)
         low, high = found["interval"]
         assert 0 <= low <= found["score"] <= high <= 100 + 1e-9
         assert high - low > 3
@@ -77,5 +78,5 @@ def test_no_sample_gives_certainty_or_a_score_outside_its_interval(kind, right, 
 def test_the_interval_of_bleu_is_centred_on_sacrebleus_score():
     pool = translations(0.6)
     references, drafts = ([answer[0].text for answer in side[:40]] for side in (pool.expected, pool.predicted))
-    found = metrics.interval(Kind.TRANSLATION, pool.expected[:40], pool.predicted[:40])
+    found = kinds.TRANSLATION.interval(pool.expected[:40], pool.predicted[:40])
     assert np.mean(found) == pytest.approx(BLEU().corpus_score(drafts, [references]).score)

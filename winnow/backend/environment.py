@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from winnow.core import WinnowError
 from winnow.core.storage import state_folder
+from winnow.core.types import WinnowError
 
 PROJECT_HEADER = "X-Winnow-Project"  # of a webhook
 

@@ -8,8 +8,8 @@ import click
 
 from winnow import __version__
 from winnow.cli import exported, live, offline, reports
-from winnow.core import WinnowError
 from winnow.core.terminal import make_log_printable, printable, printable_block
+from winnow.core.types import WinnowError
 
 
 class _Commands(click.Group):

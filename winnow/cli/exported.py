@@ -11,7 +11,7 @@ from winnow.backend.environment import Environment
 from winnow.cli.common import FILE, ProgressLine, echo, project_argument, report_unlearned
 from winnow.core.storage import state_folder
 from winnow.formats.files.datasets import read_dataset
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.results import write_result
 
 
 @click.command()
@@ -44,24 +44,24 @@ def predict(folder: Path, file: Path, upload: int | None) -> None:
 
     environment, progress = Environment.read() if upload else None, ProgressLine()
     model = portable.load(folder)
-    layout = model.layout
-    dataset = read_dataset(file, layout, texts_only=True)
+    control = model.control
+    dataset = read_dataset(file, control, texts_only=True)
     examples = sorted([*dataset.tasks.pool, *dataset.tasks.set_aside], key=lambda example: example.id)
     for line in report_unlearned(dataset.tasks.notes, "No prediction for"):
         progress.say(f"{file}: {line}")
     texts = list(dict.fromkeys(example.text for example in examples))
     found = dict(zip(texts, model.predict(texts, progress), strict=True))
     if environment and upload:
-        created = uploading.upload(environment, upload, layout, found, progress)
+        created = uploading.upload(environment, upload, control, found, progress)
         progress.say(
             f"Added predictions to {created:,} tasks of project {upload}: the unannotated ones with these texts."
         )
         return
     tasks = []
     for example in examples:
-        data, prediction = dataset.data.get(example.id) or layout.data_for(example.text), found[example.text]
+        data, prediction = dataset.data.get(example.id) or control.source.data_for(example.text), found[example.text]
         result = write_result(
-            prediction.answer, example.text, layout, dataset.data.get(example.id) if layout.offered(data) else None
+            prediction.answer, example.text, control, dataset.data.get(example.id) if control.offered(data) else None
         )
         row = {"result": result, "score": prediction.confidence, "model_version": uploading.PREDICTED}
         tasks.append(json.dumps({"data": data, "predictions": [row] if example.text else []}))

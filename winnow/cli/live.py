@@ -9,7 +9,7 @@ import click
 from winnow.backend.environment import Environment, is_loopback
 from winnow.backend.studio.client import data_page
 from winnow.cli.common import FILE, ProgressLine, echo, prepare_service, project_argument, settings_option
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 from winnow.settings import Settings
 
 _PORT = click.IntRange(1, 65535)
@@ -55,8 +55,8 @@ def connect(project: int, backend_url: str, settings: Settings) -> None:
     from winnow.backend.queue import connection
 
     environment = Environment.read()
-    layout = connection.connect(environment, project, backend_url, settings)
-    echo(f"Connected. Winnow serves the control {layout.control!r} on the field {layout.field!r}.")
+    control = connection.connect(environment, project, backend_url, settings)
+    echo(f"Connected. Winnow serves the control {control.name!r} on the field {control.source.field!r}.")
     echo(f"Open {data_page(environment.browser_url, project)} and click Label All Tasks.")
     echo(f"`winnow status {project}` shows when the first order is live.")
 

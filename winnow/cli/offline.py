@@ -9,14 +9,14 @@ from pathlib import Path
 import click
 
 from winnow.cli.common import FILE, ProgressLine, echo, report_unlearned, settings_option
-from winnow.core import Kind, WinnowError
 from winnow.core.storage import state_folder
+from winnow.core.types import WinnowError
 from winnow.formats.files.datasets import Dataset, read_dataset
 from winnow.formats.files.decoding import read_text
 from winnow.formats.files.resources import load_resources
-from winnow.formats.studio.config import served_layout
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import write_result
+from winnow.formats.studio.config import served_control
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.results import write_result
 from winnow.settings import Settings
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -33,19 +33,20 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
 
     Prints the unlabelled tasks as JSON lines, first to label first.
     """
-    from winnow.learning.learner import Learner
+    from winnow.learning.learner import Lesson
+    from winnow.learning.team import Team
 
     progress = ProgressLine()
-    dataset = _read(file, _layout(config, settings), settings, None, progress)
-    tasks, layout = dataset.tasks, dataset.layout
+    dataset = _read(file, _control(config, settings), settings, None, progress)
+    tasks, control = dataset.tasks, dataset.control
     if not tasks.pool:
         raise WinnowError(
             f"{file} has no unlabelled task to rank. Export from Label Studio with download_all_tasks=true."
         )
-    learner = Learner(
-        layout.problem, dataset.adapt(settings), load_resources(settings, _cache(), progress), whole_pool=True
+    team = Team(
+        [control.problem], dataset.adapt(settings), load_resources(settings, _cache(), progress), whole_pool=True
     )
-    chosen = learner.run_round(tasks.labelled, tasks.pool, top)
+    chosen, learner = team.run_round([Lesson(tasks.labelled)], tasks.pool, top), team.lead
     text_of = {example.id: example.text for example in tasks.pool}
     texts = [text_of[pick.id] for pick in chosen.picks]
     suggestions = learner.suggest(texts)
@@ -53,7 +54,7 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
     withheld = " Suggestions are withheld." if learner.trained and not learner.suggests else ""
     progress.say(f"Ranked {len(texts):,} of {len(tasks.pool):,} tasks {basis}.{withheld}")
     for pick, text, suggestion in zip(chosen.picks, texts, suggestions, strict=True):
-        result = write_result(suggestion.answer, text, layout, dataset.data.get(pick.id))
+        result = write_result(suggestion.answer, text, control, dataset.data.get(pick.id))
         click.echo(json.dumps({"id": pick.id, "text": text, "result": result}))
 
 
@@ -102,19 +103,19 @@ def simulate(
             raise WinnowError(f"Cannot write {path}. Choose a folder that exists.")
     if plot_path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise WinnowError(f"Cannot draw {plot_path}. End its name in .png, .svg or .pdf.")
-    progress, layout = ProgressLine(), _layout(config, settings)
-    pool, held_out = (_read(path, layout, settings, column, progress) for path in (train, test))
+    progress, control = ProgressLine(), _control(config, settings)
+    pool, held_out = (_read(path, control, settings, column, progress) for path in (train, test))
     for path, dataset in ((train, pool), (test, held_out)):
         if not any(example.answer for example in dataset.tasks.labelled):
             raise WinnowError(f"{path} has no labels to replay. Give a CoNLL file, a labelled table, or an export.")
-    if pool.layout.problem.kind is Kind.CLASSES and len({example.answer for example in pool.tasks.labelled}) < 2:
+    if pool.control.kind.takes_phrases and len({example.answer for example in pool.tasks.labelled}) < 2:
         raise WinnowError(f"Every text in {train} has the same class. Give examples of at least two.")
-    if pool.layout.problem.kind is not held_out.layout.problem.kind:
-        raise WinnowError(f"{train} holds {pool.layout.problem.kind}, but {test} {held_out.layout.problem.kind}.")
-    if pool.layout.labels and not set(pool.layout.labels) & set(held_out.layout.labels):
+    if pool.control.kind is not held_out.control.kind:
+        raise WinnowError(f"{train} holds {pool.control.kind}, but {test} {held_out.control.kind}.")
+    if pool.control.labels and not set(pool.control.labels) & set(held_out.control.labels):
         raise WinnowError(f"{train} and {test} have no label in common. Check --column, and that they belong together.")
     replay = Replay(
-        pool.layout.problem,
+        pool.control.problem,
         pool.tasks.labelled,
         held_out.tasks.labelled,
         pool.adapt(settings),
@@ -131,18 +132,20 @@ def simulate(
     echo(*report.table(study).split("\n"), "", f"Plot: {plot_path}", *report.verdict(study).split("\n"))
 
 
-def _layout(config: str | None, settings: Settings) -> Layout | None:
+def _control(config: str | None, settings: Settings) -> Control | None:
     if config is None:
         return None
-    return served_layout(config if config.lstrip().startswith("<") else read_text(Path(config)), settings)
+    return served_control(config if config.lstrip().startswith("<") else read_text(Path(config)), settings)
 
 
-def _read(path: Path, layout: Layout | None, settings: Settings, column: int | None, progress: ProgressLine) -> Dataset:
-    dataset = read_dataset(path, layout, settings.control, column, settings.translates)
-    tasks, found = dataset.tasks, dataset.layout
+def _read(
+    path: Path, control: Control | None, settings: Settings, column: int | None, progress: ProgressLine
+) -> Dataset:
+    dataset = read_dataset(path, control, settings.control, column, settings.translates)
+    tasks, found = dataset.tasks, dataset.control
     progress.say(
         f"{path}: {len(tasks.labelled):,} labelled and {len(tasks.pool):,} unlabelled tasks, with "
-        f"{found.problem.kind} in {found.control!r} and the text in {found.field.strip()!r}."
+        f"{found.problem.kind} in {found.name!r} and the text in {found.source.field.strip()!r}."
     )
     for line in report_unlearned(tasks.notes):
         progress.say(f"{path}: {line}")

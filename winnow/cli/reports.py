@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from winnow.backend.environment import Environment
-from winnow.cli.common import ProgressLine, printable, project_argument, report_unlearned
+from winnow.cli.common import ProgressLine, project_argument, report_unlearned
 from winnow.core.storage import state_folder
+from winnow.core.terminal import printable
 
 if TYPE_CHECKING:
     from winnow.backend.status.report import Report

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import regex
 
-from winnow.core import TextPair
+from winnow.core.types import TextPair
 
 # Sizes are UTF-8 bytes, which follow the number of subwords in any script.
 _LONGEST_PIECE = 400

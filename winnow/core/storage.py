@@ -17,7 +17,7 @@ import safetensors
 import safetensors.numpy
 from pydantic import BaseModel, ValidationError
 
-from winnow.core import Snapshot, WinnowError
+from winnow.core.types import Snapshot, WinnowError
 
 Upgrade: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
 

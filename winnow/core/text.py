@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import regex
 
-from winnow.core import Array
+from winnow.core.types import Array
 
 Split: TypeAlias = Literal["words", "spaces"]
 LONGEST_TOKEN = 1000  # characters that an encoder reads of one

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 LOOPBACK = "127.0.0.1"
 _START_SECONDS = 600

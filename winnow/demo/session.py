@@ -22,8 +22,9 @@ from winnow.backend.queue import connection
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.status.report import project_status
 from winnow.backend.studio.client import LabelStudio, data_page
-from winnow.core import Progress, WinnowError, storage
+from winnow.core import storage
 from winnow.core.text import digest
+from winnow.core.types import Progress, WinnowError
 from winnow.demo.launcher import LOOPBACK, Account, free_port, running_label_studio
 from winnow.demo.projects import DemoProject
 from winnow.settings import parse_settings

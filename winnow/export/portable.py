@@ -10,10 +10,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from winnow.core import Kind, Model, Prediction, Progress, Resources, Snapshot, WinnowError, silent, storage
-from winnow.formats.studio.controls import Layout
-from winnow.models.catalogue import build_model
+from winnow.core import storage
+from winnow.core.protocols import Model
+from winnow.core.types import Prediction, Progress, Resources, WinnowError, silent
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.sources import Text
 from winnow.models.encoders import hub
+from winnow.models.encoders.store import FeatureStore
 from winnow.settings import Settings, parse_settings
 
 DESCRIPTION, WEIGHTS, PRETRAINED = "winnow.json", "model.safetensors", "pretrained"
@@ -43,7 +46,7 @@ class Description(storage.Stored):
 
 @dataclass(frozen=True)
 class Portable:
-    layout: Layout
+    control: Control
     model: Model
 
     def predict(self, texts: Sequence[str], progress: Progress = silent) -> list[Prediction]:
@@ -54,15 +57,15 @@ class Portable:
         return [p if text.strip() else Prediction((), 0.0) for p, text in zip(predictions, texts, strict=True)]
 
 
-def save(folder: Path, layout: Layout, settings: Settings, model: Model, progress: Progress) -> None:
+def save(folder: Path, control: Control, settings: Settings, model: Model, progress: Progress) -> None:
     if model.pretrained and (source := hub.fetch(model.pretrained, progress)) != folder / PRETRAINED:
         progress("Copying the pretrained model")
         shutil.copytree(source, folder / PRETRAINED, ignore=shutil.ignore_patterns(".*"))
-    snapshot = model.snapshot()
-    if model.pretrained and layout.problem.kind is Kind.TRANSLATION:  # its name may be a path on this machine
-        snapshot = Snapshot(snapshot.arrays, {**snapshot.facts, "engine": {"name": PRETRAINED}})
+    snapshot = control.kind.exported(model.snapshot(), PRETRAINED) if model.pretrained else model.snapshot()
     storage.write_snapshots(folder / WEIGHTS, {"model": snapshot})
-    stored = Description.Layout.model_validate(layout, from_attributes=True)
+    stored = Description.Layout(
+        **vars(control) | vars(control.source), control=control.name, target=control.source.name
+    )
     chosen = settings.model_dump(include=_KEPT_SETTINGS)
     Description(layout=stored, settings=chosen, pretrained=bool(model.pretrained)).write(folder / DESCRIPTION)
 
@@ -75,11 +78,11 @@ def load(folder: Path) -> Portable:
     pretrained = folder.absolute() / PRETRAINED
     if description is None or parts is None or (description.pretrained and not (pretrained / "config.json").exists()):
         raise WinnowError(f"{folder} is not a whole exported model. Copy all of the folder that `winnow export` wrote.")
-    layout = Layout(**dict(description.layout))
-    if layout.problem.kind is Kind.TRANSLATION:
-        base = {"translator": str(pretrained) if description.pretrained else "lstm"}
-    else:
-        base = {"encoder": str(pretrained)} if description.pretrained else {}
-    model = build_model(layout.problem, parse_settings(description.settings | base), Resources(None))
+    old = description.layout
+    source = Text(old.target, old.field, old.by_url)
+    control = Control(old.control, old.type, source, old.labels, old.multiple, old.titles, old.label_field, old.listed)
+    base = control.kind.settings_for(str(pretrained) if description.pretrained else None)
+    settings = parse_settings(description.settings | base)
+    model = control.kind.new_model(control.problem, settings, Resources(None), FeatureStore(None))
     model.restore(parts["model"])
-    return Portable(layout, model)
+    return Portable(control, model)

@@ -1,65 +1,26 @@
 """Annotations that a model which never saw them would have made otherwise."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from winnow.core.types import Label, Prediction
+from winnow.kinds.base import Kind
+from winnow.quality.folds import FOLDS, Train, out_of_fold
 
-from winnow.core import Answer, Background, Example, Kind, Model, Prediction, metrics, translation_of
-
-if TYPE_CHECKING:
-    from winnow.models.tagging.tagger import Tagger
-
-_FOLDS = 3
 _LEAST_CONFIDENCE = 0.5
-_TRANSLATIONS = 60  # the latest
-_UNLIKE_CHRF = 25.0
+_LATEST = 60
 
 
-@dataclass(frozen=True)
-class Dispute:
-    example: Example
-    predicted: Answer
-    strength: float  # from 0 to 1
-
-
-def find_disputes(
-    kind: Kind, new_model: Callable[[], Model], labelled: Sequence[Example], background: Background, seed: int
-) -> list[Dispute]:
+def find_disputes(kind: Kind, train: Train, labels: Sequence[Label]) -> list[tuple[Label, Prediction]]:
     """The strongest first."""
-    if kind is Kind.TRANSLATION:
-        found = list(_unlike_drafts(new_model(), labelled[-_TRANSLATIONS:], seed))
+    if kind.is_slow:  # to train three more times, so a pretrained model judges the latest as it came
+        judges = [(model, list(labels[-_LATEST:])) for model in [train([])] if model and model.pretrained]
     else:
-        found = [
-            Dispute(example, prediction.answer, prediction.confidence)
-            for example, prediction in _out_of_fold(kind, new_model, labelled, background, seed)
-            if prediction.answer != example.answer and prediction.confidence >= _LEAST_CONFIDENCE
-        ]
-    return sorted(found, key=lambda dispute: -dispute.strength)
-
-
-def _out_of_fold(
-    kind: Kind, new_model: Callable[[], Model], labelled: Sequence[Example], background: Background, seed: int
-) -> Iterator[tuple[Example, Prediction]]:
-    texts = dict.fromkeys(example.text.strip() for example in labelled)
-    fold_of = {text: number % _FOLDS for number, text in enumerate(texts)}  # copies stay together
-    for fold in range(_FOLDS):
-        held = [example for example in labelled if fold_of[example.text.strip()] == fold]
-        rest = [example for example in labelled if fold_of[example.text.strip()] != fold]
-        if held and len({example.answer for example in rest}) > 1:
-            model = new_model()
-            model.fit(rest, seed, background)
-            if kind is Kind.SPANS:  # doubt elsewhere in a document says nothing of the place in dispute
-                yield from zip(held, cast("Tagger", model).objections(held), strict=True)
-            else:
-                yield from zip(held, model.predict([example.text for example in held]), strict=True)
-
-
-def _unlike_drafts(model: Model, labelled: Sequence[Example], seed: int) -> Iterator[Dispute]:
-    """Training a translator three more times is too slow, so the pretrained one judges as it came."""
-    model.fit([], seed)
-    for example, draft in zip(labelled, model.predict([example.text for example in labelled]), strict=True):
-        likeness = metrics.chrf([translation_of(example.answer or ())], [translation_of(draft.answer)])
-        if likeness < _UNLIKE_CHRF:
-            yield Dispute(example, draft.answer, 1 - likeness / 100)
+        numbers = {text: number for number, text in enumerate(dict.fromkeys(label.text.strip() for label in labels))}
+        judges = list(out_of_fold(train, labels, [numbers[label.text.strip()] % FOLDS for label in labels]))
+    found = [
+        (label, objection)
+        for model, held in judges
+        for label, objection in zip(held, kind.objections(model, held), strict=True)
+        if objection.answer != label.answer and objection.confidence >= _LEAST_CONFIDENCE
+    ]
+    return sorted(found, key=lambda dispute: -dispute[1].confidence)

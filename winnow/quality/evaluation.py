@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from winnow.core import Example
 from winnow.core.text import digest
+from winnow.core.types import Document
 
 EVERY = 10  # one task in so many is drawn, and one place in so many of the queue is theirs
 
 
-def redraw(sample: Sequence[int], covered: int, new: Sequence[Example], most: int, seed: int) -> list[int]:
+def redraw(sample: Sequence[int], covered: int, new: Sequence[Document], most: int, seed: int) -> list[int]:
     """A sample of `covered` earlier tasks and the `new` ones together, each in proportion, and so is any start of it.
 
     The earlier tasks' share comes from their `sample` alone: what rounds have left of them is the easier part.

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from winnow.core import Answer, Kind, metrics
+from winnow.core import metrics
+from winnow.core.types import Answer
+from winnow.kinds.base import Kind
 
 _SPACING = 1.15  # between the labels of checkpoints that are kept
 FEWEST_EVALUATED = 50
@@ -13,7 +15,6 @@ FEWEST_EVALUATED = 50
 _SMALL_GAIN = 3.0  # points; on 150 tasks, a smaller one is hard to tell from chance
 _SMALL_CHANGE = 0.5  # as a share of the model's error
 _STEADY = 6.0  # points of change that are small, however small the error
-_STRAY = 2  # changed answers that are no trend, however far they swing macro F1 through a rare class
 
 
 @dataclass(frozen=True)
@@ -61,34 +62,17 @@ def _last_doubling(kind: Kind, checkpoints: Sequence[Checkpoint], truth: Mapping
         return Advice(False, "Too early to tell: there is no model with half as many labels to compare with yet.")
     earlier, score = (_score(kind, checkpoint, truth, known) for checkpoint in (then, now))
     old, new = ([checkpoint.answers[task] for task in shared] for checkpoint in (then, now))
-    rising = score - earlier > _SMALL_GAIN
-    if kind is Kind.CLASSES:
-        changed = metrics.differing(old, new)
-        change = 100 * changed / len(shared)
-        error = 100 * metrics.differing([truth[t] for t in known], [now.answers[t] for t in known]) / len(known)
-        rising = rising and changed > _STRAY
-    else:
-        change, error = 100 - metrics.score(kind, old, new), 100 - score
+    rising = score - earlier > _SMALL_GAIN and metrics.differing(old, new) > kind.stray_changes
+    change, error = kind.distance(old, new), kind.distance([truth[t] for t in known], [now.answers[t] for t in known])
     # Changes are measured against the error: where annotators and the model often differ, it never settles.
     settled = change <= max(_SMALL_CHANGE * error, _STEADY)
-    went = f"{metrics.METRIC_NAMES[kind]} went from {earlier:.1f} to {score:.1f}"
+    went = f"{kind.metric} went from {earlier:.1f} to {score:.1f}"
     if len(evaluated := [task for task in truth if task in now.answers]) > len(known):
         overall = _score(kind, now, truth, evaluated)
         went += f" on the {len(known)} tasks that both models answered (it is {overall:.1f} on all {len(evaluated)})"
-    reason = f"From {then.labels:,} to {now.labels:,} labels, {went}, and {_what_changed(kind, old, new)}."
+    reason = f"From {then.labels:,} to {now.labels:,} labels, {went}, and {kind.what_changed(old, new)}."
     return Advice(settled and not rising and score > 0, reason)
 
 
 def _score(kind: Kind, checkpoint: Checkpoint, truth: Mapping[int, Answer], tasks: Sequence[int]) -> float:
-    return metrics.estimate(kind, [truth[task] for task in tasks], [checkpoint.answers[task] for task in tasks])
-
-
-def _what_changed(kind: Kind, old: Sequence[Answer], new: Sequence[Answer]) -> str:
-    share = metrics.differing(old, new) / len(old)
-    if kind is Kind.SPANS and share:
-        share = 1 - metrics.tally(old, new).f1 / 100  # of both models' spans, those that the other lacks
-    amount = "under 1%" if 0 < share <= 0.005 else f"{share:.0%}"
-    if kind is Kind.TRANSLATION:
-        likeness = metrics.score(kind, old, new)
-        return f"{amount} of the drafts changed (BLEU of the new against the old: {likeness:.0f})"
-    return f"{amount} of the {'predicted spans' if kind is Kind.SPANS else 'predictions'} changed"
+    return kind.estimate([truth[task] for task in tasks], [checkpoint.answers[task] for task in tasks])

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 
-from winnow.core import Array
+from winnow.core.types import Array
 
 _LANDMARKS = 400
 

@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from winnow.core import Array
 from winnow.core.text import words
+from winnow.core.types import Array
 from winnow.selection.clustering import k_means
 from winnow.selection.lookalikes import distinct_first
 from winnow.selection.maxvolume import greedy_rows, truncated_svd
@@ -38,6 +38,9 @@ def largest_volume(weights: sparse.csr_matrix, count: int, seed: int) -> Array:
     """Each text adds the most volume to those before it, so any first few are a good batch."""
     left, values = truncated_svd(weights, count, seed)
     return greedy_rows(left * values, len(values))
+
+
+SPREADS: dict[str, Spread] = {"k-means": cluster_centres, "max-volume": largest_volume}
 
 
 def diverse_order(texts: Sequence[str], count: int, seed: int, spread: Spread) -> list[int]:

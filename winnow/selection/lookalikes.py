@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
-from winnow.core import Array
 from winnow.core.text import words
+from winnow.core.types import Array
 
 # One word changed in a sentence of seven stays above this; two changed in ten fall below.
 _NEAR_COPY = 0.6

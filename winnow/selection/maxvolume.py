@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd
 
-from winnow.core import Array
+from winnow.core.types import Array
 
 TOLERANCE = 1.01  # a swap must raise the volume by more than this factor
 _RANK_FLOOR = 1e-7  # of the largest singular value

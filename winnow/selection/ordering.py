@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from winnow.core import Array, Example, Kind, Pick
-from winnow.core.text import count_tokens, token_offsets
+from winnow.core.types import Array, Document, Pick
 from winnow.selection import uncertainty
 from winnow.selection.clustering import interleave
 from winnow.selection.lookalikes import with_copies
@@ -18,16 +17,9 @@ Group = Callable[[Sequence[str], int], Array]  # from texts and a number of clus
 
 
 def by_worth(
-    sample: Sequence[Example], scores: Array, kind: Kind, strategy: str, settings: Settings, size: int
-) -> tuple[list[Example], int]:
-    """The sample by uncertainty for its cost, and how many of its first belong on the shortlist."""
-    texts, worth = [example.text for example in sample], scores
-    if kind is not Kind.CLASSES:
-        tokens = np.array([count_tokens(text) for text in texts])
-        costs = tokens + settings.task_overhead if settings.cost == "tokens" else np.ones(len(texts))
-        if kind is Kind.SPANS:  # the tagger averages over its own tokens, among which punctuation counts
-            tokens = np.array([len(token_offsets(text, settings.split)) for text in texts])
-        worth = uncertainty.per_cost(scores, strategy, tokens, costs)
+    sample: Sequence[Document], scores: Array, worth: Array, strategy: str, settings: Settings, size: int
+) -> tuple[list[Document], int]:
+    """The sample by its `worth`, and how many of its first belong on the shortlist."""
     if settings.threshold is None:
         return [sample[index] for index in np.argsort(-worth, kind="stable")], size * settings.shortlist
     passing = uncertainty.passes(scores, strategy, settings.threshold)
@@ -35,7 +27,7 @@ def by_worth(
 
 
 def without_redundancy(
-    ranked: Sequence[Example], shortlisted: int, size: int, settings: Settings, group: Group | None
+    ranked: Sequence[Document], shortlisted: int, size: int, settings: Settings, group: Group | None
 ) -> list[Pick]:
     """Near-copies are held back in any case. Each pick names the tasks that it stands for."""
     passing = ranked if settings.threshold is None else ranked[:shortlisted]

@@ -11,8 +11,8 @@ from scipy.special import expit
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
-from winnow.core import Array, Example
 from winnow.core.text import SPACED_LETTER, is_unspaced
+from winnow.core.types import Array, Label
 from winnow.selection.lookalikes import distinct_first
 from winnow.selection.maxvolume import greedy_volume, truncated_svd
 from winnow.selection.terms import PoolTerms, Terms
@@ -55,13 +55,13 @@ def name_affinity(phrases: Array, names: Array) -> Array:
     return (contrast - contrast.mean(axis=0)) / np.maximum(contrast.std(axis=0), 1e-6)
 
 
-def indicators(examples: Sequence[Example], labels: Sequence[str]) -> Array:
+def indicators(examples: Sequence[Label], labels: Sequence[str]) -> Array:
     """Which classes each example has; shape (examples, labels)."""
-    rows = [[label in (example.answer or ()) for label in labels] for example in examples]
+    rows = [[label in (example.answer) for label in labels] for example in examples]
     return np.array(rows, dtype=bool).reshape(len(examples), len(labels))
 
 
-def votes(terms: Terms, weights: sparse.csr_matrix, answered: Sequence[Example], labels: Sequence[str]) -> Array:
+def votes(terms: Terms, weights: sparse.csr_matrix, answered: Sequence[Label], labels: Sequence[str]) -> Array:
     """How strongly the ticked phrases in each text point to each class; shape (texts, labels).
 
     Each class's votes sum to the same, so that it cannot win by having more, or commoner, phrases.

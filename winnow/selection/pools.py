@@ -8,13 +8,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from winnow.core import Example
 from winnow.core.text import count_tokens, text_key
+from winnow.core.types import Document, Label
 
 T = TypeVar("T")
 
 
-def distinct_texts(pool: Iterable[Example], excluding: Iterable[Example] = ()) -> list[Example]:
+def distinct_texts(pool: Iterable[Document], excluding: Iterable[Document | Label] = ()) -> list[Document]:
     """The first example of each text that is not blank and not excluded."""
     seen = {"", *(example.text.strip() for example in excluding)}
     distinct = []
@@ -38,7 +38,7 @@ def fitting(texts: Sequence[str], budget: float) -> int:
     return min(len(texts), 1 + int(np.searchsorted(np.cumsum([count_tokens(text) for text in texts]), budget)))
 
 
-def window(pool: Sequence[Example], turn: int, most_texts: float, most_tokens: float) -> list[Example]:
+def window(pool: Sequence[Document], turn: int, most_texts: float, most_tokens: float) -> list[Document]:
     """One of the equal, unbiased parts that `pool` must be cut into to stay within the limits."""
     tokens = sum(count_tokens(example.text) for example in pool)
     parts = max(1, min(math.ceil(max(len(pool) / most_texts, tokens / most_tokens)), len(pool)))

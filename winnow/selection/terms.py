@@ -13,8 +13,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-from winnow.core import Array
 from winnow.core.text import count_tokens, digest, is_unspaced, words
+from winnow.core.types import Array
 
 _SHORT_TEXT = 100  # tokens
 _MOST_TERMS = 60_000

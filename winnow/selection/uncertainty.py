@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from winnow.core import Array
+from winnow.core.types import Array
 
 # These average over a text's tokens; the others judge its answer as a whole.
 _AVERAGED = frozenset({"entropy", "least-confidence", "coverage"})

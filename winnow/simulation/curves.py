@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from winnow.core import Array
+from winnow.core.types import Array
 
 TARGET_SHARE = 0.99
 

@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from winnow.core import Background, Example, Problem
 from winnow.core.text import count_tokens
-from winnow.learning.learner import Learner
+from winnow.core.types import Document, Label
+from winnow.kinds.base import Problem
+from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
 from winnow.selection.phrases import wave_size
 from winnow.selection.terms import PoolTerms
 from winnow.simulation.curves import Point
+from winnow.teachers.phrases import Phrases
+from winnow.teachers.self_training import teachers_from
 from winnow.teachers.waves import next_phrases
 
-Chooser = Callable[[Learner, Background, int], Sequence[str]]
+Chooser = Callable[[Team, Sequence[Document], Phrases, int], Sequence[str]]
 
 _LEAST_TEXTS = 5
 
@@ -25,8 +29,8 @@ class BlindJudge:
     among more than two classes, with add-one smoothing. Otherwise it cannot tell.
     """
 
-    def __init__(self, problem: Problem, examples: Sequence[Example]) -> None:
-        self._labels, self._answers = problem.labels, {example.text: example.answer or () for example in examples}
+    def __init__(self, problem: Problem, examples: Sequence[Label]) -> None:
+        self._labels, self._answers = problem.labels, {example.text: example.answer for example in examples}
         self._terms = PoolTerms(list(self._answers), most=None)
         self._holders = self._terms.matrix.T.tocsr()
 
@@ -38,26 +42,25 @@ class BlindJudge:
         return tuple(sorted(c for c in self._labels if len(rows) >= _LEAST_TEXTS and counts[c] + 1 >= needed))
 
 
-def winnow_choice(learner: Learner, background: Background, count: int) -> list[str]:
-    return next_phrases({label: label for label in learner.problem.labels}, [], background, count, learner.resources)
+def winnow_choice(team: Team, pool: Sequence[Document], so_far: Phrases, count: int) -> list[str]:
+    return next_phrases(so_far.labels, [], pool, so_far, count, team.lead.resources)
 
 
 def ask_phrases(
-    learner: Learner,
-    texts: Sequence[str],
-    test: Sequence[Example],
+    team: Team,
+    pool: Sequence[Document],
+    test: Sequence[Label],
     judge: BlindJudge,
     budget: int,
     choose: Chooser = winnow_choice,
-) -> tuple[list[Point], list[Example]]:
+) -> tuple[list[Point], list[Label]]:
     """The curve, and the answers. Every phrase counts, even one that the judge cannot tell."""
-    answers: list[Example] = []
-    curve = []
-    while len(answers) < budget:
-        wave = choose(learner, Background(texts, answers), min(wave_size(len(answers)), budget - len(answers)))
-        if not wave:
-            break
-        answers += [Example(len(answers) + number, phrase, judge(phrase)) for number, phrase in enumerate(wave)]
-        learner.fit([], Background(texts, answers))
-        curve.append(Point(len(answers), sum(count_tokens(a.text) for a in answers), learner.evaluate(test)))
+    answers: list[Label] = []
+    curve, so_far = [], Phrases(team.lead.problem.labels, answers)
+    while len(answers) < budget and (
+        wave := choose(team, pool, so_far, min(wave_size(len(answers)), budget - len(answers)))
+    ):
+        answers += [Label(Document(number, phrase), judge(phrase)) for number, phrase in enumerate(wave, len(answers))]
+        team.fit([Lesson([], teachers_from(so_far))], pool)
+        curve.append(Point(len(answers), sum(count_tokens(a.text) for a in answers), team.lead.evaluate(test)))
     return curve, answers

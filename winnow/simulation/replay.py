@@ -11,12 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from winnow.core import Background, Example, Kind, Problem, Resources, Snapshot, WinnowError, storage
-from winnow.core.metrics import METRIC_NAMES
+from winnow.core import storage
 from winnow.core.text import count_tokens, digest
-from winnow.learning.learner import Learner
+from winnow.core.types import Document, Label, Resources, Snapshot, WinnowError
+from winnow.kinds.base import Problem
+from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
 from winnow.settings import Settings
 from winnow.simulation.curves import Point, Run, Study
+from winnow.simulation.judge import BlindJudge, ask_phrases
 
 # Up to each share of the pool, the step as a share of it. Curves flatten, so later steps are longer.
 _STEPS = ((0.24, 0.02), (0.4, 0.04), (1.0, 0.1))
@@ -57,8 +60,8 @@ class Replay:
     """Every finished round is kept under `checkpoints`, so a run can be resumed or taken further."""
 
     problem: Problem
-    pool: Sequence[Example]
-    test: Sequence[Example]
+    pool: Sequence[Label]
+    test: Sequence[Label]
     settings: Settings
     resources: Resources
     checkpoints: Path
@@ -67,29 +70,29 @@ class Replay:
     start: int = 0  # random examples that every method of a seed begins with, as in the paper
 
     def study(self, methods: Sequence[str], seeds: Sequence[int], until: float) -> Study:
-        if "phrases" in methods and self.problem.kind is not Kind.CLASSES:
+        if "phrases" in methods and not self.problem.kind.takes_phrases:
             raise WinnowError("The method phrases is for classification. Give a table of labels and texts.")
         runs = [self.run(method, seed, until) for method in methods for seed in seeds]
         return self.summary(runs, seeds)
 
     def summary(self, runs: Sequence[Run], seeds: Sequence[int]) -> Study:
         """The runs beside the score with every label, averaged over `seeds`."""
-        if self.problem.kind is Kind.TRANSLATION:  # it takes longer than all the runs together
+        if self.problem.kind.is_slow:  # it takes longer than all the runs together
             seeds = seeds[:1]
         full = float(np.mean([self.score(self.pool, seed, "all labels") for seed in seeds]))
         tokens = sum(count_tokens(example.text) for example in self.pool)
-        return Study(METRIC_NAMES[self.problem.kind], full, len(self.pool), tokens, runs)
+        return Study(self.problem.kind.metric, full, len(self.pool), tokens, runs)
 
-    def score(self, labelled: Sequence[Example], seed: int, name: str = "random") -> float:
+    def score(self, labelled: Sequence[Label], seed: int, name: str = "random") -> float:
         """The test score of a model that learned from exactly these."""
         path = self._checkpoint(
             ["score", self.settings.model_dump(exclude_defaults=True), seed, [e.id for e in labelled]], ".json"
         )
         saved = storage.read_json(path)
         if saved is None:
-            learner = self.learner(self.settings, seed, f"{name} ({len(labelled):,} labels)")
-            learner.fit(labelled, self.background)
-            saved = {"score": learner.evaluate(self.test)}
+            team = self.team(self.settings, seed, f"{name} ({len(labelled):,} labels)")
+            team.fit([Lesson(labelled)], self.documents)
+            saved = {"score": team.lead.evaluate(self.test)}
             storage.write_json(path, saved)
         return saved["score"]
 
@@ -99,13 +102,13 @@ class Replay:
         sizes = schedule(len(self.pool), until, self.batch)
         sizes = [self.start] * bool(self.start) + [size for size in sizes if size > self.start]
         # A translator goes on from round to round, so random order must go through the same rounds.
-        if method == "random" and self.problem.kind is not Kind.TRANSLATION:
+        if method == "random" and not self.problem.kind.is_slow:
             order = self._shuffled(seed)
             curve = [_point(order[:size], self.score(order[:size], seed)) for size in sizes]
             return Run(method, seed, curve, [example.id for example in order[: sizes[-1]]])
         return self._run_rounds(method, seed, sizes)
 
-    def _shuffled(self, seed: int) -> list[Example]:
+    def _shuffled(self, seed: int) -> list[Label]:
         return [self.pool[index] for index in np.random.default_rng(seed).permutation(len(self.pool))]
 
     def _run_phrases(self, seed: int) -> Run:
@@ -115,69 +118,67 @@ class Replay:
         )
         saved = storage.read_json(path)
         if saved is None:
-            from winnow.simulation.judge import BlindJudge, ask_phrases  # loads the models
-
             order = self._shuffled(seed)
-            judge, texts = BlindJudge(self.problem, order[::2]), [example.text for example in order[1::2]]
+            judge, pool = BlindJudge(self.problem, order[::2]), [example.document for example in order[1::2]]
             curve, _ = ask_phrases(
-                self.learner(self.settings, seed, "phrases"), texts, self.test, judge, self.phrase_budget
+                self.team(self.settings, seed, "phrases"), pool, self.test, judge, self.phrase_budget
             )
             saved = {"curve": [astuple(point) for point in curve]}
             storage.write_json(path, saved)
         return Run("phrases", seed, [Point(*point) for point in saved["curve"]])
 
-    def final_learner(self, run: Run) -> Learner:
+    def final_team(self, run: Run) -> Team:
         """The model that a run of rounds ended with."""
-        learner = self.learner(method_settings(run.method, self.settings), run.seed, run.method)
-        learner.restore(storage.read_snapshots(self._round_path(learner, [int(p.examples) for p in run.curve])) or {})
-        return learner
+        team = self.team(method_settings(run.method, self.settings), run.seed, run.method)
+        team.restore(storage.read_snapshots(self._round_path(team, [int(p.examples) for p in run.curve])) or {})
+        return team
 
-    def _round_path(self, learner: Learner, sizes: Sequence[int]) -> Path:
-        method = [] if sizes == [self.start] else [learner.strategy, learner.filter]
-        common = learner.settings.model_dump(exclude={"strategy", "filter"}, exclude_defaults=True)
+    def _round_path(self, team: Team, sizes: Sequence[int]) -> Path:
+        method = [] if sizes == [self.start] else [team.selector.strategy, team.selector.filter]
+        common = team.settings.model_dump(exclude={"strategy", "filter"}, exclude_defaults=True)
         return self._checkpoint([common, method, sizes, self.start], ".safetensors")
 
     def _run_rounds(self, method: str, seed: int, sizes: Sequence[int]) -> Run:
-        learner = self.learner(method_settings(method, self.settings), seed, method)
-        paths = [self._round_path(learner, sizes[: count + 1]) for count in range(len(sizes))]
+        team = self.team(method_settings(method, self.settings), seed, method)
+        paths = [self._round_path(team, sizes[: count + 1]) for count in range(len(sizes))]
         by_id = {example.id: example for example in self.pool}
-        labelled: list[Example] = []
+        labelled: list[Label] = []
         curve: list[Point] = []
         if saved := next(filter(None, map(storage.read_snapshots, reversed(paths))), None):
             labelled = [by_id[number] for number in saved["run"].facts["chosen"]]
             curve = [Point(*point) for point in saved["run"].facts["curve"]]
             if len(curve) < len(sizes):
-                learner.restore(saved)
+                team.restore(saved)
         elif not self.start:
-            learner.fit([], self.background)  # a pretrained translator has its doubts before any label
-            learner.rounds = 0
+            team.fit([Lesson([])], self.documents)  # a pretrained translator has its doubts before any label
+            team.selector.rounds = 0
         for size, path in zip(sizes[len(curve) :], paths[len(curve) :], strict=True):
-            labelled += [by_id[number] for number in self._ask(learner, labelled, size - len(labelled))]
-            learner.fit(labelled, self.background)
-            curve.append(_point(labelled, **learner.scores(self.test)))
+            labelled += [by_id[number] for number in self._ask(team, labelled, size - len(labelled))]
+            team.fit([Lesson(labelled)], self.documents)
+            curve.append(_point(labelled, **team.lead.scores(self.test)))
             self.resources.progress(f"{method}, seed {seed}: {curve[-1].score:.1f} at {size:,} of {sizes[-1]:,} labels")
             progress = {"chosen": [e.id for e in labelled], "curve": [astuple(point) for point in curve]}
-            storage.write_snapshots(path, learner.snapshots() | {"run": Snapshot({}, progress)})
+            storage.write_snapshots(path, team.snapshots() | {"run": Snapshot({}, progress)})
         return Run(method, seed, curve, [example.id for example in labelled])
 
-    def _ask(self, learner: Learner, labelled: Sequence[Example], count: int) -> list[int]:
+    def _ask(self, team: Team, labelled: Sequence[Label], count: int) -> list[int]:
         if self.start and not labelled:
-            return [example.id for example in self._shuffled(learner.settings.seed)[:count]]
+            return [example.id for example in self._shuffled(team.settings.seed)[:count]]
         done = {example.id for example in labelled}
-        unlabelled = [replace(example, answer=None) for example in self.pool if example.id not in done]
-        picked = [pick.id for pick in learner.choose(labelled, unlabelled, count).picks]
+        unlabelled = [document for document in self.documents if document.id not in done]
+        picked = [pick.id for pick in team.selector.choose(Lesson(labelled), unlabelled, count).picks]
         # A round never asks for a text twice, so the last rounds of a whole pool are filled with repeats.
         return list(dict.fromkeys([*picked, *(example.id for example in unlabelled)]))[:count]
 
-    def learner(self, settings: Settings, seed: int, name: str = "default") -> Learner:
+    def team(self, settings: Settings, seed: int, name: str = "default") -> Team:
         resources = replace(
             self.resources, progress=lambda text: self.resources.progress(f"{name}, seed {seed}: {text}")
         )
-        return Learner(self.problem, settings.changed(seed=seed, suggestions="never"), resources)
+        return Team([self.problem], settings.changed(seed=seed, suggestions="never"), resources)
 
     @cached_property
-    def background(self) -> Background:
-        return Background([example.text for example in self.pool])
+    def documents(self) -> list[Document]:
+        return [example.document for example in self.pool]
 
     @cached_property
     def _identity(self) -> str:
@@ -189,5 +190,5 @@ class Replay:
         return self.checkpoints / self._identity / (digest(json.dumps(key)).hex() + suffix)
 
 
-def _point(labelled: Sequence[Example], score: float, chrf: float | None = None) -> Point:
+def _point(labelled: Sequence[Label], score: float, chrf: float | None = None) -> Point:
     return Point(len(labelled), sum(count_tokens(example.text) for example in labelled), score, chrf)

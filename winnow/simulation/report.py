@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from winnow.core import Array
+from winnow.core.types import Array
 from winnow.simulation.curves import Study
 
 

@@ -8,48 +8,50 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from winnow.core import Array, Background, Example, Resources, WinnowError
-from winnow.models.encoders.frozen import SentenceEncoder, sentence_encoder_name
+from winnow.core.types import Array, Document, Label, Resources, WinnowError
 from winnow.models.encoders.language import is_foreign
+from winnow.models.encoders.store import FeatureStore
 from winnow.selection import phrases
 from winnow.selection.terms import PoolTerms, pool_terms
+from winnow.teachers.phrases import Phrases
 
 _LEAST_PROMISE = 0.02  # so that, where nothing guides it, the choice is plain max-volume
 
 
 def next_phrases(
-    classes: dict[str, str], labelled: Sequence[Example], background: Background, count: int, resources: Resources
+    names: Sequence[str],
+    known: Sequence[Label],
+    pool: Sequence[Document],
+    so_far: Phrases,
+    count: int,
+    resources: Resources,
 ) -> list[str]:
-    """Up to `count` phrases that are not in `background.phrases`, answered or not.
-
-    `classes` gives each label the name that people know it by.
-    """
+    """Up to `count` phrases that have not been asked. `names` are what people know the labels by."""
     resources.progress("Choosing phrases")
-    terms = pool_terms([*(example.text for example in labelled), *background.texts])
-    candidates = phrases.judgeable(terms, max(phrases.CANDIDATES, 2 * (count + len(background.phrases))))
+    terms = pool_terms([*(label.text for label in known), *(document.text for document in pool)])
+    candidates = phrases.judgeable(terms, max(phrases.CANDIDATES, 2 * (count + len(so_far.asked))))
     if not len(candidates):
         raise WinnowError(
             "No phrase that a person could judge occurs in two texts. Import more texts, or label the documents "
             "directly. Thai, Lao, Khmer, Burmese and Tibetan have no phrases."
         )
-    answered = [phrase for phrase in background.phrases if phrase.answer is not None and phrase.text in terms.number]
+    answered = [phrase for phrase in so_far.answered if phrase.text in terms.number]
     texts = [*(phrase.text for phrase in answered), *(terms.names[number] for number in candidates)]
-    embeddings, affinity = meanings(texts, list(classes.values()), resources, is_foreign(terms.texts))
-    ticks = phrases.indicators(answered, list(classes))
+    embeddings, affinity = meanings(texts, names, resources, is_foreign(terms.texts))
+    ticks = phrases.indicators(answered, so_far.labels)
     promise = _by_meaning(np.hstack([embeddings, affinity / 10]), ticks, affinity)[len(answered) :]
-    guesses = _guessed_classes(terms, answered, labelled, list(classes))
+    guesses = _guessed_classes(terms, answered, known, so_far.labels)
     if guesses.any(axis=0).sum() > 1:
         skew = phrases.predicted_skew(terms.matrix[:, candidates].sign(), guesses)
         promise = np.where(guesses.any(axis=0), promise * skew, promise)
-    asked = {phrase.text for phrase in background.phrases}
-    return phrases.choose_phrases(terms, candidates, promise + _LEAST_PROMISE, asked, count)
+    return phrases.choose_phrases(terms, candidates, promise + _LEAST_PROMISE, {p.text for p in so_far.asked}, count)
 
 
 def meanings(
     texts: Sequence[str], names: Sequence[str], resources: Resources, multilingual: bool = False
 ) -> tuple[Array, Array]:
     """Each phrase's embedding, and its affinity to each class's name."""
-    encoder = SentenceEncoder(sentence_encoder_name(multilingual), resources.cache, resources.progress)
+    encoder = FeatureStore(resources.cache, resources.progress, multilingual).sentences()
     embeddings = encoder.embed(texts)
     return embeddings, phrases.name_affinity(embeddings, encoder.embed([name.replace("_", " ") for name in names]))
 
@@ -68,7 +70,7 @@ def _by_meaning(features: Array, ticks: Array, affinity: Array) -> Array:
 
 
 def _guessed_classes(
-    terms: PoolTerms, answered: Sequence[Example], labelled: Sequence[Example], labels: Sequence[str]
+    terms: PoolTerms, answered: Sequence[Label], labelled: Sequence[Label], labels: Sequence[str]
 ) -> Array:
     """Each pool text's label, or else the phrases' vote.
 

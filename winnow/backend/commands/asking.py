@@ -14,9 +14,9 @@ from winnow.backend.project.phrase_project import CANNOT_TELL
 from winnow.backend.project.visit import visiting
 from winnow.backend.queue import connection
 from winnow.backend.state.folder import ProjectFolder
-from winnow.core import Kind, Progress, WinnowError
-from winnow.formats.studio.config import parse_config, served_layout
-from winnow.formats.studio.controls import Layout
+from winnow.core.types import Progress, WinnowError
+from winnow.formats.studio.config import parse_config, served_control
+from winnow.formats.studio.controls import Control
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ def ask_phrases(environment: Environment, number: int, budget: int, progress: Pr
         project = visit.project
         if CANNOT_TELL in project["label_config"]:
             raise WinnowError(_phrase_project_advice(project, visit.folder, budget))
-        layout = served_layout(project["label_config"], visit.settings)
-        if layout.problem.kind is not Kind.CLASSES:
-            raise WinnowError(_other_kind_advice(project, layout))
+        control = served_control(project["label_config"], visit.settings)
+        if not control.kind.takes_phrases:
+            raise WinnowError(_other_kind_advice(project, control))
         labels = ProjectLabels(visit)
         labels.find_phrases()
         added = labels.add_phrases(budget)
@@ -52,11 +52,11 @@ def _phrase_project_advice(project: dict[str, Any], folder: ProjectFolder, budge
     )
 
 
-def _other_kind_advice(project: dict[str, Any], layout: Layout) -> str:
-    lead = f"Phrases are for classification, and project {project['id']} labels {layout.problem.kind}."
-    for name in sorted(layout.tags or ()):
+def _other_kind_advice(project: dict[str, Any], control: Control) -> str:
+    lead = f"Phrases are for classification, and project {project['id']} labels {control.kind}."
+    for name in sorted(control.around.tags or ()):
         with suppress(WinnowError):
-            if parse_config(project["label_config"], name).problem.kind is Kind.CLASSES:
+            if parse_config(project["label_config"], name).kind.takes_phrases:
                 setting = json.dumps({"control": name}, ensure_ascii=False)
                 return f"{lead} To have Winnow learn its classes instead, set {setting} under Settings > Model."
     return f"{lead} Label its tasks instead: Winnow puts the most useful first."

@@ -21,8 +21,9 @@ from winnow.backend.state.facts import Status
 from winnow.backend.state.folder import ProjectFolder, registered_projects, with_local_files
 from winnow.backend.status.report import bypass_notice, project_status
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
-from winnow.core import Progress, WinnowError
-from winnow.formats.studio.config import served_layout
+from winnow.core.types import Progress, WinnowError
+from winnow.formats.studio.config import served_control
+from winnow.models.encoders.store import FeatureStore
 from winnow.settings import Settings, parse_settings
 
 _TESTED = ("1.22", "1.23")
@@ -146,9 +147,9 @@ class _Project:
         return parse_settings(self._entry["extra_params"] if self._entry else None)
 
     def _config(self) -> str:
-        layout = served_layout(self._project["label_config"], self._settings)
-        self._settings.check(layout.problem.kind)
-        return f"Winnow serves the control {layout.control!r} ({layout.problem.kind})."
+        control = served_control(self._project["label_config"], self._settings)
+        control.kind.check(self._settings)
+        return f"Winnow serves the control {control.name!r} ({control.kind})."
 
     def _backend(self) -> str:
         advice = f"{connection.LOCAL_ADDRESSES} {_CONTAINERS}"
@@ -238,9 +239,7 @@ class _Project:
         return bool(status.activity) or (status.refreshed_at or 0) > self._began
 
     def _download(self) -> str:
-        from winnow.models.catalogue import download  # loads torch
-
-        kind = served_layout(self._project["label_config"], self._settings).problem.kind
-        settings = with_local_files(self._settings, self._environment.state)
-        name = download(kind, settings, model_store.was_multilingual(self._folder), self._progress)
+        kind = served_control(self._project["label_config"], self._settings).kind
+        features = FeatureStore(None, self._progress, model_store.was_multilingual(self._folder))
+        name = kind.download(with_local_files(self._settings, self._environment.state), features)
         return f"{name} is on this machine." if name else "None is needed."

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 
 from winnow.backend.environment import Environment
 from winnow.backend.studio.client import LabelStudio, condition
-from winnow.core import Prediction, Progress, WinnowError
-from winnow.formats.studio.config import served_layout
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import write_result
+from winnow.core.types import Prediction, Progress, WinnowError
+from winnow.formats.studio.config import served_control
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.results import write_result
 from winnow.settings import Settings
 
 PREDICTED = "winnow-export"  # no queue's version looks like this, so Winnow never deletes these rows
@@ -18,17 +18,17 @@ _UPLOADED = 5000  # at a time; more can hold SQLite's lock for longer than a Sub
 
 
 def upload(
-    environment: Environment, project: int, layout: Layout, rows: Mapping[str, Prediction], progress: Progress
+    environment: Environment, project: int, control: Control, rows: Mapping[str, Prediction], progress: Progress
 ) -> int:
     """Give each unannotated task with one of these texts its prediction. Returns how many got one."""
     client = LabelStudio.of(environment)
-    theirs = served_layout(client.project(project)["label_config"], Settings(control=layout.control))
-    if theirs.by_url:
+    theirs = served_control(client.project(project)["label_config"], Settings(control=control.name))
+    if theirs.source.by_url:
         raise WinnowError(f"Project {project} holds the addresses of texts. Import the printed tasks into a new one.")
     version, wanted = f"{PREDICTED}-{time.strftime('%Y%m%d-%H%M%S')}", []
     for page in client.tasks(project, "id,data", [condition("total_annotations", "equal", "Number", 0)]):
         for task in page:
-            if found := rows.get(text := theirs.text_of(task["data"])):
+            if found := rows.get(text := theirs.source.text_of(task["data"])):
                 result = write_result(found.answer, text, theirs, task["data"])
                 wanted.append(
                     {"task": task["id"], "result": result, "score": found.confidence, "model_version": version}

@@ -13,7 +13,7 @@ from flask import request
 
 from winnow.backend.environment import PROJECT_HEADER
 from winnow.backend.http.handlers import EVERY_PROJECT, UNREAD_TASK, Busy
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 _SMALL_BYTES = 2**20
 _TASKS_READ = 5000  # more than one request gets predictions for

@@ -10,8 +10,8 @@ from typing import Any
 from winnow.backend.environment import Environment
 from winnow.backend.queue.publisher import RETRIEVED
 from winnow.backend.state.folder import ProjectFolder, registered_projects, with_local_files, writing
-from winnow.core import WinnowError
-from winnow.formats.studio.config import served_layout
+from winnow.core.types import WinnowError
+from winnow.formats.studio.config import served_control
 from winnow.settings import parse_settings
 
 PREDICT_SLOTS = 4  # the server has more threads than this, so /health and webhooks always find one
@@ -34,7 +34,7 @@ class Backend:
         """Returns the model's version."""
         folder, settings = self._folder(body.get("project")), parse_settings(body.get("extra_params"))
         with_local_files(settings, self._environment.state)
-        settings.check(served_layout(str(body.get("schema") or ""), settings).problem.kind)
+        served_control(str(body.get("schema") or ""), settings).problem.kind.check(settings)
         with writing(folder.state):
             news = folder.register(settings)
             if self._in_sdk:

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.state.folder import ProjectFolder
-from winnow.backend.state.model_store import load_learner
+from winnow.backend.state.model_store import load_team
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.url_texts import UrlTexts
-from winnow.core import silent
-from winnow.formats.studio.config import served_layout
-from winnow.formats.studio.tasks import write_result
+from winnow.core.types import silent
+from winnow.formats.studio.config import served_control
+from winnow.formats.studio.results import write_result
 from winnow.learning.learner import Learner
 
 # Label Studio waits 100 s for the whole selection, and then stores it row by row.
@@ -37,12 +36,11 @@ def retrieve(
     learner = _learner(folder, folder.model_path.stat().st_mtime_ns)
     if learner is None or not learner.trained or not config:
         return entries
-    layout = served_layout(config, learner.settings)
-    if layout.label_field:
-        layout = layout.with_labels(learner.problem.labels)
-    if layout.by_url:
-        layout = replace(layout, fetch=UrlTexts(environment, LabelStudio.of(environment), folder.path))
-    if layout.problem != learner.problem:
+    control = served_control(config, learner.settings)
+    if control.label_field:
+        control = control.with_labels(learner.problem.labels)
+    control = control.fetching(UrlTexts(environment, LabelStudio.of(environment), folder.path))
+    if control.problem != learner.problem:
         return entries
     evaluation = folder.manifest().evaluation
     wanted = [
@@ -55,15 +53,16 @@ def retrieve(
         if time.monotonic() > deadline:
             break
         places = wanted[first : first + _CHUNK]
-        texts = [layout.text_of(tasks[place]["data"]) for place in places]
+        texts = [control.source.text_of(tasks[place]["data"]) for place in places]
         for place, text, prediction in zip(places, texts, learner.suggest(texts), strict=True):
-            if layout.by_url and not text:
+            if control.source.by_url and not text:
                 continue
-            result = write_result(prediction.answer, text, layout, tasks[place]["data"])
+            result = write_result(prediction.answer, text, control, tasks[place]["data"])
             entries[place] = {"result": result, "score": prediction.confidence, "model_version": version}
     return entries
 
 
 @lru_cache(maxsize=4)
 def _learner(folder: ProjectFolder, written: int) -> Learner | None:
-    return load_learner(folder, silent)
+    team = load_team(folder, silent)
+    return team.lead if team else None

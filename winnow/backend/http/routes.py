@@ -17,7 +17,7 @@ from winnow.backend.http import bodies
 from winnow.backend.http.handlers import Backend, Busy
 from winnow.backend.status import page, prometheus
 from winnow.backend.status.report import all_statuses
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from winnow.backend.http.handlers import PREDICT_SLOTS
 from winnow.backend.http.routes import MAX_REQUEST_BYTES, create_app
 from winnow.backend.jobs.scheduler import new_scheduler
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.state.records import Advice, Findings
-from winnow.core import Kind, from_plain, metrics, to_plain
-from winnow.learning.learner import Learner
+from winnow.learning.learner import Learner, Lesson
 from winnow.quality import stopping
 from winnow.quality.disputes import find_disputes
 
@@ -18,30 +17,32 @@ _FEWEST_FOR_DISPUTES, _GROWTH = 50, 1.25
 
 class Insights:
     def __init__(self, findings: Findings, labels: ProjectLabels, recipe: str) -> None:
-        self._findings, self._labels, self._kind = findings, labels, labels.layout.problem.kind
-        if findings.kind != self._kind:  # with another model of the same kind, the curve goes on
-            findings.kind, findings.checkpoints = self._kind, []
+        self._findings, self._labels, self._kind = findings, labels, labels.control.kind
+        if findings.kind != self._kind.name:  # with another model of the same kind, the curve goes on
+            findings.kind, findings.checkpoints = self._kind.name, []
         if findings.recipe != recipe:
             findings.recipe, findings.advice, findings.disputes, findings.disputed_at = recipe, None, [], 0
 
     def evaluate(self, learner: Learner, reserved: list[int], trained_on: int) -> dict[str, Any]:
         """A new model's scores on the `reserved` tasks. The advice is renewed too."""
-        truth = {example.id: example.answer or () for example in self._labels.evaluation()}
+        truth = {example.id: example.answer for example in self._labels.evaluation()}
         scores = {"score": None, "evaluated": len(truth)}
         if not learner.trained:
             return scores
         # Those without a label show how predictions change, but translating them too would be slow.
-        texts = self._labels.texts(truth if self._kind is Kind.TRANSLATION else reserved)
+        texts = self._labels.texts(truth if self._kind.is_slow else reserved)
         answers = dict(zip(texts, learner.answers(list(texts.values())), strict=True))
         checkpoints = [
-            stopping.Checkpoint(count, {task: from_plain(answer) for task, answer in stored.items()})
+            stopping.Checkpoint(count, {task: self._kind.from_plain(answer) for task, answer in stored.items()})
             for count, stored in self._findings.checkpoints
         ]
         checkpoints = stopping.remember(checkpoints, stopping.Checkpoint(trained_on, answers))
-        self._findings.checkpoints = [(c.labels, {t: to_plain(a) for t, a in c.answers.items()}) for c in checkpoints]
+        self._findings.checkpoints = [
+            (c.labels, {t: self._kind.to_plain(a) for t, a in c.answers.items()}) for c in checkpoints
+        ]
         self._findings.advice = Advice(**vars(stopping.advise(self._kind, checkpoints, truth)))
         found = [answers[task] for task in truth]
-        return scores | metrics.estimates(self._kind, list(truth.values()), found) if truth else scores
+        return scores | self._kind.estimates(list(truth.values()), found) if truth else scores
 
     def take_turn_for_disputes(self) -> bool:
         """They take three more trainings, so they wait for a quarter more labels, also after a failure."""
@@ -51,10 +52,12 @@ class Insights:
         return due
 
     def find_disputes(self, learner: Learner, while_training: AbstractContextManager[None]) -> None:
-        training, background, digests = self._labels.training(), self._labels.background(), self._labels.digests
-        if learner.trained and (self._kind is not Kind.TRANSLATION or learner.model.pretrained):
-            with while_training:
-                found = find_disputes(self._kind, learner.new_model, training, background, learner.settings.seed)
-            self._findings.disputes = [
-                (d.example.id, digests[d.example.id], to_plain(d.predicted), d.strength) for d in found[:_KEPT_DISPUTES]
-            ]
+        lesson, pool, digests = self._labels.lesson(), self._labels.teachable(), self._labels.digests
+        with while_training:
+            found = find_disputes(
+                self._kind, lambda rest: learner.trial(Lesson(rest, lesson.teachers), pool), lesson.labels
+            )
+        self._findings.disputes = [
+            (label.id, digests[label.id], self._kind.to_plain(other.answer), other.confidence)
+            for label, other in found[:_KEPT_DISPUTES]
+        ]

@@ -102,10 +102,10 @@ class _Refresh:
         self._visit, self._journal, self._manifest, self._mirror = visit, journal, visit.manifest, visit.mirror
         self._labels = labels = ProjectLabels(visit, hurry=visit.manifest.queue.version is None)
         self._queue = QueueKeeper(visit, labels)
-        self._served = json_digest([labels.layout.identity, visit.settings.model_dump(exclude_defaults=True)])
-        self._shape = model_store.shape(labels.layout.problem, visit.settings)
+        self._served = json_digest([labels.control.identity, visit.settings.model_dump(exclude_defaults=True)])
+        self._shape = model_store.shape(labels.control.problem, visit.settings)
         if self._manifest.old_digests:
-            if self._manifest.served == migration.old_recipe(labels.layout, visit.settings):
+            if self._manifest.served == migration.old_recipe(labels.control, visit.settings):
                 self._manifest.served, visit.state.findings.recipe = self._served, self._shape
             migration.adopt_digests(self._manifest, visit.state.findings, labels.answered, labels.digests)
         self._insights = Insights(visit.state.findings, labels, self._shape)
@@ -151,11 +151,11 @@ class _Refresh:
 
     def _round_is_due(self) -> bool:
         manifest, labels = self._manifest, self._labels
-        new_phrases = any(phrase.id not in manifest.learned for phrase in labels.phrases)
+        new_phrases = any(phrase.id not in manifest.learned for phrase in labels.phrases.answered)
         return (
             (self._served, self._visit.request) != (manifest.served, manifest.request)
             or not labels.until_round
-            or (new_phrases and not labels.open_phrases)
+            or (new_phrases and not labels.phrases.waiting)
             or any(labels.digests.get(task) != answer for task, answer in manifest.learned.items())  # corrected
             or (labels.digests != manifest.learned and self._queue.is_finished)
             or (labels.has_outgrown_evaluation and not manifest.reading)
@@ -179,19 +179,19 @@ class _Refresh:
         started, visit, manifest, answers = time.time(), self._visit, self._manifest, self._labels.digests
         self._report()
         visit.progress("Starting a round")
-        learner = model_store.resume(visit.folder, self._labels.layout.problem, visit.settings, visit.progress)
-        learner.rounds = manifest.history[-1].round if manifest.history else 0
-        candidates = self._queue.candidates()
-        training, background = candidates.training, self._labels.background()
+        team = model_store.resume(visit.folder, self._labels.control.problem, visit.settings, visit.progress)
+        team.selector.rounds = manifest.history[-1].round if manifest.history else 0
+        candidates, pool = self._queue.candidates(), self._labels.teachable()
+        learner, training = team.lead, candidates.lesson.labels
         with meanwhile(self._tend):
-            learner.fit(training, background)
-            chosen = self._queue.choose(learner, candidates)
+            team.fit([candidates.lesson], pool)
+            chosen = self._queue.choose(team, candidates)
         scores = self._insights.evaluate(learner, manifest.evaluation, len(training))
-        model_store.save_learner(visit.folder, learner, visit.settings)
-        self._queue.publish(learner, candidates, chosen)
+        model_store.save_team(visit.folder, team, visit.settings)
+        self._queue.publish(team, candidates, chosen)
         manifest.history.append(
             PastRound(
-                round=learner.rounds,
+                round=team.selector.rounds,
                 started=started,
                 seconds=round(time.time() - started, 2),
                 labels=len(training),
@@ -203,7 +203,7 @@ class _Refresh:
         )
         manifest.served, manifest.request, manifest.learned = self._served, visit.request, answers
         manifest.encoding = True
-        logger.info("Project %d: round %d is live, from %d labels", visit.id, learner.rounds, len(training))
+        logger.info("Project %d: round %d is live, from %d labels", visit.id, team.selector.rounds, len(training))
         self._tidy()
 
     def _tidy(self) -> None:
@@ -223,13 +223,13 @@ class _Refresh:
         self._top_up_phrases()
         # The other models would hold up the next round for minutes.
         disputes = visit.settings.model == "default" and self._insights.take_turn_for_disputes()
-        learner = model_store.load_learner(visit.folder, visit.progress) if disputes or manifest.encoding else None
-        if learner and disputes:
+        team = model_store.load_team(visit.folder, visit.progress) if disputes or manifest.encoding else None
+        if team and team.lead.trained and disputes:
             visit.progress("Checking the annotations")
             self._report()  # so that a kill does not bring the same work back at once
-            self._insights.find_disputes(learner, meanwhile(self._tend))
+            self._insights.find_disputes(team.lead, meanwhile(self._tend))
             self._report()
-        manifest.encoding = bool(learner and manifest.encoding and learner.encode_more(self._labels.pool()))
+        manifest.encoding = bool(team and manifest.encoding and team.selector.encode_more(self._labels.pool()))
 
     def _read_more(self) -> bool:
         """The rest of a large pool, or of its files. When all is there, a round draws on the whole."""
@@ -237,7 +237,7 @@ class _Refresh:
         was_reading = manifest.reading or not self._mirror.complete
         if not self._mirror.complete:
             self._mirror.read_more()
-        elif self._labels.layout.by_url:
+        elif self._labels.control.source.by_url:
             self._labels.pool()
             if texts.fetched and manifest.queue.exhausted_at is not None:
                 manifest.queue.exhausted_at = []
@@ -257,8 +257,8 @@ class _Refresh:
         if not most or not extent[0] or manifest.phrases_exhausted_at == extent:
             return
         labels.find_phrases()
-        wanted = min(wave_size(len(labels.phrases)), most - len(labels.phrases))
-        if wanted > 0 and labels.open_phrases <= _WAVE_OVERLAP:
+        wanted = min(wave_size(len(labels.phrases.asked)), most - len(labels.phrases.asked))
+        if wanted > 0 and len(labels.phrases.waiting) <= _WAVE_OVERLAP:
             if labels.add_phrases(wanted) < wanted:
                 manifest.phrases_exhausted_at = extent
             connection.watch_phrases(self._visit)

@@ -19,7 +19,7 @@ from winnow.backend.environment import Environment
 from winnow.backend.jobs.tending import meanwhile
 from winnow.backend.state.folder import ProjectFolder, registered_projects
 from winnow.backend.state.journal import report_service
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 logger = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from rq.serializers import JSONSerializer
 from winnow.backend.environment import Environment
 from winnow.backend.jobs.scheduler import HEARTBEAT, HEARTBEAT_SECONDS, RedisJobs, redis_problem
 from winnow.backend.state.folder import registered_projects
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 logger = logging.getLogger(__name__)
 _WORKER_TTL = 60

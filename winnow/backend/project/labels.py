@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from winnow.backend.project.phrase_project import PhraseProject
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.records import Draw
 from winnow.backend.studio.url_texts import UrlTexts
-from winnow.core import Background, Example, to_plain
 from winnow.core.text import json_digest
-from winnow.formats.studio.config import served_layout
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import is_copy, read_tasks
+from winnow.core.types import Document, Label
+from winnow.formats.studio.authors import is_copy
+from winnow.formats.studio.config import served_control
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.tasks import COPIED, NOT_ASKED, read_tasks
+from winnow.learning.learner import Lesson
 from winnow.quality import evaluation
 from winnow.selection.pools import distinct_texts
+from winnow.teachers.self_training import teachers_from
 
 _OUTGROWN = 1.25  # a pool that has grown so much needs a round at once, for its new evaluation tasks
 
 
 class ProjectLabels:
-    def __init__(self, visit: Visit, layout: Layout | None = None, hurry: bool = False) -> None:
+    def __init__(self, visit: Visit, control: Control | None = None, hurry: bool = False) -> None:
         """In a `hurry`, the pool may be only the start of a large one. The labels are always complete."""
         self._visit, self._manifest, self.mirror, self._hurry = visit, visit.manifest, visit.mirror, hurry
         self.url_texts = UrlTexts(visit.environment, visit.client, visit.folder.path)
@@ -29,11 +31,11 @@ class ProjectLabels:
         changed = self.mirror.sync(hurry, occasion=json_digest([visit.project["label_config"], visit.request]))
         if not changed and self.mirror.complete:  # while people submit, the counts always differ
             self.mirror.audit()
-        layout = layout or served_layout(visit.project["label_config"], visit.settings)
-        self.layout = replace(layout, fetch=self.url_texts) if layout.by_url else layout
-        if layout.label_field:
-            self.layout = self.layout.with_labels_of([*self.mirror.tasks(True), *self.mirror.tasks(False)])
-        self._phrase_project = PhraseProject(visit, self.layout)
+        control = control or served_control(visit.project["label_config"], visit.settings)
+        self.control = control.fetching(self.url_texts)
+        if control.label_field:
+            self.control = self.control.with_labels_of([*self.mirror.tasks(True), *self.mirror.tasks(False)])
+        self._phrase_project = PhraseProject(visit, self.control)
         self._read(changed=True)
 
     def sync(self) -> None:
@@ -43,12 +45,12 @@ class ProjectLabels:
         if changed:
             self.tasks = {task["id"]: task for task in self.mirror.tasks(annotated=True)}
             self._remember_copies()
-            self.annotated = read_tasks(self.tasks.values(), self.layout)
-            self._pool: list[Example] | None = None
+            self.annotated = read_tasks(self.tasks.values(), self.control)
+            self._pool: list[Document] | None = None
         self.phrases = self._phrase_project.read()
-        self.answered = [e for e in [*self.annotated.labelled, *self.phrases] if e.answer is not None]
+        self.answered, plain = [*self.annotated.labelled, *self.phrases.answered], self.control.kind.to_plain
         # Task ids are unique across projects, so phrases and documents can share one mapping.
-        self.digests = {e.id: json_digest([e.text, to_plain(e.answer or ())])[:12] for e in self.answered}
+        self.digests = {label.id: json_digest([label.text, plain(label.answer)])[:12] for label in self.answered}
 
     def _remember_copies(self) -> None:
         """Deleting an old queue erases the link from a bulk copy to its prediction."""
@@ -65,16 +67,12 @@ class ProjectLabels:
     def until_round(self) -> int:
         return max(0, self._visit.settings.retrain_every - len(self.digests.keys() - self._manifest.learned.keys()))
 
-    @property
-    def open_phrases(self) -> int:
-        return sum(phrase.answer is None for phrase in self.phrases)
-
-    def training(self) -> list[Example]:
+    def training(self) -> list[Label]:
         """What a round may learn from: neither the evaluation slice nor a copy of one of its texts."""
         reserved = self._evaluation_texts()
         return [example for example in self.annotated.labelled if example.text.strip() not in reserved]
 
-    def evaluation(self) -> list[Example]:
+    def evaluation(self) -> list[Label]:
         early = set(self._manifest.draw.early if self._manifest.draw else ())
         measured = set(evaluation.measured(self._manifest.evaluation, early, self.tasks))
         return [example for example in self.annotated.labelled if example.id in measured]
@@ -85,7 +83,10 @@ class ProjectLabels:
         most, newest = settings.evaluation_size, self.mirror.extent()[1]
         if not self.mirror.complete or self.url_texts.pending:  # or the draw would favour the first tasks
             return
-        sample = manifest.evaluation = list(self.mirror.states(manifest.evaluation))  # less any deleted task
+        notes, answered = self.annotated.notes, {label.id for label in self.annotated.labelled}
+        spent = {*notes.get(NOT_ASKED, ()), *notes.get(COPIED, ())} - answered  # nobody will be asked about them now
+        renew = not spent.isdisjoint(manifest.evaluation)
+        sample = manifest.evaluation = [task for task in self.mirror.states(manifest.evaluation) if task not in spent]
         tasks = sorted([*self.tasks, *(example.id for example in pool)])
         known = evaluation.drawn_from(sample, sorted({*tasks, *sample}))
         draw = manifest.draw or Draw(newest=max(known, default=0), covered=len(known), most=most)
@@ -95,10 +96,10 @@ class ProjectLabels:
         new = [example for example in free if example.id > draw.newest]
         # Deleted tasks are stood for no longer.
         covered = min(draw.covered, sum(task <= draw.newest for task in tasks))
-        if most > draw.most:  # nothing is left to add from but what the rounds have passed over
+        if renew or most > draw.most:  # nothing is left to add from but what the rounds have passed over
             more = evaluation.redraw([], 0, [e for e in free if e.id <= draw.newest], most, settings.seed)
             sample = [*sample, *more[len(sample) :]]
-        if new or most != draw.most:
+        if new or renew or most != draw.most:
             manifest.evaluation = evaluation.redraw(sample, covered, new, most, settings.seed)
         early = [task for task in manifest.evaluation if task in self.tasks] if new else draw.early
         manifest.draw = Draw(newest=newest, covered=covered + len(new), most=most, early=early)
@@ -110,28 +111,32 @@ class ProjectLabels:
             return False
         return self.mirror.count_after(draw.newest) > (_OUTGROWN - 1) * draw.covered
 
-    def pool(self) -> list[Example]:
+    def pool(self) -> list[Document]:
         """The tasks that may be queued."""
         if self._pool is None:
-            untouched = read_tasks(self.mirror.tasks(annotated=False), self.layout)
+            untouched = read_tasks(self.mirror.tasks(annotated=False), self.control)
             self.without_text = untouched.notes
             self._pool = distinct_texts(untouched.pool, excluding=[*self.annotated.labelled, *self.annotated.set_aside])
         return self._pool
 
     def texts(self, tasks: Iterable[int]) -> dict[int, str]:
         """In the order given, without the tasks that no longer exist."""
-        return {task["id"]: self.layout.text_of(task["data"]) for task in self.mirror.by_id(tasks)}
+        return {task["id"]: self.control.source.text_of(task["data"]) for task in self.mirror.by_id(tasks)}
 
-    def background(self) -> Background:
+    def lesson(self) -> Lesson:
+        return Lesson(self.training(), teachers_from(self.phrases))
+
+    def teachable(self) -> list[Document]:
+        """The pool that a model may learn from."""
         reserved = self._evaluation_texts()
-        return Background([e.text for e in self.pool() if e.text.strip() not in reserved], self.phrases)
+        return [document for document in self.pool() if document.text.strip() not in reserved]
 
     def find_phrases(self) -> None:
         if self._manifest.phrase_project is None and self._phrase_project.find():
             self.sync()
 
     def add_phrases(self, count: int) -> int:
-        added = self._phrase_project.add(self.training(), self.background(), count)
+        added = self._phrase_project.add(self.training(), self.teachable(), self.phrases, count)
         self.sync()
         return added
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -13,18 +12,21 @@ from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.records import Link
 from winnow.backend.studio.client import LabelStudioError
 from winnow.backend.studio.mirror import Mirror
-from winnow.core import Background, Example, Kind, Resources
-from winnow.formats.studio.controls import Layout
+from winnow.core.types import Document, Label, Resources
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.sources import Text
 from winnow.formats.studio.tasks import read_tasks
 from winnow.selection.phrases import contexts
 from winnow.selection.terms import pool_terms
+from winnow.teachers.phrases import Phrases
+from winnow.teachers.waves import next_phrases
 
 CANNOT_TELL = "winnow:cannot-tell"
 _CONTROL = "classes"
 _HOTKEYS = "123456789qwertyiop"
 
 
-def phrase_config(layout: Layout) -> str:
+def phrase_config(control: Control) -> str:
     """Text tags show their value as text, whatever markup it holds."""
     view = Element("View")
     SubElement(view, "Style").text = ".phrase * { font-size: 32px; line-height: 48px } .contexts { opacity: 0.75 }"
@@ -32,7 +34,7 @@ def phrase_config(layout: Layout) -> str:
     for name in ("phrase", "contexts"):
         SubElement(SubElement(view, "View", className=name), "Text", name=name, value=f"${name}")
     choices = SubElement(view, "Choices", name=_CONTROL, toName="phrase", choice="multiple", showInline="true")
-    for place, (label, title) in enumerate(zip(layout.labels, layout.names, strict=True)):
+    for place, (label, title) in enumerate(zip(control.labels, control.names, strict=True)):
         extras = {"alias": label} if label != title else {}
         SubElement(
             choices, "Choice", extras | ({"hotkey": _HOTKEYS[place]} if place < len(_HOTKEYS) else {}), value=title
@@ -42,22 +44,24 @@ def phrase_config(layout: Layout) -> str:
 
 
 class PhraseProject:
-    def __init__(self, visit: Visit, layout: Layout) -> None:
-        self._visit, self._client, self._manifest, self._layout = visit, visit.client, visit.manifest, layout
+    def __init__(self, visit: Visit, control: Control) -> None:
+        self._visit, self._client, self._manifest, self._control = visit, visit.client, visit.manifest, control
 
-    def read(self) -> list[Example]:
-        """Every phrase that was asked. Unanswered, it has no answer; skipped or "can't tell", an empty one."""
-        if self._manifest.phrase_project is None or self._layout.problem.kind is not Kind.CLASSES:
-            return []
+    def read(self) -> Phrases:
+        """A phrase that was skipped, or that nobody could tell, has an empty answer."""
+        if self._manifest.phrase_project is None or not self._control.kind.takes_phrases:
+            return Phrases(self._control.labels)
         mirror = Mirror(self._folder.path, self._folder.id, self._client)
         # If the project was deleted, its answers live on in the mirror, and the model keeps them.
         if self._exists():
             mirror.sync()
-        layout = Layout(_CONTROL, "choices", "phrase", "phrase", (*self._layout.labels, CANNOT_TELL), multiple=True)
-        found = read_tasks([*mirror.tasks(annotated=True), *mirror.tasks(annotated=False)], layout)
-        unsure = [e for e in found.labelled if CANNOT_TELL in (e.answer or ())] + found.set_aside
-        sure = [e for e in found.labelled if CANNOT_TELL not in (e.answer or ())]
-        return [*sure, *(replace(example, answer=()) for example in unsure), *found.pool]
+        control = Control(
+            _CONTROL, "choices", Text("phrase", "phrase"), (*self._control.labels, CANNOT_TELL), multiple=True
+        )
+        found = read_tasks([*mirror.tasks(annotated=True), *mirror.tasks(annotated=False)], control)
+        unsure = [e.document for e in found.labelled if CANNOT_TELL in e.answer] + found.set_aside
+        sure = [e for e in found.labelled if CANNOT_TELL not in e.answer]
+        return Phrases(self._control.labels, [*sure, *(Label(phrase, ()) for phrase in unsure)], found.pool)
 
     def find(self) -> bool:
         """Link up again with a phrase project that the state folder does not know, so that its answers count."""
@@ -66,22 +70,21 @@ class PhraseProject:
                 self._link(project["id"])
         return self._manifest.phrase_project is not None
 
-    def add(self, labelled: Sequence[Example], background: Background, count: int) -> int:
+    def add(self, labelled: Sequence[Label], pool: Sequence[Document], so_far: Phrases, count: int) -> int:
         """Create the project if need be. Returns how many phrases there were to add."""
-        from winnow.teachers.waves import next_phrases  # loads the models
-
-        classes, source = dict(zip(self._layout.labels, self._layout.names, strict=True)), self._visit.project
-        resources = Resources(self._visit.folder.features, self._visit.progress)
-        phrases = next_phrases(classes, labelled, background, count, resources)
+        source, resources = self._visit.project, Resources(self._visit.folder.features, self._visit.progress)
+        phrases = next_phrases(self._control.names, labelled, pool, so_far, count, resources)
         if not phrases:
             return 0
-        config = {"label_config": phrase_config(self._layout)}
+        config = {"label_config": phrase_config(self._control)}
         if not self._exists():
             details = {"title": f"Phrases: {source['title']}"[:50], "description": _description(source)}
             self._link(self._client.projects.create(details | config)["id"])
         with suppress(LabelStudioError):  # new classes; Label Studio refuses to drop one that an answer uses
             self._client.projects.update(self._folder.id, config)
-        shown = contexts(pool_terms([*(example.text for example in labelled), *background.texts]), phrases)
+        shown = contexts(
+            pool_terms([*(example.text for example in labelled), *(document.text for document in pool)]), phrases
+        )
         tasks = [{"phrase": phrase, "contexts": "\n".join(lines)} for phrase, lines in zip(phrases, shown, strict=True)]
         self._client.import_tasks(self._folder.id, tasks)
         return len(phrases)

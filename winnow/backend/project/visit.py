@@ -11,7 +11,7 @@ from winnow.backend.environment import Environment
 from winnow.backend.state.folder import ProjectFolder, State
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.mirror import Mirror
-from winnow.core import Progress, silent
+from winnow.core.types import Progress, silent
 from winnow.settings import Settings
 
 

@@ -13,9 +13,9 @@ from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.records import Entry, Manifest, Queue
 from winnow.backend.studio import tab
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
-from winnow.core import WinnowError
-from winnow.formats.studio.config import served_layout
-from winnow.formats.studio.controls import Layout
+from winnow.core.types import WinnowError
+from winnow.formats.studio.config import served_control
+from winnow.formats.studio.controls import Control
 from winnow.settings import Settings
 
 _TITLE = "Winnow"
@@ -26,10 +26,10 @@ LOCAL_ADDRESSES = (
 )
 
 
-def connect(environment: Environment, project: int, backend_url: str, settings: Settings) -> Layout:
+def connect(environment: Environment, project: int, backend_url: str, settings: Settings) -> Control:
     """What Settings > Model > Connect Model does. Repeating it updates the address and the settings."""
     client = LabelStudio.of(environment)
-    layout = served_layout(client.project(project)["label_config"], settings)
+    control = served_control(client.project(project)["label_config"], settings)
     url = backend_url.rstrip("/")
     entry = {"project": project, "url": url, "auth_method": "NONE"}
     entry["extra_params"] = settings.model_dump_json(exclude_unset=True)
@@ -52,7 +52,7 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
         raise WinnowError(
             f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {LOCAL_ADDRESSES}"
         )
-    return layout
+    return control
 
 
 def entry_at(client: LabelStudio, project: int, url: str) -> dict[str, Any] | None:

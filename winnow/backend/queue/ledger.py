@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.state.records import Offers
 from winnow.backend.studio.client import LabelStudio
-from winnow.core import Answer, Example, Pick, to_plain
 from winnow.core.text import digest
-from winnow.formats.studio.tasks import marks, submitted_by_people
+from winnow.core.types import Answer, Label, Pick
+from winnow.formats.studio.authors import submitted_by_people
+from winnow.formats.studio.results import marks
 
 _RECENT = 100
 _WATCHED, _OUTSIDE = 20, 16  # of so many annotations, so many outside the queue mean that it is not in use
@@ -53,21 +54,21 @@ class Ledger:
             offers.seen.append(example.id)  # in case the next lookup fails
         offers.seen = [example.id for example in labelled]
 
-    def _was_accepted(self, example: Example) -> bool | None:
+    def _was_accepted(self, example: Label) -> bool | None:
         """Whether a task's first annotation is the suggestion on its screen. None without one, or if it is unknown."""
-        offered, layout = self._offers.suggested.get(example.id, []), self._labels.layout
+        offered, control = self._offers.suggested.get(example.id, []), self._labels.control
         if set(offered) <= {self._digest(())}:
             return None
         first = min(submitted_by_people(self._labels.tasks[example.id]), key=lambda annotation: annotation["id"])
         for row in self._client.predictions.where(task=example.id) if first["parent_prediction"] else []:
             if row["id"] == first["parent_prediction"]:
-                shown = marks(row["result"], layout)
-                return shown == marks(first["result"], layout) if shown else None
+                shown = marks(row["result"], control)
+                return shown == marks(first["result"], control) if shown else None
         # An annotation from a reopened draft names no prediction.
-        return self._digest(example.answer or ()) == offered[0] if len(offered) == 1 else None
+        return self._digest(example.answer) == offered[0] if len(offered) == 1 else None
 
     def _digest(self, answer: Answer) -> str:
-        return _short(repr(to_plain(answer)))
+        return _short(repr(self._labels.control.kind.to_plain(answer)))
 
 
 def _short(text: str) -> str:

@@ -13,28 +13,29 @@ from winnow.backend.queue.publisher import Publisher
 from winnow.backend.state import model_store
 from winnow.backend.state.records import Manifest
 from winnow.backend.studio.client import LabelStudioError
-from winnow.core import Example, Kind, Pick, Round, WinnowError
-from winnow.formats.studio.tasks import read_tasks, write_result
-from winnow.learning.learner import Learner
+from winnow.core.types import Document, Pick, Round, WinnowError
+from winnow.formats.studio.results import write_result
+from winnow.formats.studio.tasks import read_tasks
+from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
 from winnow.quality.evaluation import EVERY
 from winnow.selection.pools import distinct_texts, fitting, weave
 
 logger = logging.getLogger(__name__)
-# Every queued text is translated whole, so the queue of a translation project is shorter.
-DRAFTED_TOKENS, _FEWEST_DRAFTS = 1500, 10
+_FEWEST_QUEUED = 10
 
 
 @dataclass(frozen=True)
 class Candidates:
-    pool: Sequence[Example]  # without the evaluation tasks
-    training: Sequence[Example]
+    pool: Sequence[Document]  # without the evaluation tasks
+    lesson: Lesson
     extent: list[int] | None  # the project's, if all that is left of it fits into one queue
 
 
 class QueueKeeper:
     def __init__(self, visit: Visit, labels: ProjectLabels) -> None:
         self._visit, self._manifest, self._settings, self._mirror = visit, visit.manifest, visit.settings, visit.mirror
-        self._labels, self._layout = labels, labels.layout
+        self._labels, self._control = labels, labels.control
         self.publisher = Publisher(visit, visit.settings.annotators)
         self.ledger = Ledger(visit.state.offers, visit.client, labels)
 
@@ -45,16 +46,14 @@ class QueueKeeper:
         self._labels.draw_evaluation()
         pool, reserved = self._labels.pool(), set(self._manifest.evaluation)
         extent = self._mirror.extent() if len(pool) <= self._settings.queue_size else None
-        return Candidates([example for example in pool if example.id not in reserved], self._labels.training(), extent)
+        return Candidates([example for example in pool if example.id not in reserved], self._labels.lesson(), extent)
 
-    def choose(self, learner: Learner, candidates: Candidates) -> Round:
+    def choose(self, team: Team, candidates: Candidates) -> Round:
         """Touches nothing of the project's, so that the queue can be refilled meanwhile."""
-        chosen = learner.choose(candidates.training, candidates.pool, self._settings.queue_size)
-        if self._layout.problem.kind is Kind.TRANSLATION:
-            text_of = {example.id: example.text for example in candidates.pool}
-            affordable = fitting([text_of[pick.id] for pick in chosen.picks], DRAFTED_TOKENS)
-            chosen = replace(chosen, picks=chosen.picks[: max(affordable, _FEWEST_DRAFTS)])
-        return chosen
+        chosen = team.selector.choose(candidates.lesson, candidates.pool, self._settings.queue_size)
+        text_of = {document.id: document.text for document in candidates.pool}
+        affordable = fitting([text_of[pick.id] for pick in chosen.picks], self._control.kind.usual.queued_tokens)
+        return replace(chosen, picks=chosen.picks[: max(affordable, _FEWEST_QUEUED)])
 
     @property
     def is_finished(self) -> bool:
@@ -75,20 +74,20 @@ class QueueKeeper:
     def refill(self) -> None:
         """With the last good model or, if that cannot run, with none: the queue must not run dry."""
         fallback, candidates = (
-            model_store.untrained_learner(self._visit.folder, self._layout.problem),
+            model_store.untrained_team(self._visit.folder, self._control.problem),
             self.candidates(),
         )
         try:
-            saved = model_store.load_learner(self._visit.folder, self._visit.progress)
-            learner = saved if saved is not None and saved.problem == self._layout.problem else fallback
-            self.publish(learner, candidates, self.choose(learner, candidates))
+            saved = model_store.load_team(self._visit.folder, self._visit.progress)
+            team = saved if saved is not None and saved.lead.problem == self._control.problem else fallback
+            self.publish(team, candidates, self.choose(team, candidates))
         except LabelStudioError:
             raise
         except Exception as error:
             logger.warning("Project %d: refilling the queue without a model: %s", self._visit.id, error)
             self.publish(fallback, candidates, self.choose(fallback, candidates))
 
-    def publish(self, learner: Learner, candidates: Candidates, chosen: Round) -> None:
+    def publish(self, team: Team, candidates: Candidates, chosen: Round) -> None:
         self._visit.progress("Publishing the queue")
         self._labels.sync()  # people have gone on labelling meanwhile
         self.count_annotations()
@@ -100,16 +99,16 @@ class QueueKeeper:
         )
         front, back = self.publisher.around()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
-        untouched = read_tasks(self._mirror.by_id(wanted), self._layout).pool
+        untouched = read_tasks(self._mirror.by_id(wanted), self._control).pool
         free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
         labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
         picks = _arrange(self._manifest, chosen, front, back, free, labelled, size, exhausted_at is not None)
         data = {task["id"]: task["data"] for task in self._mirror.by_id(pick.id for pick in picks)}
         # A second annotator would be shown what the model learned from the first.
         blind = {*self._manifest.evaluation, *(example.id for example in self._labels.annotated.labelled)}
-        texts = {pick.id: self._layout.text_of(data[pick.id]) for pick in picks if pick.id not in blind}
-        answers = {task: p.answer for task, p in zip(texts, learner.suggest(list(texts.values())), strict=True)}
-        results = {task: write_result(answers[task], text, self._layout, data[task]) for task, text in texts.items()}
+        texts = {pick.id: self._control.source.text_of(data[pick.id]) for pick in picks if pick.id not in blind}
+        answers = {task: p.answer for task, p in zip(texts, team.lead.suggest(list(texts.values())), strict=True)}
+        results = {task: write_result(answers[task], text, self._control, data[task]) for task, text in texts.items()}
         shown = answers if self._visit.prelabelling else {}
         if picks and not self.publisher.publish(picks, results):
             if not self.publisher.publish(picks, {}):

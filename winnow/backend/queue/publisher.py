@@ -18,7 +18,7 @@ from typing import Any
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.records import Held
 from winnow.backend.studio.client import LabelStudioError, condition
-from winnow.core import Pick
+from winnow.core.types import Pick
 
 logger = logging.getLogger(__name__)
 

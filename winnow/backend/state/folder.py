@@ -16,7 +16,8 @@ from filelock import FileLock, Timeout
 from winnow.backend.state.facts import Status
 from winnow.backend.state.migration import upgraded_manifest
 from winnow.backend.state.records import Findings, Link, Manifest, Offers, Pace, Record, Registration, Request
-from winnow.core import Snapshot, WinnowError, storage
+from winnow.core import storage
+from winnow.core.types import Snapshot, WinnowError
 from winnow.settings import LSTM, Settings, parse_settings
 
 R = TypeVar("R", bound=Record)

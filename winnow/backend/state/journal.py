@@ -11,7 +11,7 @@ from typing import Any
 
 from winnow.backend.state.facts import Event, Service, Status
 from winnow.backend.state.folder import ProjectFolder
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 logger = logging.getLogger(__name__)
 _LOG_SECONDS = 5.0

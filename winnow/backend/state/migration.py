@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from winnow.backend.state.records import Findings, Manifest
-from winnow.core import Example, storage
+from winnow.core import storage
 from winnow.core.text import digest
-from winnow.formats.studio.controls import Layout
+from winnow.core.types import Label
+from winnow.formats.studio.controls import Control
 from winnow.settings import Settings
 
 
@@ -24,13 +25,13 @@ def upgraded_manifest(content: dict[str, Any], folder: Path) -> dict[str, Any]:
     return content | moved | {"served": content.get("recipe"), "old_digests": True, "queue": queue}
 
 
-def old_recipe(layout: Layout, settings: Settings) -> str:
+def old_recipe(control: Control, settings: Settings) -> str:
     names = ("control", "type", "target", "field", "labels", "multiple", "titles")
-    spelled = ", ".join(f"{name}={getattr(layout, name)!r}" for name in names)
+    spelled = ", ".join(f"{name}={value!r}" for name, value in zip(names, control.identity, strict=True))
     return digest(f"Layout({spelled}) {settings.model_dump_json(exclude_unset=True)}").hex()
 
 
-def adopt_digests(manifest: Manifest, findings: Findings, answered: Iterable[Example], new: Mapping[int, str]) -> None:
+def adopt_digests(manifest: Manifest, findings: Findings, answered: Iterable[Label], new: Mapping[int, str]) -> None:
     """Format 1's were of Python's reprs. One that is not recognised here costs a round, and no more."""
     renamed = {digest(repr((e.text, e.answer))).hex()[:12]: new[e.id] for e in answered}
     manifest.learned = {task: renamed.get(old, old) for task, old in manifest.learned.items()}

@@ -43,7 +43,8 @@ class Recipe(BaseModel):
 
     problem: Problem
     settings: dict[str, Any]
-    weights: str | None = None  # the fingerprint of the pretrained model
+    pretrained: str | None = None  # its name on the hub, or in files/
+    weights: str | None = None  # its fingerprint
 
 
 class PastRound(BaseModel):

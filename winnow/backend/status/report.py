@@ -15,7 +15,7 @@ from winnow.backend.state.facts import Event, Facts, Service, Status, Summary
 from winnow.backend.state.folder import ProjectFolder, cannot_write, projects_with, registered_projects
 from winnow.backend.state.records import Advice, Manifest, PastRound
 from winnow.backend.studio import tab
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 from winnow.quality.evaluation import EVERY
 from winnow.quality.stopping import FEWEST_EVALUATED
 
@@ -71,7 +71,7 @@ def project_status(folder: ProjectFolder) -> Report:
     state: Phase = "starting" if last is None else "learning" if last.trained else "cold start"
     if not served:
         state = "disconnected"
-    elif not (outside or refreshing) and time.time() > (status.refreshed_at or folder.registered_at) + _SILENT_SECONDS:
+    elif not (outside or refreshing) and time.time() > _last_sign(folder, status) + _SILENT_SECONDS:
         state = "not running"
     elif outside or status.error:
         state = "failed"
@@ -107,6 +107,10 @@ def all_statuses(state: Path) -> list[Report]:
     numbers = {*registered_projects(state), *projects_with(Status.FILE, state)}
     folders = [ProjectFolder(state, number) for number in sorted(numbers)]
     return [project_status(folder) for folder in sorted(folders, key=lambda folder: not folder.registered)]
+
+
+def _last_sign(folder: ProjectFolder, status: Status) -> float:
+    return folder.registered_at if status.refreshed_at is None else status.refreshed_at
 
 
 def _disk_problem(folder: ProjectFolder) -> str | None:

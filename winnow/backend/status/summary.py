@@ -11,7 +11,6 @@ from winnow.backend.queue.planner import QueueKeeper
 from winnow.backend.state import model_store
 from winnow.backend.state.facts import Acceptance, Contradiction, Disputed, Excerpt, PhraseCounts, Summary, Upcoming
 from winnow.backend.state.records import Findings
-from winnow.core import Span, Translation, from_plain, labels_of, metrics
 from winnow.core.text import excerpt
 
 _LISTED = 10
@@ -21,18 +20,23 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     def shown(tasks: Sequence[int]) -> list[Excerpt]:
         return [Excerpt(task=task, text=excerpt(text)) for task, text in labels.texts(tasks).items()]
 
-    layout, annotated, offers, waiting = labels.layout, labels.annotated, visit.state.offers, queue.publisher.waiting()
+    control, annotated, offers, waiting = (
+        labels.control,
+        labels.annotated,
+        visit.state.offers,
+        queue.publisher.waiting(),
+    )
     contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
-        asked=len(labels.phrases),
-        answered=len(labels.phrases) - labels.open_phrases,
-        ticked=sum(bool(phrase.answer) for phrase in labels.phrases),
+        asked=len(labels.phrases.asked),
+        answered=len(labels.phrases.answered),
+        ticked=len(labels.phrases.told),
     )
     return Summary(
         title=visit.project["title"],
-        control=layout.control,
-        metric=metrics.METRIC_NAMES[layout.problem.kind],
+        control=control.name,
+        metric=control.kind.metric,
         prelabelling=visit.prelabelling,
         suggestions_setting=visit.settings.suggestions,
         tasks=labels.mirror.extent()[0],
@@ -40,8 +44,8 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         skipped=annotated.skipped,
         finished=queue.is_finished,
         labels_until_round=labels.until_round,
-        label_counts={label: annotated.counts[label] for label in layout.labels},
-        tick_counts=Counter(label for phrase in labels.phrases for label in labels_of(phrase.answer or ())),
+        label_counts={label: annotated.counts[label] for label in control.labels},
+        tick_counts=Counter(name for answer in labels.phrases.told for name in answer),
         not_learned=annotated.notes,
         phrases=phrases if phrases.asked else None,
         advice=visit.state.findings.advice,
@@ -60,8 +64,8 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         contradiction_count=len(contradictions),
         waiting=waiting,
         without_text=earlier.without_text if labels.without_text is None else labels.without_text,
-        unread_texts=list(layout.unread),
-        unserved=list(layout.unserved),
+        unread_texts=list(control.around.unread),
+        unserved=list(control.around.unserved),
         stand_in=model_store.stands_in_for_marian(visit.folder, visit.settings),
         bypassed=queue.ledger.queue_is_bypassed,
         evaluation_size=visit.settings.evaluation_size,
@@ -69,28 +73,22 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
 
 
 def _disputed(findings: Findings, labels: ProjectLabels) -> Iterator[Disputed]:
-    labelled = {example.id: example for example in labels.annotated.labelled}
+    labelled, kind = {example.id: example for example in labels.annotated.labelled}, labels.control.kind
     for task, annotation, predicted, strength in findings.disputes:
         if labels.digests.get(task) == annotation:  # or it has been corrected
             text = labelled[task].text
-            said, other = (_described(answer, text) for answer in (labelled[task].answer or (), from_plain(predicted)))
+            said, other = (
+                kind.describe(answer, text) for answer in (labelled[task].answer, kind.from_plain(predicted))
+            )
             yield Disputed(task=task, text=excerpt(text), annotated=said, predicted=other, strength=round(strength, 3))
 
 
 def _contradictions(labels: ProjectLabels) -> Iterator[Contradiction]:
     by_text: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for example in labels.annotated.labelled:
-        for answer in (example.answer or (), *labels.annotated.overruled.get(example.id, ())):
-            by_text[example.text.strip()].append((example.id, _described(answer, example.text)))
+        for answer in (example.answer, *labels.annotated.overruled.get(example.id, ())):
+            by_text[example.text.strip()].append((example.id, labels.control.kind.describe(answer, example.text)))
     for text, answers in by_text.items():
         if len(distinct := {said: task for task, said in reversed(answers)}) > 1:
             sayings = [Contradiction.Said(task=task, annotated=said) for said, task in distinct.items()]
             yield Contradiction(text=excerpt(text), answers=sayings)
-
-
-def _described(answer: Sequence[Span | str | Translation], text: str) -> str:
-    parts = [
-        f"{text[p.start : p.end]} ({p.label})" if isinstance(p, Span) else p if isinstance(p, str) else p.text
-        for p in answer
-    ]
-    return ", ".join(parts) or "nothing"

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import requests
 
 from winnow.backend.environment import Environment, is_loopback
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 FILE_PATHS = ("/data/", "/storage-data/")  # of uploads; with the token, any other path could read the API
 _CONNECT_SECONDS, _ANSWER_SECONDS = 5, 120

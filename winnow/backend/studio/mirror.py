@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from winnow.backend.studio.client import LabelStudio, condition
-from winnow.core import Progress, WinnowError, silent
 from winnow.core.storage import open_cache
+from winnow.core.types import Progress, WinnowError, silent
 
 # A change is stamped before it is committed, so each sync reads a little of the past again.
 _OVERLAP = timedelta(seconds=6)

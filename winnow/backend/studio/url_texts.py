@@ -12,7 +12,7 @@ from winnow.backend.environment import Environment, is_loopback
 from winnow.backend.studio.client import FILE_PATHS, LabelStudio, LabelStudioError, read_bounded
 from winnow.core.storage import open_cache
 from winnow.core.text import digest
-from winnow.formats.studio.controls import LONGEST_TEXT, NoText
+from winnow.formats.studio.sources import LONGEST_TEXT, NoText
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS texts (key BLOB PRIMARY KEY, text, refusal, at)"
 _MOST_BYTES = 4 * LONGEST_TEXT

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from winnow.formats.files.decoding import FileError
-from winnow.formats.studio.controls import KINDS, Layout
-from winnow.formats.studio.tasks import Json
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.sources import Json
+from winnow.kinds import KINDS
 from winnow.settings import suggest
 
 TEXT_COLUMNS = ("text", "sentence", "content", "document", "review", "source", "$undefined$")
@@ -36,26 +37,26 @@ def is_export(records: Sequence[Json]) -> bool:
 
 
 def answer_column(
-    path: Path, records: Sequence[Json], control: str | None, layout: Layout | None, translates: bool
+    path: Path, records: Sequence[Json], wanted: str | None, control: Control | None, translates: bool
 ) -> str | None:
     """The control's own, or else one of spans, or else one with a usual name, or else an export's only other one."""
     columns = list(dict.fromkeys(key for record in records for key in record if key not in _BOOK_KEEPING))
-    if named := _first_named(columns, [layout.control if layout else control or ""]):
+    if named := _first_named(columns, [control.name if control else wanted or ""]):
         return named
-    shown = [name.lower() for name in layout.data_keys] if layout else []
+    shown = [name.lower() for name in control.data_keys] if control else []
     others = [column for column in columns if column.lower() not in (*TEXT_COLUMNS, *shown)]
-    if control and not layout and get_close_matches(control, others):
-        raise FileError(path, f"no column is called {control!r}. {suggest(control, others)}")
+    if wanted and not control and get_close_matches(wanted, others):
+        raise FileError(path, f"no column is called {wanted!r}. {suggest(wanted, others)}")
     spans = [column for column in others if any(_holds_spans(record.get(column)) for record in records)]
-    if spans and (not layout or layout.type == "labels"):
+    if spans and (not control or control.kind.has_offsets):
         return _first_named(spans, _LABEL_COLUMNS) or spans[0]
     others = [column for column in others if column not in spans]
     nested = {column for column in others if any(_is_nested_data(record.get(column)) for record in records)}
     plain = [column for column in others if column.lower() not in _REVIEWING and column not in nested]
-    if layout and layout.type == "labels":
+    if control and control.kind.has_offsets:
         listing = _listing_column(records, others)
         if not listing and is_export(records) and _filled_by_annotators(records, plain):
-            raise FileError(path, f"no annotation has spans of {layout.control!r}. Check the config and the file.")
+            raise FileError(path, f"no annotation has spans of {control.name!r}. Check the config and the file.")
         return listing
     usual = (*_TARGET_COLUMNS, "label") if translates else (*_LABEL_COLUMNS, *_TARGET_COLUMNS)
     if not is_export(records):
@@ -82,21 +83,21 @@ def holds_translations(column: str | None, record: Json) -> bool:
     return name == "translation" or (name in _TARGET_COLUMNS and texts == {"source"})
 
 
-def task_data(record: Json, column: str | None, layout: Layout | None) -> dict[str, Any]:
+def task_data(record: Json, column: str | None, control: Control | None) -> dict[str, Any]:
     """As it was before a table made its headers lower case, and its nested values JSON text."""
     data = {key: value for key, value in record.items() if key != column and key not in _BOOK_KEEPING}
-    if layout is None:
+    if control is None:
         nested = [key for key in data if key.lower() not in TEXT_COLUMNS] if "annotation_id" in record else []
         return data | {key: value for key in nested if isinstance(value := _decoded(data[key]), dict)}
-    for key in layout.data_keys:
+    for key in control.data_keys:
         if key not in data and key.lower() in data:
             data[key] = data.pop(key.lower())
-    if not layout.text_of(data):
-        data |= {key: _decoded(data[key]) for key in layout.data_keys if key in data}
-    if not layout.text_of(data):
-        name = _first_named(data, [layout.field, *text_names(data, layout.type == "textarea")])
+    if not control.source.text_of(data):
+        data |= {key: _decoded(data[key]) for key in control.data_keys if key in data}
+    if not control.source.text_of(data):
+        name = _first_named(data, [control.source.field, *text_names(data, not control.kind.has_labels)])
         stand_in = data.pop(name, None) if name else None
-        data |= layout.data_for(stand_in) if isinstance(stand_in, str | int | float) else {}
+        data |= control.source.data_for(stand_in) if isinstance(stand_in, str | int | float) else {}
     return data
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from winnow.core import Example, Span
+from winnow.core.types import Document, Label, Span
 from winnow.formats.files.decoding import FileError
 
 EXTENSIONS = frozenset({".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes", ".bioes"})
@@ -45,7 +45,7 @@ def looks_like_conll(lines: Sequence[str]) -> bool:
     return 1 < len(sentences) < len(rows) and repeated and not any(" " in cell for cells in rows for cell in cells)
 
 
-def read_conll(path: Path, lines: Sequence[str], column: int | None = None) -> list[Example]:
+def read_conll(path: Path, lines: Sequence[str], column: int | None = None) -> list[Label]:
     """Each sentence with its tokens joined by spaces. `column` holds the tags, and counts from 1."""
     sentences = _sentences(lines)
     numbered = _is_numbered(sentences)
@@ -65,7 +65,7 @@ def read_conll(path: Path, lines: Sequence[str], column: int | None = None) -> l
     examples = []
     for number, sentence in enumerate(sentences, 1):
         tokens, tags = ([row.cells[at] for row in sentence] for at in (token_at, tag_at))
-        examples.append(Example(number, " ".join(tokens), _spans(tokens, tags, prefixed)))
+        examples.append(Label(Document(number, " ".join(tokens)), _spans(tokens, tags, prefixed)))
     return examples
 
 

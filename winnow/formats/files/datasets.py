@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from winnow.core import Example, labels_of
+from winnow.core.types import Label
 from winnow.formats.files import columns, conll, exports, tables
 from winnow.formats.files.decoding import FileError, extension, read_text, split_lines
-from winnow.formats.files.guessing import infer_layout
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import Annotated, Json, read_tasks
+from winnow.formats.files.guessing import infer_control
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.sources import Json, Text
+from winnow.formats.studio.tasks import Annotated, read_tasks
 from winnow.settings import Settings
 
 _ADDRESS = re.compile(r"(\w+://|/)\S+")
@@ -21,7 +22,7 @@ _UPLOAD = re.compile(r"(https?://\S+)?/(data/upload|data/local-files|storage-dat
 
 @dataclass(frozen=True)
 class Dataset:
-    layout: Layout
+    control: Control
     tasks: Annotated
     tokenised: bool = False
     data: Mapping[int, Json] = field(default_factory=dict)  # each task's, where the file has more than texts
@@ -37,8 +38,8 @@ class Dataset:
 
 def read_dataset(
     path: Path,
-    layout: Layout | None = None,
-    control: str | None = None,
+    control: Control | None = None,
+    wanted: str | None = None,
     column: int | None = None,
     translates: bool = False,
     texts_only: bool = False,
@@ -48,12 +49,14 @@ def read_dataset(
     lines, suffix = split_lines(text), extension(path)
     if not text.strip():
         raise FileError(path, "the file is empty.")
-    more_columns = [name.lower() for name in (layout.field, *layout.data_keys, layout.control)] if layout else []
+    more_columns = (
+        [name.lower() for name in (control.source.field, *control.data_keys, control.name)] if control else []
+    )
     records = None if suffix in conll.EXTENSIONS else _records(path, text, more_columns)
     if records is None and (suffix in conll.EXTENSIONS or conll.looks_like_conll(lines)):
         sentences = conll.read_conll(path, lines, column)
         if not texts_only:
-            return _from_conll(path, sentences, layout)
+            return _from_conll(path, sentences, control)
         records = [{"id": sentence.id, "text": sentence.text} for sentence in sentences]
     if records is None and suffix in tables.EXTENSIONS:
         raise FileError(path, "no header names a text column. Start the table with a line such as label,text.", 1)
@@ -61,15 +64,15 @@ def read_dataset(
         records = [{"id": number, "text": line} for number, line in enumerate(lines, 1) if line.strip()]
     if not records:
         raise FileError(path, "the file holds no tasks.")
-    tasks = exports.as_tasks(path, records, layout, control, translates, texts_only)
-    layout = (layout or infer_layout(path, tasks, control, translates)).with_labels_of(tasks)
-    found = read_tasks(tasks, layout)
-    texts = [example.text for example in [*found.labelled, *found.pool, *found.set_aside] if example.text]
+    tasks = exports.as_tasks(path, records, control, wanted, translates, texts_only)
+    control = (control or infer_control(path, tasks, wanted, translates)).with_labels_of(tasks)
+    found = read_tasks(tasks, control)
+    texts = [*(label.text for label in found.labelled), *(d.text for d in found.pool + found.set_aside if d.text)]
     if not texts:
         raise FileError(path, f"every task has {next(iter(found.notes))}. Check the config and the file.")
-    if all(map((_ADDRESS if layout.by_url else _UPLOAD).fullmatch, texts)):
+    if all(map((_ADDRESS if control.source.by_url else _UPLOAD).fullmatch, texts)):
         raise FileError(path, "the tasks hold the addresses of texts (valueType=url). Give the texts themselves.")
-    return Dataset(layout, found, data={task["id"]: task["data"] for task in tasks})
+    return Dataset(control, found, data={task["id"]: task["data"] for task in tasks})
 
 
 def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | None:
@@ -83,11 +86,11 @@ def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | Non
     return None if header is None else list(tables.read_table(path, text, header))
 
 
-def _from_conll(path: Path, examples: list[Example], layout: Layout | None) -> Dataset:
+def _from_conll(path: Path, examples: list[Label], control: Control | None) -> Dataset:
     if not examples:
         raise FileError(path, "the file holds no sentences.")
-    labels = tuple(sorted({label for example in examples for label in labels_of(example.answer or ())}))
-    if layout and (layout.type != "labels" or not set(labels) <= set(layout.labels)):
+    labels = tuple(sorted({span.label for example in examples for span in example.answer}))
+    if control and (not control.kind.has_offsets or not set(labels) <= set(control.labels)):
         raise FileError(path, f"the config must have Labels for this file's tags: {', '.join(labels)}.")
-    stock = Layout("label", "labels", "text", "text", labels)
-    return Dataset(layout or replace(stock, titles=labels), Annotated(labelled=examples), tokenised=True)
+    stock = Control("label", "labels", Text("text", "text"), labels)
+    return Dataset(control or replace(stock, titles=labels), Annotated(labelled=examples), tokenised=True)

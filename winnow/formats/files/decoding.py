@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from winnow.core import WinnowError
+from winnow.core.types import WinnowError
 
 _LARGEST_UNPACKED = 2**30
 _LINE_END = re.compile(r"\r\n|\r|\n")

@@ -10,8 +10,8 @@ from typing import Any
 
 from winnow.formats.files import columns
 from winnow.formats.files.decoding import FileError, Record, split_lines
-from winnow.formats.studio.controls import Layout
-from winnow.formats.studio.tasks import Json
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.sources import Json
 
 
 def read_records(path: Path, text: str) -> list[Json]:
@@ -34,20 +34,20 @@ def read_records(path: Path, text: str) -> list[Json]:
 
 
 def as_tasks(
-    path: Path, records: Sequence[Json], layout: Layout | None, control: str | None, translates: bool, texts_only: bool
+    path: Path, records: Sequence[Json], control: Control | None, wanted: str | None, translates: bool, texts_only: bool
 ) -> list[Json]:
     """Full tasks stay as they are. A flat record (JSON-MIN, CSV, a table) is one task, or one more annotation of it."""
     if all(isinstance(record.get("data"), Mapping) for record in records):
         return _numbered([_checked(path, {"id": r.get("id"), "data": r["data"]} if texts_only else r) for r in records])
-    translates = layout.type == "textarea" if layout else translates
+    translates = not control.kind.has_labels if control else translates
     column = (
-        layout.control if layout and texts_only else columns.answer_column(path, records, control, layout, translates)
+        control.name if control and texts_only else columns.answer_column(path, records, wanted, control, translates)
     )
-    written = translates or (not layout and columns.holds_translations(column, records[0]))
-    is_export = columns.is_export(records)
+    written = translates or (not control and columns.holds_translations(column, records[0]))
+    is_export, others = columns.is_export(records), control.around.unserved if control else ()
     tasks: dict[Any, dict[str, Any]] = {}
     for position, record in enumerate(records):
-        data = columns.task_data(record, column, layout)
+        data = columns.task_data(record, column, control)
         if texts_only and "id" in record:  # so that predictions can be joined to their file
             data["id"] = record["id"]
         identity = str(record["id"]) if record.get("annotation_id") and record.get("id") else position
@@ -56,17 +56,18 @@ def as_tasks(
         # In an export, a task's imported data may have the control's name too.
         if not texts_only and (record.get("annotation_id") if is_export else not columns.is_blank(cell)):
             values = [("textarea", columns.translation_in(cell))] if written else columns.values_in(cell)
-            if values is None or (layout and layout.type == "labels" and values and "labels" not in dict(values)):
+            if values is None or (control and control.kind.has_offsets and values and "labels" not in dict(values)):
                 raise FileError(
                     path,
                     f"cannot read {str(cell)[:60]!r} in {column!r} of record {position + 1}. Write a class as its "
                     'name, and spans, which must be on a Text tag, as [{"start": 0, "end": 4, "labels": ["PER"]}].',
                     record.line if isinstance(record, Record) else None,
                 )
-            region = {"from_name": layout.control if layout else column or "", "to_name": "text"}
+            region = {"from_name": control.name if control else column or "", "to_name": "text"}
             task["annotations"].append(
                 {
-                    "result": [region | {"type": result_type, "value": value} for result_type, value in values],
+                    "result": [region | {"type": result_type, "value": value} for result_type, value in values]
+                    + [{"from_name": name} for name in others if record.get(name) or record.get(name.lower())],
                     "updated_at": record.get("updated_at"),
                     "ground_truth": str(record.get("ground_truth")).lower() == "true",
                 }

@@ -1,4 +1,4 @@
-"""The layout that a file's annotations imply, for when there is no labeling config."""
+"""The control that a file's annotations imply, for when there is no labeling config."""
 
 from __future__ import annotations
 
@@ -10,15 +10,17 @@ from pathlib import Path
 from winnow.formats.files.columns import text_names
 from winnow.formats.files.decoding import FileError
 from winnow.formats.studio.config import precedence
-from winnow.formats.studio.controls import KINDS, Layout, check_count, composed
-from winnow.formats.studio.tasks import Json, named_labels
+from winnow.formats.studio.controls import Control, check_count, composed
+from winnow.formats.studio.results import named_labels
+from winnow.formats.studio.sources import Json, Text
+from winnow.kinds import KINDS
 from winnow.settings import suggest
 
 _FREE_TEXTS = 200  # so many classes with one example each are no classes
 
 
-def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, translates: bool) -> Layout:
-    """The control that most annotations use, by `precedence`. With no annotations, a layout without labels."""
+def infer_control(path: Path, tasks: Sequence[Json], wanted: str | None, translates: bool) -> Control:
+    """The control that most annotations use, by `precedence`. With no annotations, one without labels."""
     regions = [
         (task, region)
         for task in tasks
@@ -28,9 +30,9 @@ def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, transla
         if str(region.get("type")) in KINDS and isinstance(region.get("value"), Mapping)
     ]
     used = Counter((str(r.get("from_name")), str(r["type"]), str(r.get("to_name"))) for _, r in regions)
-    fitting = [key for key, _ in used.most_common() if control is None or key[0].lower() == control.lower()]
+    fitting = [key for key, _ in used.most_common() if wanted is None or key[0].lower() == wanted.lower()]
     if used and not fitting:
-        raise FileError(path, f"no annotation uses {control!r}. {suggest(str(control), {key[0] for key in used})}")
+        raise FileError(path, f"no annotation uses {wanted!r}. {suggest(str(wanted), {key[0] for key in used})}")
     stock = ("translation", "textarea", "text") if translates else ("label", "labels", "text")
     name, result_type, target = min(fitting, key=lambda key: precedence(key[1], translates), default=stock)
     values = [(task, r["value"]) for task, r in regions if (str(r.get("from_name")), r["type"]) == (name, result_type)]
@@ -45,9 +47,9 @@ def infer_layout(path: Path, tasks: Sequence[Json], control: str | None, transla
         raise FileError(path, f"each task has another value in {name!r}. For translations, give --set languages=en-de.")
     check_count(labels)
     _refuse_respellings(path, labels)
-    multiple = result_type != "labels" and any(len(some) > 1 for some in named)
-    field = _text_field(path, tasks, target, values, result_type == "textarea")
-    return Layout(name, result_type, target, field, labels, multiple, labels)
+    multiple = not KINDS[result_type].has_offsets and any(len(some) > 1 for some in named)
+    field = _text_field(path, tasks, target, values, not KINDS[result_type].has_labels)
+    return Control(name, result_type, Text(target, field), labels, multiple, labels)
 
 
 def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from winnow.core import Array, Kind, Progress, Resources, ScoredPair, TextPair, translation_of
+from winnow.core.types import Array, Progress, Resources, ScoredPair, TextPair
 from winnow.formats.files import tables
 from winnow.formats.files.datasets import read_dataset
 from winnow.formats.files.decoding import FileError, read_text, split_lines
@@ -29,10 +29,10 @@ def load_resources(settings: Settings, cache: Path, progress: Progress) -> Resou
 
 def read_parallel(path: Path, progress: Progress) -> list[TextPair]:
     dataset = read_dataset(path, translates=True)
-    if dataset.layout.problem.kind is not Kind.TRANSLATION or not dataset.tasks.labelled:
+    if dataset.control.kind.has_labels or not dataset.tasks.labelled:
         raise FileError(path, "parallel texts need rows under the columns source and target.", 1)
     progress(f"Read {len(dataset.tasks.labelled):,} parallel texts")
-    return [(example.text, translation_of(example.answer or ())) for example in dataset.tasks.labelled]
+    return [(label.text, label.answer[0].text) for label in dataset.tasks.labelled]
 
 
 def read_pairs(path: Path) -> list[ScoredPair]:

@@ -8,15 +8,17 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from winnow.core import Kind, WinnowError
-from winnow.formats.studio.controls import DEEPEST, KINDS, Layout, check_count, options_in
+from winnow.core.types import WinnowError
+from winnow.formats.studio.controls import DEEPEST, Control, Surroundings, check_count, options_in
+from winnow.formats.studio.sources import Text
+from winnow.kinds import KINDS
 from winnow.settings import Settings, suggest
 
 _VARIABLE = re.compile(r"\$([\w.\[\]-]+)")
 _LONGEST_CONFIG = 1_000_000
 
 
-def served_layout(xml: str, settings: Settings) -> Layout:
+def served_control(xml: str, settings: Settings) -> Control:
     return parse_config(xml, settings.control, settings.translates)
 
 
@@ -25,15 +27,15 @@ def precedence(result_type: str, translates: bool) -> int:
     return {"labels": 1, "choices": 2, "taxonomy": 2, "textarea": 0 if translates else 3}.get(result_type, 4)
 
 
-def parse_config(xml: str, control: str | None = None, translates: bool = False) -> Layout:
+def parse_config(xml: str, wanted: str | None = None, translates: bool = False) -> Control:
     """The control of that name, or else the evident one: by `precedence`, then the first that always shows."""
     root = _parsed(xml)
     named = {element.attrib["name"]: element for element in root.iter() if "name" in element.attrib}
     controls = {name: element for name, element in named.items() if _attribute(element, "toName")}
-    if control is not None:
-        if control not in controls:
-            raise WinnowError(f"The labeling config has no control {control!r}. {suggest(control, controls)}")
-        return _layout(controls[control], named)
+    if wanted is not None:
+        if wanted not in controls:
+            raise WinnowError(f"The labeling config has no control {wanted!r}. {suggest(wanted, controls)}")
+        return _control(controls[wanted], named)
     refusals: list[WinnowError] = []
     # A control that shows only after another was answered is a follow-up question.
     follow_ups = {inner for outer in root.iter() if _attribute(outer, "visibleWhen") for inner in outer.iter()}
@@ -41,7 +43,7 @@ def parse_config(xml: str, control: str | None = None, translates: bool = False)
         if refusals and element.tag.lower() == "textarea" and not translates:
             break  # a comment box beside something that cannot be served
         try:
-            return _layout(element, named)
+            return _control(element, named)
         except WinnowError as refusal:
             refusals.append(refusal)
     raise (
@@ -51,20 +53,20 @@ def parse_config(xml: str, control: str | None = None, translates: bool = False)
     )
 
 
-def write_config(layout: Layout) -> str:
+def write_config(control: Control) -> str:
     """A stock config for data that came without one."""
     view = Element("View")
-    if layout.type == "textarea":
-        SubElement(view, "Text", name=layout.target, value=f"${layout.field}")
+    if control.type == "textarea":
+        SubElement(view, "Text", name=control.source.name, value=f"${control.source.field}")
         options = {"editable": "true", "maxSubmissions": "1", "rows": "3", "showSubmitButton": "true"}
-        SubElement(view, "TextArea", name=layout.control, toName=layout.target, attrib=options)
+        SubElement(view, "TextArea", name=control.name, toName=control.source.name, attrib=options)
         return tostring(view, encoding="unicode")
-    tag, option = ("Labels", "Label") if layout.type == "labels" else ("Choices", "Choice")
-    choice = {"choice": "multiple"} if layout.multiple else {}
-    control = SubElement(view, tag, name=layout.control, toName=layout.target, attrib=choice)
-    for label in layout.labels:
-        SubElement(control, option, value=label)
-    SubElement(view, "Text", name=layout.target, value=f"${layout.field}")
+    tag, option = ("Labels", "Label") if control.type == "labels" else ("Choices", "Choice")
+    choice = {"choice": "multiple"} if control.multiple else {}
+    element = SubElement(view, tag, name=control.name, toName=control.source.name, attrib=choice)
+    for label in control.labels:
+        SubElement(element, option, value=label)
+    SubElement(view, "Text", name=control.source.name, value=f"${control.source.field}")
     return tostring(view, encoding="unicode")
 
 
@@ -83,7 +85,7 @@ def _parsed(xml: str) -> Element:
     return root
 
 
-def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
+def _control(control: Element, named: Mapping[str, Element]) -> Control:
     name, kind, target = control.attrib["name"], control.tag.lower(), _attribute(control, "toName")
     where = f"The {control.tag} control {name!r}"
     if kind not in KINDS:
@@ -113,26 +115,19 @@ def _layout(control: Element, named: Mapping[str, Element]) -> Layout:
         "choices": _attribute(control, "choice") == "multiple",
         "taxonomy": _attribute(control, "maxUsages") != "1",
     }
-    return Layout(
-        name,
-        kind,
-        target,
-        _field(texts, whole=kind == "labels" or by_url),
-        tuple(options),
-        multiple.get(kind, False),
-        tuple(options.values()),
-        tags=frozenset(named),
-        unread=tuple(n for n, e in named.items() if e.tag.lower() == "text" and e not in texts and "$" in _value(e)),
-        unserved=tuple(n for n, e in named.items() if _attribute(e, "toName") and e is not control),
-        label_field=label_field[1] if label_field else None,
-        listed=tuple(options),
-        by_url=by_url,
+    around = Surroundings(
+        frozenset(named),
+        tuple(n for n, e in named.items() if e.tag.lower() == "text" and e not in texts and "$" in _value(e)),
+        tuple(n for n, e in named.items() if _attribute(e, "toName") and e is not control),
     )
+    source = Text(target, _field(texts, whole=KINDS[kind].has_offsets or by_url), by_url)
+    labels, titles, own = tuple(options), tuple(options.values()), label_field[1] if label_field else None
+    return Control(name, kind, source, labels, multiple.get(kind, False), titles, own, labels, around)
 
 
 def _texts(where: str, kind: str, target: str, named: Mapping[str, Element]) -> list[Element]:
     names = [name.strip() for name in target.split(",")]
-    if not all(name in named for name in names) or (len(names) > 1 and KINDS[kind] is not Kind.CLASSES):
+    if not all(name in named for name in names) or (len(names) > 1 and kind not in ("choices", "taxonomy")):
         raise WinnowError(f"{where} must point to one Text tag, but its toName is {target!r}.")
     for name in names:
         if named[name].tag.lower() != "text":

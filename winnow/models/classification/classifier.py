@@ -1,4 +1,4 @@
-"""A linear text classifier that learns from labelled texts and from ticked phrases at once."""
+"""A linear text classifier."""
 
 from __future__ import annotations
 
@@ -9,20 +9,15 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-from winnow.core import Array, Background, Example, Prediction, Problem, Progress, Reading, Snapshot
-from winnow.models.classification.logistic import fit_logistic
+from winnow.core.types import PERSON, Array, Document, Label, Prediction, Progress, Reading, Snapshot
+from winnow.models.classification.logistic import NEVER, fit_logistic
 from winnow.models.encoders.frozen import SentenceEncoder
 from winnow.selection import phrases, uncertainty
-from winnow.selection.terms import PoolTerms, Terms, are_short, pool_terms
+from winnow.selection.terms import Terms, are_short, pool_terms
 
 _TERM_SCALE = 0.85  # beside the embedding
 _TEXT_WEIGHT = 30.0  # against the regulariser
 _MEMORISED_EMBEDDING = 0.8  # against 1 for terms alone, of which texts share far less
-_GUESSES_WEIGHT = 20_000.0  # of all guessed texts together
-_HALVING_LABELS = 200  # with so many labelled texts, the guesses weigh half
-_GUESSED_TEXTS = 10_000
-_CONFIDENT_SHARES = (0.6, 0.7, 0.8)  # of the guesses that each pass of self-training keeps
-_LEAST_VOTED = 100  # texts of a class that the first pass keeps: a small pool has no votes to spare
 _PROJECTION = 128
 _BALD_PASSES, _BALD_DROPOUT = 25, 0.5
 
@@ -38,8 +33,8 @@ class Classifier:
     _each: bool
     _weights: Array  # (features + 1, classes); the last row is the bias
 
-    def __init__(self, problem: Problem, encoder: SentenceEncoder, always_embed: bool, progress: Progress) -> None:
-        self._problem, self._encoder, self._progress = problem, encoder, progress
+    def __init__(self, labels: Sequence[str], encoder: SentenceEncoder, always_embed: bool, progress: Progress) -> None:
+        self._labels, self._encoder, self._progress = labels, encoder, progress
         self._embeds: bool | None = always_embed or None
 
     @property
@@ -53,20 +48,31 @@ class Classifier:
         if self._uses_encoder(texts):
             self._encoder.prepare(texts)
 
-    def fit(self, examples: Sequence[Example], seed: int, background: Background | None = None) -> None:
-        background, texts = background or Background(), [example.text for example in examples]
+    def fit(self, labels: Sequence[Label], seed: int, pool: Sequence[Document] = ()) -> None:
+        texts, by_people = (
+            [label.text for label in labels],
+            np.array([label.origin == PERSON for label in labels], bool),
+        )
         self._progress("Counting words")
-        self._terms = terms = pool_terms([*texts, *background.texts])
+        self._terms = terms = pool_terms([*texts, *(document.text for document in pool)])
         self._embeds = self._uses_encoder(terms.texts)
-        ticked = [phrase for phrase in background.phrases if phrase.answer and phrase.text in terms.number]
-        answered = {label for example in [*examples, *ticked] for label in example.answer or ()}
-        self._classes = [label for label in self._problem.labels if label in answered]
-        self._each = any(len(example.answer or ()) != 1 for example in examples)
+        answered = {name for label in labels for name in label.answer}
+        self._classes = [name for name in self._labels if name in answered]
+        self._each = any(len(label.answer) != 1 for label in labels)
         self._progress("Training")
-        known, truth = self._features(texts), phrases.indicators(examples, self._classes)
-        self._solve(known, truth, self._text_weights(truth), _MEMORISED_EMBEDDING if self._embeds else 1)
-        if ticked:
-            self._spread(known, truth, terms, ticked, set(texts))
+        truth, weights = phrases.indicators(labels, self._classes), _TEXT_WEIGHT * np.array([x.weight for x in labels])
+        if by_people.any() and not self._each:  # each class weighs the same, so that a rare one is soon learned
+            shares = 1 / (truth[by_people] @ truth[by_people].sum(axis=0))
+            weights[by_people] = weights[by_people] * shares / shares.mean()
+        self._solve(
+            self._features(texts), truth, weights, by_people.all() * (_MEMORISED_EMBEDDING if self._embeds else 1)
+        )
+
+    def class_scores(self, texts: Sequence[str], classes: Sequence[str]) -> Array:
+        """Before the softmax, shape (texts, classes)."""
+        scores = np.full((len(texts), len(classes)), NEVER, dtype=np.float32)
+        scores[:, [classes.index(name) for name in self._classes]] = self._scores(self._features(texts))
+        return scores
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         decisions = self._decisions(self._scores(self._features(texts)))
@@ -129,24 +135,17 @@ class Classifier:
         return softmax(np.stack([0 * scores, scores], axis=2) if self._each else scores[:, None], axis=2)
 
     def _expected_classes(self, features: sparse.csr_matrix) -> Array:
-        """Shape (texts, the problem's labels): one width for all rounds, as a filter that learned earlier needs."""
+        """Shape (texts, all labels): one width for all rounds, as a filter that learned earlier needs."""
         decisions = self._decisions(self._scores(features))
-        expected = np.zeros((len(decisions), len(self._problem.labels)))
-        columns = [self._problem.labels.index(label) for label in self._classes]
+        expected = np.zeros((len(decisions), len(self._labels)))
+        columns = [self._labels.index(label) for label in self._classes]
         expected[:, columns] = decisions[:, :, 1] if self._each else decisions[:, 0]
         return expected
 
     def _chosen(self, choice: Array) -> Array:
         return np.flatnonzero(choice) if self._each else choice
 
-    def _text_weights(self, truth: Array) -> Array:
-        """Each class weighs the same in all, so that a rare one is learned from its first few labels."""
-        if self._each or not len(truth):
-            return np.full(len(truth), _TEXT_WEIGHT)
-        shares = 1 / (truth @ truth.sum(axis=0))
-        return _TEXT_WEIGHT * shares / shares.mean()
-
-    def _solve(self, features: sparse.csr_matrix, truth: Array, weights: Array, memorised: float = 0) -> None:
+    def _solve(self, features: sparse.csr_matrix, truth: Array, weights: Array, memorised: float) -> None:
         used = np.flatnonzero(features.getnnz(axis=0))
         rows = [*used, features.shape[1]]
         self._weights = np.zeros((features.shape[1] + 1, len(self._classes)), dtype=np.float32)
@@ -158,39 +157,3 @@ class Classifier:
             self._weights[rows] = fit_logistic(
                 features[:, used], truth.argmax(axis=1), weights, truth.shape[1], memorised
             )
-
-    def _spread(
-        self, known: sparse.csr_matrix, truth: Array, terms: PoolTerms, ticked: Sequence[Example], labelled: set[str]
-    ) -> None:
-        """Phrases vote on the pool, and the model then retrains on its own most confident guesses."""
-        left_out = labelled | set(self.unprepared(terms.texts))
-        texts = [text for text in terms.texts if text not in left_out][:_GUESSED_TEXTS]
-        features = self._features(texts)
-        scores = votes = phrases.votes(terms, terms.weights(texts), ticked, self._classes)
-        # A class without phrases would never be guessed, so labelled texts help from the start if they cover all.
-        if len(texts) and truth.any(axis=0).all() and not votes.any(axis=0).all():
-            scores = _standardised(self._scores(features)) + _standardised(votes)
-        class_weight = _GUESSES_WEIGHT / (1 + len(truth) / _HALVING_LABELS) / len(self._classes)
-        for step, share in enumerate(_CONFIDENT_SHARES if votes.any() else ()):
-            rows = _confident_rows(scores, share, least=0 if step else _LEAST_VOTED)
-            guesses = np.eye(len(self._classes), dtype=bool)[scores[rows].argmax(axis=1)]
-            guess_weights = np.minimum(class_weight / (guesses @ guesses.sum(axis=0)), _TEXT_WEIGHT / 3)
-            if self._each:  # a second class that phrases point to is no negative example
-                guesses |= votes[rows] > 0
-            weights = np.concatenate([self._text_weights(truth), guess_weights])
-            self._solve(sparse.vstack([known, features[rows]], format="csr"), np.vstack([truth, guesses]), weights)
-            # The votes keep their say, or the model drifts from the classes to the pool's main topics.
-            scores = _standardised(self._scores(features)) + _standardised(votes)
-
-
-def _standardised(scores: Array) -> Array:
-    centred = scores - scores.mean(axis=1, keepdims=True)
-    return centred / max(centred.std(), 1e-9)
-
-
-def _confident_rows(scores: Array, share: float, least: int) -> Array:
-    """Of the rows in which each class leads, the share where it leads by most."""
-    ranked = np.sort(np.pad(scores, ((0, 0), (1, 0)), constant_values=scores.min(initial=0)), axis=1)
-    lead, leader = ranked[:, -1] - ranked[:, -2], scores.argmax(axis=1)
-    rows = [np.flatnonzero((leader == column) & (lead > 0)) for column in range(scores.shape[1])]
-    return np.concatenate([own[np.argsort(-lead[own])[: max(least, int(np.ceil(share * len(own))))]] for own in rows])

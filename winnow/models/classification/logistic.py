@@ -10,8 +10,9 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from winnow.core import Array
+from winnow.core.types import Array
 
+NEVER = -30  # the score of a class without an example
 # At 0 the classes count as equally common, and at 1/2 as common as among the labels. Neither is known
 # of the pool, because the texts that get labelled are no fair sample of it.
 _TRUST_IN_SHARES = 1 / 3
@@ -26,7 +27,7 @@ def fit_logistic(features: sparse.csr_matrix, targets: Array, weights: Array, cl
     make up for; at 0 the bias stays as fitted.
     """
     fitted, (present, targets) = np.zeros((features.shape[1] + 1, classes)), np.unique(targets, return_inverse=True)
-    fitted[-1, np.setdiff1d(np.arange(classes), present)] = -30
+    fitted[-1, np.setdiff1d(np.arange(classes), present)] = NEVER
     if len(present) > 1 and features.shape[1]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the ranking has settled long before

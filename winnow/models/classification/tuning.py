@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array, Example, Problem, Progress
 from winnow.core.text import encodable
-from winnow.models.encoders import hub
+from winnow.core.types import Array, Label, Progress
+from winnow.models.encoders import loading
 from winnow.models.nn.batching import by_length
 from winnow.models.nn.training import optimise, seeded
 from winnow.models.translation.engines import padded_ids
@@ -24,15 +24,21 @@ _SHARPNESS = 20.0  # embeddings have unit length
 
 
 def tune_sentence_encoder(
-    name: str, problem: Problem, examples: Sequence[Example], folder: Path, seed: int, progress: Progress
+    name: str,
+    labels: Sequence[str],
+    multiple: bool,
+    examples: Sequence[Label],
+    folder: Path,
+    seed: int,
+    progress: Progress,
 ) -> None:
     """Train it under a linear layer, which is then thrown away, and save it in `folder`."""
-    tokenizer, network = hub.load_encoder(name, progress)
+    tokenizer, network = loading.load_encoder(name, progress)
     longest = min(_SUBWORDS, network.config.max_position_embeddings - 4)
     ids = tokenizer([encodable(e.text) for e in examples], truncation=True, max_length=longest)["input_ids"]
-    truth = torch.as_tensor(indicators(examples, problem.labels), dtype=torch.float32, device=network.device)
-    objective = nn.BCEWithLogitsLoss() if problem.multiple else nn.CrossEntropyLoss()
-    head = nn.Linear(network.config.hidden_size, len(problem.labels), device=network.device)
+    truth = torch.as_tensor(indicators(examples, labels), dtype=torch.float32, device=network.device)
+    objective = nn.BCEWithLogitsLoss() if multiple else nn.CrossEntropyLoss()
+    head = nn.Linear(network.config.hidden_size, len(labels), device=network.device)
     for parameter in head.parameters():
         nn.init.zeros_(parameter)
 

@@ -10,9 +10,9 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from winnow.core import Array, WinnowError
 from winnow.core.storage import open_cache
 from winnow.core.text import text_key
+from winnow.core.types import Array, WinnowError
 
 _KEYS_PER_QUERY = 500
 _SCHEMA = """

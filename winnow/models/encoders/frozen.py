@@ -7,21 +7,19 @@ import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from winnow.core import Array, Progress
 from winnow.core.text import Split, clipped, count_tokens, encodable, token_offsets, tokens
-from winnow.models.encoders import hub
+from winnow.core.types import Array, Progress
+from winnow.models.encoders import hub, loading
 from winnow.models.encoders.cache import FeatureCache
 from winnow.models.nn.batching import by_length, padding_mask
 
-WORD_ENCODER = "distilbert/distilroberta-base"
-SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # of words and of sentences
 SHAPE_FLAGS = 10
 
 # Part of the cache's file name: raise it whenever the same text would get other features.
@@ -35,14 +33,6 @@ _TOKENS_PER_SAVE = 6000
 
 _loaded: dict[tuple[str, float], tuple[Any, Any]] = {}
 _lock = threading.Lock()
-
-
-def word_encoder_name(multilingual: bool) -> str:
-    return MULTILINGUAL_ENCODER if multilingual else WORD_ENCODER
-
-
-def sentence_encoder_name(multilingual: bool) -> str:
-    return MULTILINGUAL_ENCODER if multilingual else SENTENCE_ENCODER
 
 
 class _Window(NamedTuple):
@@ -60,11 +50,24 @@ class Encoder(ABC):
     def __init__(
         self, name: str, variant: str, cache_folder: Path | None, progress: Progress, instead: str = ""
     ) -> None:
-        self.name, self._instead = name, instead
-        stem = re.sub(r"[^\w.-]+", "-", name).strip("-")[-150:]
-        file = f"{stem}.{variant}.v{_FEATURES_VERSION}.sqlite"
-        self._cache = FeatureCache(cache_folder / file) if cache_folder else None
-        self._progress = progress
+        self.name, self._variant, self._folder = name, variant, cache_folder
+        self._progress, self._instead = progress, instead
+
+    @cached_property
+    def _weights(self) -> str:
+        """Fetched outside the lock, which every project's encoder needs."""
+        hub.fetch(self.name, self._progress, self._instead)
+        return hub.fingerprint(self.name) or ""
+
+    @cached_property
+    def _cache(self) -> FeatureCache | None:
+        if self._folder is None:
+            return None
+        stem = re.sub(r"[^\w.-]+", "-", self.name).strip("-")[-150:] + f".{self._variant}"
+        path = self._folder / f"{stem}.v{_FEATURES_VERSION}.{self._weights}.sqlite"
+        for outdated in set(self._folder.glob(f"{stem}.v*.sqlite")) - {path}:
+            outdated.unlink(missing_ok=True)
+        return FeatureCache(path)
 
     def missing(self, texts: Sequence[str]) -> list[str]:
         return self._cache.missing(texts) if self._cache else []
@@ -100,13 +103,12 @@ class Encoder(ABC):
 
     def _encode(self, texts: Sequence[str]) -> dict[str, Array]:
         shortened = [clipped(text, self._split) for text in texts]
-        if (self.name, self.depth) not in _loaded:  # outside the lock, which every project's encoder needs
-            hub.fetch(self.name, self._progress, self._instead)
+        key = self._weights, self.depth
         with _lock:
-            if (self.name, self.depth) not in _loaded:
-                tokenizer, network = hub.load_encoder(self.name, self._progress, self.depth, self._instead)
-                _loaded[self.name, self.depth] = tokenizer, _through_onednn(network)
-            tokenizer, network = _loaded[self.name, self.depth]
+            if key not in _loaded:
+                tokenizer, network = loading.load_encoder(self.name, self._progress, self.depth)
+                _loaded[key] = tokenizer, _through_onednn(network)
+            tokenizer, network = _loaded[key]
             # The space gives a text's first word the same subwords that it would have elsewhere.
             split = tokenizer(
                 [" " + encodable(text) for text, _ in shortened], add_special_tokens=False, return_offsets_mapping=True

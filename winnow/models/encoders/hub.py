@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import json
-import re
+import hashlib
 import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-import torch
-import transformers
-from huggingface_hub import snapshot_download
+import huggingface_hub
 from tqdm import tqdm
 
-from winnow.core import Progress, WinnowError
+from winnow.core.types import Progress, WinnowError
 
 MARIAN = "Helsinki-NLP/opus-mt-"  # then the language pair
 # What can be done instead of a download. A classifier has no such way.
@@ -28,11 +22,8 @@ _FILES += ["generation_config.json", "*.spm", "spiece.model", "sentencepiece*.mo
 # The older format is a pickle. Torch reads it without running code, yet it is fetched from Marian's publisher
 # alone, most of whose models have nothing else.
 _OLDER_WEIGHTS = "pytorch_model.bin"
+_MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".txt", ".spm", ".model")
 _download_lock = threading.Lock()
-
-
-def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def fetch(name: str, progress: Progress, instead: str = "") -> Path:
@@ -45,9 +36,27 @@ def fetch(name: str, progress: Progress, instead: str = "") -> Path:
         return _downloaded(name) or _download(name, progress, instead)
 
 
+def fingerprint(name: str) -> str | None:
+    """What tells a model's weights from others under the same name. None if it is not on this machine."""
+    if (Path(name) / "config.json").is_file():
+        files = [file for file in sorted(Path(name).absolute().iterdir()) if file.suffix in _MODEL_SUFFIXES]
+        return _content_digest(tuple((file, file.stat().st_size, file.stat().st_ctime_ns) for file in files))
+    folder = _downloaded(name)
+    return folder.name[:16] if folder else None  # its revision
+
+
+@lru_cache(maxsize=16)
+def _content_digest(files: tuple[tuple[Path, int, int], ...]) -> str:
+    whole = hashlib.sha256()
+    for path, *_ in files:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: whole)
+    return whole.hexdigest()[:16]
+
+
 def _downloaded(name: str) -> Path | None:
     try:
-        folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
+        folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
     except (OSError, ValueError):
         return None
     return folder if _is_whole(folder) else None
@@ -66,9 +75,9 @@ def _download(name: str, progress: Progress, instead: str) -> Path:
 
     progress(f"Downloading {name}")
     try:
-        folder = Path(snapshot_download(name, allow_patterns=_FILES, tqdm_class=Reporter))
+        folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES, tqdm_class=Reporter))
         if name.startswith(MARIAN) and not _is_whole(folder):
-            snapshot_download(name, allow_patterns=[_OLDER_WEIGHTS], tqdm_class=Reporter)
+            huggingface_hub.snapshot_download(name, allow_patterns=[_OLDER_WEIGHTS], tqdm_class=Reporter)
     except Exception as error:  # the hub's client passes on whatever its HTTP library raises
         raise WinnowError(
             f"Cannot download the model {name} ({type(error).__name__}). Check its name, and that this machine can "
@@ -78,56 +87,3 @@ def _download(name: str, progress: Progress, instead: str) -> Path:
     if not _is_whole(folder):
         raise WinnowError(f"The model {name} has no safetensors weights or no tokenizer. Choose another.")
     return folder
-
-
-def load_encoder(name: str, progress: Progress, depth: float = 1.0, instead: str = "") -> tuple[Any, Any]:
-    """A tokenizer, and the lowest `depth` share of an encoder's layers."""
-    folder = fetch(name, progress, instead)
-    progress(f"Loading {name}")
-    with _loading(name):
-        config = _config(folder)
-        config.num_hidden_layers = max(1, round(config.num_hidden_layers * depth))
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        network = transformers.AutoModel.from_pretrained(
-            folder, config=config, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
-        )
-    if config.is_encoder_decoder or tokenizer.cls_token_id is None or tokenizer.sep_token_id is None:
-        raise WinnowError(f"{name} is not a BERT-style text encoder. Choose another, or leave `encoder` unset.")
-    return tokenizer, network.to(device()).eval()
-
-
-def load_tokenizer(folder: Path) -> Any:
-    with _loading(str(folder)), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")  # Marian's never uses it to encode
-        return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-
-
-def load_translator(folder: str) -> Any:
-    with _loading(folder):
-        config = _config(Path(folder))
-        if not config.is_encoder_decoder:
-            raise WinnowError(f"The translator is a {config.model_type} model. Name a sequence-to-sequence one.")
-        # Only the eager attention gives its weights, which two strategies read.
-        network = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            folder, trust_remote_code=False, dtype=torch.float32, attn_implementation="eager"
-        )
-    return network.to(device()).eval()
-
-
-def _config(folder: Path) -> Any:
-    # transformers takes "owner/name" for an implementation as a kernel, which it downloads and runs.
-    if re.search(
-        r'implementation\w*": *(\{[^}]*)?"[^"]*/', json.dumps(json.loads((folder / "config.json").read_bytes()))
-    ):
-        raise ValueError("its config names code on the hub, which Winnow never runs. Choose another model.")
-    return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise WinnowError(f"Cannot load the model {name}: {error}") from error

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from winnow.core import Array, Reading, Snapshot
+from winnow.core.types import Array, Reading, Snapshot
 from winnow.models.encoders.frozen import WordEncoder
 from winnow.selection.clustering import spectral_clusters
 

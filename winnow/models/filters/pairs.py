@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from winnow.core import Array, Reader, Reading, ScoredPair
+from winnow.core.protocols import Reader
+from winnow.core.types import Array, Reading, ScoredPair
 
 _POOL_TEXTS = 600
 _FILE_PAIRS = 1200

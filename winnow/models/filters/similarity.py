@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array, Reader, Reading, ScoredPair, Snapshot
+from winnow.core.protocols import Reader
+from winnow.core.types import Array, Reading, ScoredPair, Snapshot
 from winnow.models.filters.pairs import Pairs, pairs_from_file, pairs_from_pool
 from winnow.models.nn.batching import by_length
 from winnow.models.nn.training import BiLSTM, arrays_of, load_arrays, optimise, padded, seeded

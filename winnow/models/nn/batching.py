@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from winnow.core import Array
+from winnow.core.types import Array
 
 
 def by_length(lengths: Sequence[int], budget: int, rng: np.random.Generator | None = None) -> list[Array]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array, Progress, silent
+from winnow.core.types import Array, Progress, silent
 from winnow.models.nn.batching import padding_mask
 
 Batch = TypeVar("Batch")

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array
+from winnow.core.types import Array
 
 # Keeps exp() of a hopeless tag above zero, so that a valid path always has some mass.
 _LOWEST_EMISSION = -200.0
@@ -77,11 +77,9 @@ class Lattice:
         """P(tag at a position), shape (batch, time, tags); zero in the padding."""
         return self._forward[0] * self._backward * self.mask[..., None]
 
-    @property
-    def expected_transitions(self) -> Array:
-        """How often each move is made in expectation, summed over the batch; shape (from, to)."""
-        alpha, factors, _ = self._forward
-        inside = self.mask[:, 1:]
+    def expected_transitions(self, weights: Array) -> Array:
+        """How often each move is made in expectation, as a weighted sum over the batch; shape (from, to)."""
+        alpha, factors, inside = self._forward[0] * weights[:, None, None], self._forward[1], self.mask[:, 1:]
         return (alpha[:, :-1][inside].T @ (factors * self._backward)[:, 1:][inside]) * np.exp(self.transitions)
 
     def score(self, tags: Array) -> Array:
@@ -174,25 +172,25 @@ class CRF(nn.Module):
             np.where(self._allowed_starts, self.start.numpy(force=True), -np.inf),
         )
 
-    def loss(self, emissions: Tensor, lengths: Array, tags: Array) -> Tensor:
-        """The negative log-likelihood of `tags`, summed over the batch."""
+    def loss(self, emissions: Tensor, lengths: Array, tags: Array, weights: Array) -> Tensor:
+        """The negative log-likelihood of `tags`, as a weighted sum over the batch."""
         lattice = self.lattice(emissions, lengths)
-        return _NegativeLogLikelihood.apply(emissions, self.transitions, self.start, lattice, tags)
+        return _NegativeLogLikelihood.apply(emissions, self.transitions, self.start, lattice, tags, weights)
 
 
 class _NegativeLogLikelihood(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, emissions: Tensor, transitions: Tensor, start: Tensor, lattice: Lattice, tags: Array
+        ctx: Any, emissions: Tensor, transitions: Tensor, start: Tensor, lattice: Lattice, tags: Array, weights: Array
     ) -> Tensor:
-        by_emission = lattice.marginals - np.eye(len(start))[tags] * lattice.mask[..., None]
-        by_transition = lattice.expected_transitions
+        by_emission = (lattice.marginals - np.eye(len(start))[tags] * lattice.mask[..., None]) * weights[:, None, None]
+        by_transition = lattice.expected_transitions(weights)
         inside = lattice.mask[:, 1:]
-        np.subtract.at(by_transition, (tags[:, :-1][inside], tags[:, 1:][inside]), 1)
+        np.subtract.at(by_transition, (tags[:, :-1][inside], tags[:, 1:][inside]), weights.repeat(lattice.lengths - 1))
         gradients = (by_emission, by_transition, by_emission[:, 0].sum(axis=0))
         ctx.gradients = [torch.from_numpy(gradient).to(emissions) for gradient in gradients]
-        return emissions.new_tensor((lattice.log_partition - lattice.score(tags)).sum())
+        return emissions.new_tensor((lattice.log_partition - lattice.score(tags)) @ weights)
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        return (*(upstream * gradient for gradient in ctx.gradients), None, None)
+        return (*(upstream * gradient for gradient in ctx.gradients), None, None, None)

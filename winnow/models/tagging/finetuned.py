@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from winnow.core import Array, Progress
 from winnow.core.text import LONGEST_TOKEN, Split, encodable, token_offsets
-from winnow.models.encoders import hub
+from winnow.core.types import Array, Progress
+from winnow.models.encoders import hub, loading
 from winnow.models.nn.batching import padding_mask
 from winnow.models.tagging.networks import Architecture, Network, Recipe
 
@@ -32,7 +32,9 @@ class FineTuned(Architecture):
         return self.rebuild({})
 
     def rebuild(self, facts: Mapping[str, Any]) -> Network:
-        return _Transformer(*hub.load_encoder(self.pretrained, self._progress, instead=hub.WITHOUT_TAGGER), self._split)
+        return _Transformer(
+            *loading.load_encoder(self.pretrained, self._progress, instead=hub.WITHOUT_TAGGER), self._split
+        )
 
 
 class _Transformer(Network):

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array
+from winnow.core.types import Array
 from winnow.models.encoders.frozen import SHAPE_FLAGS, WordEncoder
 from winnow.models.nn.training import Dropout
 

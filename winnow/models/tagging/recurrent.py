@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array
 from winnow.core.text import Split, tokens
+from winnow.core.types import Array
 from winnow.models.nn.training import BiLSTM, Dropout
 from winnow.models.tagging.networks import Architecture, Network, Recipe
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from winnow.core import Array, Span
+from winnow.core.types import Array, Span
 
 OUTSIDE = 0
 

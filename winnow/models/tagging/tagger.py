@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array, Background, Example, Prediction, Progress, Reading, Snapshot, Span
 from winnow.core.text import Split, token_offsets
-from winnow.models.encoders import hub
+from winnow.core.types import Array, Document, Label, Prediction, Progress, Reading, Snapshot, Span
+from winnow.models.encoders import loading
 from winnow.models.nn.batching import by_length, padding_mask
 from winnow.models.nn.training import Dropout, arrays_of, load_arrays, optimise, padded, seeded
 from winnow.models.tagging.crf import CRF, Lattice
@@ -37,7 +36,7 @@ class _Layers(nn.Module):
         self.dropout = Dropout(dropout)
         self.output = nn.Linear(network.width, len(scheme.continues))
         self.crf = CRF(scheme.allowed_moves, ~scheme.continues)
-        self.to(hub.device())
+        self.to(loading.device())
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Tensor, Tensor, Array]:
         """The states of consecutive sequences, their padded emissions, and their lengths."""
@@ -74,26 +73,31 @@ class Tagger:
         if self._architecture.encoder:
             self._architecture.encoder.prepare(texts)
 
-    def fit(self, examples: Sequence[Example], seed: int, background: Background | None = None) -> None:
-        texts = [example.text for example in examples]
-        annotated = [(cast(Sequence[Span], e.answer), token_offsets(e.text, self._split)) for e in examples]
+    def fit(self, labels: Sequence[Label], seed: int, pool: Sequence[Document] = ()) -> None:
+        texts = [label.text for label in labels]
+        annotated = [(label.answer, token_offsets(label.text, self._split)) for label in labels]
         scheme, recipe = TagScheme.fitting(annotated), self._architecture.recipe
         self.prepare(texts)
         with seeded(seed):
             layers = _Layers(self._architecture.new(texts), scheme, recipe.dropout)
             pieces = [
-                piece
-                for rows, (spans, offsets) in zip(layers.network.inputs(texts), annotated, strict=True)
-                for piece in _pieces(rows, scheme.encode(spans, offsets), scheme)
+                (*piece, label.weight)
+                for label, rows, (spans, offsets) in zip(labels, layers.network.inputs(texts), annotated, strict=True)
+                for part in label.covers or [range(len(label.text))]
+                for covered in [covered_tokens(Span(part.start, part.stop, ""), offsets)]
+                for piece in _pieces(rows, scheme.encode(spans, offsets), covered, scheme)
             ]
 
             def loss(batch: Array) -> Tensor:
                 _, emissions, lengths = layers([pieces[index][0] for index in batch])
                 tags = np.zeros(emissions.shape[:2], dtype=np.int64)
                 tags[padding_mask(lengths)] = np.concatenate([pieces[index][1] for index in batch])
-                return layers.crf.loss(emissions, lengths, tags) / recipe.batch_tokens
+                return (
+                    layers.crf.loss(emissions, lengths, tags, np.array([pieces[i][2] for i in batch]))
+                    / recipe.batch_tokens
+                )
 
-            rng, sizes = np.random.default_rng(seed), [len(tags) for _, tags in pieces]
+            rng, sizes = np.random.default_rng(seed), [len(tags) for _, tags, _ in pieces]
             batch_tokens = min(recipe.batch_tokens, max(sum(sizes) // 8, 128))
             batches = [batch for _ in range(recipe.epochs) for batch in by_length(sizes, batch_tokens, rng)]
             while len(batches) < recipe.least_steps:
@@ -123,14 +127,12 @@ class Tagger:
             )
         return predictions
 
-    def objections(self, examples: Sequence[Example]) -> list[Prediction]:
+    def objections(self, examples: Sequence[Label]) -> list[Prediction]:
         """Its own answers, each as confident as the surest place at which it differs from the annotation."""
         predictions = [Prediction((), 0.0)] * len(examples)
         for index, spans, lattice, row in self._decoded([example.text for example in examples]):
             offsets = token_offsets(examples[index].text, self._split)
-            places = [
-                covered_tokens(s, offsets) for s in set(spans) ^ set(cast(Sequence[Span], examples[index].answer))
-            ]
+            places = [covered_tokens(s, offsets) for s in set(spans) ^ set(examples[index].answer)]
             around = [(max(p.start - _SURROUNDINGS, 0), min(p.stop + _SURROUNDINGS, len(offsets))) for p in places]
             predictions[index] = Prediction(
                 spans, max((lattice.stretch_probability(row, *a) for a in around), default=0)
@@ -229,11 +231,13 @@ def _confidences(lattice: Lattice, row: int) -> Array:
     return lattice.marginals[row, positions, lattice.best.tags[row, positions]]
 
 
-def _pieces(rows: Array, tags: Array, scheme: TagScheme) -> Iterator[tuple[Array, Array]]:
+def _pieces(rows: Array, tags: Array, covered: range, scheme: TagScheme) -> Iterator[tuple[Array, Array]]:
     """Cut a long sequence between spans, never inside one."""
-    start = 0
-    while start < len(tags):
-        end = min(start + _TRAINING_PIECE, len(tags))
+    start = covered.start
+    while start < covered.stop and scheme.continues[tags[start]]:
+        start += 1
+    while start < covered.stop:
+        end = min(start + _TRAINING_PIECE, covered.stop)
         while end < len(tags) and scheme.continues[tags[end]]:
             end += 1
         yield rows[start:end], tags[start:end]

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from winnow.core import Array
+from winnow.core.types import Array
 
 _HOPELESS = 3.0  # nats behind a sentence's best hypothesis; dropping those halves the work
 

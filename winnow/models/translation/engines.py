@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import TextPair
-from winnow.models.encoders import hub
+from winnow.core.types import TextPair
+from winnow.models.encoders import loading
 from winnow.models.nn.batching import padding_mask
 from winnow.models.translation.beam import Decoder
 
@@ -79,4 +79,4 @@ def padded_ids(sequences: Sequence[Ids], pad: int) -> tuple[Tensor, Tensor]:
     mask = padding_mask(np.array([len(ids) for ids in sequences]))
     table = np.full(mask.shape, pad)
     table[mask] = np.concatenate(sequences)
-    return torch.as_tensor(table, device=hub.device()), torch.as_tensor(mask, device=hub.device())
+    return torch.as_tensor(table, device=loading.device()), torch.as_tensor(mask, device=loading.device())

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from winnow.core import Progress, WinnowError
 from winnow.core.locales import bare
+from winnow.core.types import Progress, WinnowError
 from winnow.models.encoders import hub
 from winnow.settings import Settings
 

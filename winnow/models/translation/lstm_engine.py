@@ -10,8 +10,8 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from torch import Tensor, nn
 
-from winnow.core import Array, TextPair
-from winnow.models.encoders import hub
+from winnow.core.types import Array, TextPair
+from winnow.models.encoders import loading
 from winnow.models.nn.training import BiLSTM, Dropout, padded
 from winnow.models.translation.beam import Decoder
 from winnow.models.translation.engines import Course, Engine, Ids, padded_ids
@@ -40,7 +40,7 @@ class _Network(nn.Module):
         self.source_norm, self.target_norm, self.output_norm = (nn.LayerNorm(_WIDTH) for _ in range(3))
         self.output_bias = nn.Parameter(torch.zeros(targets))
         self.dropout = Dropout(0.2)
-        self.to(hub.device())
+        self.to(loading.device())
 
     def encode(self, sources: Sequence[Ids]) -> tuple[list[Tensor], list[Tensor]]:
         """What attention reads (keys, values, mask), and the decoder's first state."""
@@ -79,7 +79,7 @@ class _Decoder:
 
     def step(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         states, attention, self._state = self._network.decode(
-            tokens[:, None].to(hub.device()), self._memory, self._state
+            tokens[:, None].to(loading.device()), self._memory, self._state
         )
         return self._network.logits(states[:, 0]), attention[:, 0], states[:, 0]
 

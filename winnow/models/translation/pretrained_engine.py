@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from winnow.core import Array, Progress, TextPair
-from winnow.models.encoders import hub
+from winnow.core.types import Array, Progress, TextPair
+from winnow.models.encoders import hub, loading
 from winnow.models.translation import languages
 from winnow.models.translation.adapters import Adapter, make_adaptable
 from winnow.models.translation.beam import Decoder
@@ -25,7 +25,7 @@ _lock = threading.Lock()
 
 @lru_cache(maxsize=2)
 def _shared(folder: str) -> tuple[Any, list[nn.Linear]]:
-    network = hub.load_translator(folder)
+    network = loading.load_translator(folder)
     network.requires_grad_(False)  # its output layer too, which gets no adapter
     layers = make_adaptable(nn.ModuleList([network.get_encoder(), network.get_decoder()]))
     return network, layers
@@ -51,7 +51,7 @@ class PretrainedEngine(Engine):
         self._progress(f"Loading {self._name}")
         with _lock:
             self.network, layers = _shared(str(folder))
-            self.tokenizer = hub.load_tokenizer(folder)
+            self.tokenizer = loading.load_tokenizer(folder)
         self._prefix = languages.prepare(self._name, self.network.config, self.tokenizer, self._settings)
         self.trainable = Adapter(layers)
         self.end_token = self.tokenizer.eos_token_id

@@ -9,20 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from winnow.core import (
-    Array,
-    Background,
-    Example,
-    Prediction,
-    Progress,
-    Reading,
-    Snapshot,
-    TextPair,
-    Translation,
-    metrics,
-    segments,
-)
+from winnow.core import metrics, segments
 from winnow.core.text import digest, encodable, is_unspaced
+from winnow.core.types import Array, Document, Label, Prediction, Progress, Reading, Snapshot, TextPair, Translation
 from winnow.models.nn.batching import by_length
 from winnow.models.nn.training import arrays_of, load_arrays, optimise, seeded
 from winnow.models.translation.beam import Decoded, beam_search
@@ -62,8 +51,8 @@ class Translator:
         scores = self._unseen_scores
         return self._engine.pretrained or (len(scores) >= 10 and sum(scores) / len(scores) >= _USEFUL_CHRF)
 
-    def can_learn(self, examples: Sequence[Example]) -> bool:
-        return self._engine.pretrained or len(self._pairs(examples)) >= self._engine.least_pairs
+    def can_learn(self, labels: Sequence[Label]) -> bool:
+        return self._engine.pretrained or len(self._pairs(labels)) >= self._engine.least_pairs
 
     def unprepared(self, texts: Sequence[str]) -> list[str]:
         return []
@@ -71,9 +60,9 @@ class Translator:
     def prepare(self, texts: Sequence[str]) -> None:
         """Nothing is cached, since every layer learns."""
 
-    def fit(self, examples: Sequence[Example], seed: int, background: Background | None = None) -> None:
+    def fit(self, labels: Sequence[Label], seed: int, pool: Sequence[Document] = ()) -> None:
         """Goes on from the last weights, and starts again when those rest on something withdrawn."""
-        pairs, engine = self._pairs(examples), self._engine
+        pairs, engine = self._pairs(labels), self._engine
         rng = np.random.default_rng([seed, len(pairs)])
         learned = self._learned or set()
         self._stale_rounds = self._stale_rounds + 1 if learned - pairs.keys() else 0
@@ -147,8 +136,8 @@ class Translator:
         self._engine.rebuild(facts["engine"])
         load_arrays(self._engine.trainable, arrays)
 
-    def _pairs(self, examples: Sequence[Example]) -> dict[int, TextPair]:
-        texts = [(e.text, part.text) for e in examples for part in e.answer or () if isinstance(part, Translation)]
+    def _pairs(self, labels: Sequence[Label]) -> dict[int, TextPair]:
+        texts = [(label.text, part.text) for label in labels for part in label.answer]
         cut = (segments.aligned(encodable(source), encodable(target)) for source, target in [*self._parallel, *texts])
         return {int.from_bytes(digest(repr(pair))[:7]): pair for pairs in cut for pair in pairs if pair}
 

@@ -9,10 +9,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import cast
 
-from winnow.core import Example, Span
 from winnow.core.text import token_offsets
+from winnow.core.types import Label, Span
 
 _SEPARATORS = ",;:、，；：،؛。…"
 _STOPS = ".!?！？؟"
@@ -36,9 +35,9 @@ def without_overlaps(spans: Sequence[Span], text: str, notes: set[str]) -> tuple
     return tuple(kept)
 
 
-def without_stray_punctuation(examples: Sequence[Example]) -> list[Example]:
+def without_stray_punctuation(examples: Sequence[Label]) -> list[Label]:
     """`Paris,` is learned as `Paris`, unless the label's spans often end so: they may be clauses or quotations."""
-    spans = [cast(tuple[Span, ...], example.answer) for example in examples]
+    spans = [example.answer for example in examples]
     pairs = [[(span, _trimmed(span, e.text)) for span in own] for e, own in zip(examples, spans, strict=True)]
     totals = Counter(span.label for own in spans for span in own)
     loose = Counter(span.label for own in pairs for span, trimmed in own if span != trimmed)

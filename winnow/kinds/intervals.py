@@ -1,4 +1,4 @@
-"""What a small random sample says about F1 on the whole pool. `benchmarks/intervals.py` checks it."""
+"""What a small random sample says about a score on the whole pool. `benchmarks/intervals.py` checks it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from winnow.core import Answer, Array
+from winnow.core.metrics import bleu_for
+from winnow.core.types import Answer, Array
 
 # How much further down the interval reaches, for what a sample tends to miss. Chosen by simulation.
 _FOR_UNSEEN_CLASSES = 1.5
@@ -93,3 +94,19 @@ def _tossed(counted: int, undecided: int) -> tuple[float, float, float]:
     heads = np.arange(undecided + 1)
     chances, count = binom.pmf(heads, undecided, 0.5), counted + heads
     return float(chances @ (1 / np.maximum(count, 1))), float(chances @ (count == 1)), float(chances @ (count == 2))
+
+
+def of_bleu(references: Sequence[str], drafts: Sequence[str]) -> list[float]:
+    """By the jackknife: from how far BLEU moves when each text is left out."""
+    from scipy.special import stdtrit
+
+    metric, texts = bleu_for(references), len(references)
+    each = [metric.corpus_score([draft], [[truth]]) for truth, draft in zip(references, drafts, strict=True)]
+    counts = np.array([[*one.counts, *one.totals, one.sys_len, one.ref_len] for one in each])
+    whole, *without = (
+        metric.compute_bleu(row[:4], row[4:8], row[8], row[9], metric.smooth_method).score
+        for row in [counts.sum(axis=0).tolist(), *(counts.sum(axis=0) - counts).tolist()]
+    )
+    # Texts that are all right, or all wrong, do not vary. By the rule of three, as many as 3 in n may be otherwise.
+    margin = float(stdtrit(texts - 1, 0.975) * np.std(without) * np.sqrt(texts - 1)) if np.ptp(without) else 300 / texts
+    return [max(whole - margin, 0.0), max(min(whole + margin, 100.0), whole)]

@@ -1,0 +1,70 @@
+"""The model card of an exported folder."""
+
+import html
+import re
+from datetime import date
+from pathlib import Path
+
+from winnow import __version__
+from winnow.backend.status.report import Report
+from winnow.core.terminal import printable
+from winnow.formats.studio.controls import Control
+
+_MARKDOWN = re.compile(r"[][\\`*_~|#$]|:(?=//)|(?<=www)\.")
+
+
+def _text(words: str) -> str:
+    """Markdown that shows these very words."""
+    return _MARKDOWN.sub(r"\\\g<0>", html.escape(printable(words), quote=False))
+
+
+def _code(name: str) -> str:
+    return f"`{name}`" if re.fullmatch(r"[\w./ -]+", name) else _text(name)
+
+
+def model_card(status: Report, control: Control, base: str | None, count: int, retrained: bool, tuned: bool) -> str:
+    last, kind = status.last, control.kind
+    quality = "Not measured: too few of the project's randomly drawn tasks were labelled."
+    if last and last.interval:
+        low, high = last.interval
+        quality = (
+            f"{status.metric} {last.score:.1f} (95% interval {low:.1f} to {high:.1f}), on {last.evaluated} "
+            "tasks that were drawn at random, labelled without suggestions and kept out of training."
+        )
+        if retrained:
+            quality = (
+                f"Not measured, since it learned from the evaluation tasks too. The project's last model had {quality}"
+            )
+    name = Path(base).name if base and Path(base).is_absolute() else base
+    tuning = ", fine-tuned" * tuned
+    origin = f"{_code(name)}{tuning}. Its licence applies to `pretrained/`." if name else "Nothing pretrained."
+    counts = ", ".join(f"{_text(label)} {number:,}" for label, number in status.label_counts.items())
+    return f"""# {_text(str(status.title))}
+
+A model of {kind}, exported by Winnow {__version__} on {date.today()} from a Label Studio project.
+It fills the control {_code(control.name)} of `label_config.xml`.
+
+| | |
+|---|---|
+| Learned from | {count:,} annotated tasks of {status.tasks:,}{", and ticked phrases" * bool(status.phrases)} |
+| Labels, with their uses in the project | {counts or "None"} |
+| Built on | {origin} |
+| Quality | {quality} |
+
+## Use
+
+```sh
+winnow predict THIS_FOLDER texts.txt > predictions.json
+```
+
+```python
+from winnow.api import load
+
+print(load("THIS_FOLDER").predict(["A text."])[0])
+```
+
+## Limits
+
+The tasks were chosen for being hard, so label counts say little about the pool. Expect lower quality on texts unlike
+the project's. Confidences rank predictions, and are not calibrated. The folder may hold words of the project's texts.
+"""

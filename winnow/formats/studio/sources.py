@@ -1,0 +1,123 @@
+"""Where a control's text lies in a task, and how places in it are written."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from winnow.core.types import Unusable
+
+Json: TypeAlias = Mapping[str, Any]
+
+LONGEST_TEXT = 500_000  # characters
+_EMBEDDED = re.compile(r"\$([\w.\[\]{}]+)", re.ASCII)  # among other words, exactly as Label Studio's editor reads it
+# The browser stores a line break inside a span as a backslash and an n.
+_SPACING = re.compile(r"\s|\\[nr]")
+
+
+class NoText(Exception):
+    """A task whose text cannot be had. The message says why."""
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """The tag that shows a task's data."""
+
+    name: str
+    field: str  # where the text is in the data or, if it starts with a space, a template such as " $a: $b"
+    by_url: bool = False
+    fetch: Callable[[str], str] | None = dataclasses.field(default=None, compare=False, repr=False)  # an address's text
+
+    @abstractmethod
+    def offsets(self, value: Json, text: str) -> tuple[int, int]:
+        """Where a result's value lies in the text that models read. Raises `Unusable`."""
+
+    @abstractmethod
+    def address(self, start: int, end: int, text: str) -> dict[str, Any]:
+        """The other way."""
+
+    @property
+    def _is_template(self) -> bool:
+        return self.field.startswith(" ")  # exported folders store it so
+
+    @property
+    def paths(self) -> list[str]:
+        return _EMBEDDED.findall(self.field) if self._is_template else [self.field]
+
+    def text_of(self, data: Mapping[str, Any]) -> str:
+        """Empty if the task has none."""
+        try:
+            return self.read(data)
+        except NoText:
+            return ""
+
+    def read(self, data: Mapping[str, Any]) -> str:
+        """The text as annotators see it. An uploaded text file's lines may arrive under `$undefined$`."""
+        if self._is_template and data.get(self.field) is None:
+            parts = [shown(value_at(data, name)) for name in _EMBEDDED.findall(self.field)]
+            text = _EMBEDDED.sub(lambda name: shown(value_at(data, name[1])), self.field[1:]) * any(parts)
+        else:
+            value = value_at(data, self.field)
+            text = shown(data.get("$undefined$") if value is None else value)
+        if text.strip() and self.fetch:
+            text = self.fetch(text.strip())
+        if not text.strip():
+            raise NoText(f"no text in the field {self.field.strip()!r}")
+        if len(text) > LONGEST_TEXT:
+            raise NoText(f"a text of more than {LONGEST_TEXT:,} characters (split it)")
+        return text
+
+    def data_for(self, text: str | float) -> dict[str, Any]:
+        """The data of a new task."""
+        if self._is_template:  # the text stands for the whole template
+            return {self.field: text}
+        data: Any = text
+        for key in reversed(re.findall(r"[^.\[\]]+", self.field)):
+            data = [*[None] * int(key), data] if f"[{key}]" in self.field and key.isdecimal() else {key: data}
+        return data if isinstance(data, dict) else {self.field: text}
+
+
+class Text(Source):
+    """Its offsets are code points of the text as it is."""
+
+    def offsets(self, value: Json, text: str) -> tuple[int, int]:
+        """Without the spaces at its edges."""
+        start, end, stored = offset(value.get("start")), offset(value.get("end")), value.get("text")
+        if not 0 <= start < end <= len(text):
+            raise Unusable("a span lies outside its text")
+        marked = text[start:end]
+        if isinstance(stored, str) and _SPACING.sub("", stored) != _SPACING.sub("", marked):
+            raise Unusable("a span's offsets disagree with its text")
+        return end - len(marked.lstrip()), start + len(marked.rstrip())
+
+    def address(self, start: int, end: int, text: str) -> dict[str, Any]:
+        return {"start": start, "end": end, "text": text[start:end]}
+
+
+def offset(written: Any) -> int:
+    """Tools that pass through a table write 3 as 3.0 or "3". Anything else lies outside every text."""
+    whole = re.fullmatch(r"([0-9]{1,12})(\.0*)?", str(written))
+    return int(whole[1]) if whole else -1
+
+
+def value_at(data: Mapping[str, Any], path: str) -> Any:
+    if data.get(path) is not None:
+        return data[path]
+    value: Any = data
+    for key in re.findall(r"[^.\[\]]+", path):
+        container = {str(i): item for i, item in enumerate(value)} if isinstance(value, list) else value
+        value = container.get(key) if isinstance(container, Mapping) else None
+    return value
+
+
+def shown(value: Any) -> str:
+    """As a browser writes it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return "" if value != value else str(value).removesuffix(".0")
+    return str(value) if isinstance(value, str | int) else ""

@@ -1,0 +1,93 @@
+"""Labelled stretches of a text. An answer holds `Span`s in reading order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from winnow.core import metrics
+from winnow.core.protocols import Model
+from winnow.core.text import token_offsets
+from winnow.core.types import Answer, Array, Label, Prediction, Region, Resources, Span
+from winnow.kinds import intervals
+from winnow.kinds.base import Defaults, Kind, Problem, per_cost, percentage
+from winnow.kinds.span_edges import without_overlaps, without_stray_punctuation
+from winnow.models.encoders import hub
+from winnow.models.encoders.store import FeatureStore
+from winnow.settings import Settings
+
+_LEAST_CONFIDENCE = 0.3
+
+
+class Spans(Kind):
+    name, metric = "spans", "span F1"
+    usual = Defaults("entropy", "siamese", scored_tokens=400_000)
+    models = ("default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned")
+    has_offsets = True
+
+    def read(self, regions: Sequence[Region], text: str, problem: Problem, notes: set[str]) -> Answer:
+        spans = [Span(*region.where, name) for region in regions if region.where for name in region.names]
+        return without_overlaps(spans, text, notes)
+
+    def write(self, answer: Answer) -> list[Region]:
+        return [Region((span.label,), (span.start, span.end), span.confidence) for span in answer]
+
+    def tidied(self, labels: list[Label]) -> list[Label]:
+        return without_stray_punctuation(labels)
+
+    def to_plain(self, answer: Answer) -> list[Any]:
+        return [[span.start, span.end, span.label] for span in answer]
+
+    def from_plain(self, parts: Sequence[Any]) -> Answer:
+        return tuple(Span(*part) for part in parts)
+
+    def score(self, expected: Sequence[Answer], predicted: Sequence[Answer]) -> float:
+        """Micro F1 on exact matches, as in CoNLL."""
+        return metrics.tally(expected, predicted).f1
+
+    def interval(self, expected: Sequence[Answer], predicted: Sequence[Answer]) -> list[float]:
+        return intervals.of_spans(expected, predicted).interval
+
+    def what_changed(self, old: Sequence[Answer], new: Sequence[Answer]) -> str:
+        """Of both models' spans, those that the other lacks."""
+        share = self.distance(old, new) / 100 if metrics.differing(old, new) else 0
+        return f"{percentage(share)} of the predicted spans changed"
+
+    def new_model(self, problem: Problem, settings: Settings, resources: Resources, features: FeatureStore) -> Model:
+        from winnow.models.tagging import finetuned, networks, recurrent, tagger
+
+        architecture: networks.Architecture
+        if settings.model == "default":
+            architecture = networks.FrozenEncoder(features.words(settings.encoder, settings.split, hub.WITHOUT_TAGGER))
+        elif settings.model == "fine-tuned":
+            architecture = finetuned.FineTuned(features.word_model(settings.encoder), settings.split, features.progress)
+        else:
+            architecture = recurrent.Recurrent(settings.model == "cnn-bilstm", settings.split, resources.vectors)
+        return tagger.Tagger(architecture, settings.split, resources.progress)
+
+    def download(self, settings: Settings, features: FeatureStore) -> str | None:
+        if settings.model.endswith("bilstm"):
+            return None
+        hub.fetch(name := features.word_model(settings.encoder), features.progress, hub.WITHOUT_TAGGER)
+        return name
+
+    def can_learn(self, labels: Sequence[Label], model: Callable[[], Model]) -> bool:
+        return any(label.answer for label in labels if label.text.strip())
+
+    def worth(self, doubts: Array, texts: Sequence[str], strategy: str, settings: Settings) -> Array:
+        return per_cost(doubts, texts, [len(token_offsets(text, settings.split)) for text in texts], strategy, settings)
+
+    def tuned(
+        self, problem: Problem, settings: Settings, labels: Sequence[Label], features: FeatureStore, folder: Path
+    ) -> Settings:
+        return settings.changed(model="fine-tuned")
+
+    def shown(self, answer: Answer) -> Answer:
+        return tuple(span for span in answer if (span.confidence or 0) >= _LEAST_CONFIDENCE)
+
+    def objections(self, model: Any, labels: Sequence[Label]) -> list[Prediction]:
+        return model.objections(labels)  # doubt elsewhere in a document says nothing of the place in dispute
+
+
+SPANS = Spans()

@@ -1,0 +1,121 @@
+"""From a learner's doubts to an order: score, shortlist, group."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from winnow.core.protocols import Grouper
+from winnow.core.types import Array, Document, Pick, Round
+from winnow.kinds.base import Defaults
+from winnow.learning.learner import Learner, Lesson
+from winnow.selection import ordering
+from winnow.selection.diverse import SPREADS, diverse_order
+from winnow.selection.pools import distinct_texts, fitting, weave, window
+
+# While a label has no example, every third place explores. A label may simply not occur in the
+# data, so this ends after so many annotations for each label.
+_EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
+
+
+class Selector:
+    """`encoding_budget` bounds the tokens that a round encodes for the first time.
+
+    The rest of the pool waits for `encode_more`, or for later rounds. A round scores a part of a large pool, unless
+    there will be no other round and `whole_pool` is set.
+    """
+
+    def __init__(self, learner: Learner, encoding_budget: float, whole_pool: bool) -> None:
+        self._learner, self._settings, self._progress = learner, learner.settings, learner.resources.progress
+        self._encoding_budget, self._whole_pool = encoding_budget, whole_pool
+        self._defaults = learner.kind.defaults(self._settings)
+        self.strategy = self._defaults.strategy if self._settings.strategy == "auto" else self._settings.strategy
+        self.filter = self._defaults.filter if self._settings.filter == "auto" else self._settings.filter
+        self.rounds = 0
+        self.filter_round: int | None = None  # in which the filter last learned
+
+    @cached_property
+    def grouper(self) -> Grouper:
+        from winnow.models.filters.catalogue import build_filter  # loads torch
+
+        learner = self._learner
+        return build_filter(self.filter, learner.model, self._settings, learner.resources, learner.features)
+
+    def choose(self, lesson: Lesson, pool: Sequence[Document], size: int) -> Round:
+        """Order with the model as it stands."""
+        learner, candidates = self._learner, distinct_texts(pool, excluding=lesson.labels)
+        seed = (self._settings.seed * 1000 + self.rounds) % 2**32
+        if self.strategy == "random":
+            order = np.random.default_rng(self._settings.seed).permutation(len(candidates))
+            return Round(tuple(Pick(candidates[index].id, "random") for index in order[:size]))
+        if not learner.trained:
+            return Round(tuple(self._diverse(candidates, size, seed)))
+        sample = self._sample(candidates, size)
+        chosen = self._uncertain(sample, size, seed) if sample else []
+        if learner.missing_labels(lesson) and len(lesson.labels) < _EXPLORE_LABELS * len(learner.problem.labels):
+            exploring = self._diverse(candidates, size, seed)[: len(chosen) // (_EXPLORE_EVERY - 1)]
+            first: dict[int, Pick] = {}
+            for pick in weave(chosen, exploring, _EXPLORE_EVERY):
+                first.setdefault(pick.id, pick)
+            chosen = list(first.values())
+        return Round(tuple(chosen[:size]), len(sample))
+
+    def encode_more(self, pool: Sequence[Document]) -> bool:
+        """Encode one more slice of what the next round will score. Returns whether any is left."""
+        # Going through a large pool takes long itself, so its slices are larger.
+        slices = 1 + (len(pool) > Defaults.scored_texts)
+        return self.encode_slice(self._window(distinct_texts(pool), ahead=1), slices)
+
+    def encode_slice(self, documents: Sequence[Document], slices: int = 1) -> bool:
+        model, texts = self._learner.model, [document.text for document in documents]
+        waiting = model.unprepared(texts)
+        count = fitting(waiting, self._encoding_budget * slices)
+        model.prepare(waiting[:count])
+        # A cache that is too small for them all drops as much as it takes.
+        return count < len(waiting) and len(model.unprepared(texts)) <= len(waiting) - count / 2
+
+    def _diverse(self, candidates: Sequence[Document], size: int, seed: int) -> list[Pick]:
+        self._progress("Choosing diverse tasks")
+        order = diverse_order([document.text for document in candidates], size, seed, SPREADS[self._defaults.spread])
+        return [Pick(candidates[index].id, "diverse") for index in order]
+
+    def _window(self, candidates: Sequence[Document], size: int = 0, ahead: int = 0) -> list[Document]:
+        """The part of the pool that a round scores. It moves on each round, so that every task gets its turn."""
+        texts = self._defaults.scored_texts
+        if not self._learner.kind.is_slow:
+            if self._whole_pool and self._settings.sample is None:
+                return window(candidates, 0, math.inf, math.inf)
+            if len(candidates) > texts:
+                texts //= 2  # each round's part is new to the encoder
+        texts = max(self._settings.sample or texts, 2 * size)
+        return window(candidates, self.rounds + ahead, texts, self._defaults.scored_tokens)
+
+    def _sample(self, candidates: Sequence[Document], size: int) -> list[Document]:
+        """What this round scores: the encoded part of its window, and as much more as the budget allows."""
+        part = self._window(candidates, size)
+        waiting = self._learner.model.unprepared([document.text for document in part])
+        affordable = max(fitting(waiting, self._encoding_budget), min(size, 50) - (len(part) - len(waiting)))
+        if affordable < len(waiting):  # whether or not there is ever a quiet moment, each gets its turn
+            waiting = [waiting[index] for index in np.random.default_rng(self.rounds).permutation(len(waiting))]
+        later = set(waiting[affordable:])
+        return [document for document in part if document.text not in later]
+
+    def _uncertain(self, sample: Sequence[Document], size: int, seed: int) -> list[Pick]:
+        texts = [document.text for document in sample]
+        doubts = self._learner.model.uncertainty(texts, self.strategy, seed)
+        worth = self._learner.kind.worth(doubts, texts, self.strategy, self._settings)
+        ranked, shortlisted = ordering.by_worth(sample, doubts, worth, self.strategy, self._settings, size)
+        if self.filter == "none":
+            return [Pick(document.id, "uncertain") for document in ranked[:size]]
+        self._progress("Grouping look-alikes")
+        group = None if self.filter == "copies" else partial(self._group, seed=seed)
+        return ordering.without_redundancy(ranked, shortlisted, size, self._settings, group)
+
+    def _group(self, texts: Sequence[str], clusters: int, seed: int) -> Array:
+        if self.filter_round is None or self.rounds - self.filter_round >= self._settings.filter_period:
+            self.grouper.fit(texts, seed)
+            self.filter_round = self.rounds
+        return self.grouper.group(texts, clusters, seed)

@@ -1,7 +1,5 @@
 """Using an exported model from Python. This module is public: see docs/status.md."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ That server makes a new model object for most requests. So this class holds noth
 1.0.9 starts a process for each. Only a subclass that handles events itself gets them from the server.
 """
 
-from __future__ import annotations
-
 import base64
 import threading
 import time

@@ -11,8 +11,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from benchmarks.spectral.blocks import max_volume_block
 from winnow.core.types import Array
-from winnow.selection.maxvolume import max_volume_block
 
 Phrase: TypeAlias = tuple[str, ...]
 

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from benchmarks.spectral.automaton import Automaton, ensemble_scores, learn_automaton
+from benchmarks.spectral.blocks import TOLERANCE, max_volume_block, max_volume_rows
 from benchmarks.spectral.hankel import Basis, Hankel
-from winnow.selection.maxvolume import TOLERANCE, greedy_volume, max_volume_block, max_volume_rows
+from winnow.selection.maxvolume import greedy_volume
 
 SEEDS = st.integers(0, 10**6)
 POOL = [text.split() for text in ("a b a b c", "b c a", "", "c c b a b", "a d")]

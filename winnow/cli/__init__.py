@@ -1,7 +1,5 @@
 """The `winnow` command. Commands import what they need when they run, so that --help is quick."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

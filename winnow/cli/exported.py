@@ -1,7 +1,5 @@
 """The commands that take a model away, and use it."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The commands that work with a running Label Studio."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

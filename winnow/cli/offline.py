@@ -1,7 +1,5 @@
 """The commands that work on files, without Label Studio."""
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reading a language pair, when a hyphen may also join one language to its region or script."""
 
-from __future__ import annotations
-
 import re
 
 _CODE = r"[A-Za-z]{2,7}"

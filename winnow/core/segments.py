@@ -1,7 +1,5 @@
 """Cutting a text into pieces that a translator can take, and pairing them with those of its translation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import accumulate
 

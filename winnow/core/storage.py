@@ -1,7 +1,5 @@
 """Files that are replaced whole or not at all, and that carry a format version. No pickle."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3

@@ -1,7 +1,5 @@
 """Other people's words on a terminal or in a log, where they must not move the cursor or pose as Winnow's lines."""
 
-from __future__ import annotations
-
 import logging
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """Splitting text in any script into tokens, by offsets: the text itself is never changed."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

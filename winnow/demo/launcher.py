@@ -1,7 +1,5 @@
 """A private Label Studio on this machine, for the demo, the tests and the benchmarks."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import socket

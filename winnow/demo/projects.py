@@ -1,7 +1,5 @@
 """The projects that the demo offers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Running the demo. Its data is kept, so whatever was labelled is there the next time."""
 
-from __future__ import annotations
-
 import json
 import os
 import secrets

@@ -1,7 +1,5 @@
 """A model as a folder that needs nothing else: no Label Studio, no state folder, no download."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Classes of a whole text. An answer holds their names in alphabetical order."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path

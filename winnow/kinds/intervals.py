@@ -1,7 +1,5 @@
 """What a small random sample says about a score on the whole pool. `benchmarks/intervals.py` checks it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

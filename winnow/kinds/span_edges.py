@@ -1,7 +1,5 @@
 """Tidying spans as people drag them."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from bisect import bisect

@@ -1,7 +1,5 @@
 """Labelled stretches of a text. An answer holds `Span`s in reading order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """A text in another language. An answer holds one `Translation`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """From a learner's doubts to an order: score, shortlist, group."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cached_property, partial

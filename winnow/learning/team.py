@@ -1,7 +1,5 @@
 """A project's learners together. The backend, `rank` and `simulate` all run their rounds through this."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 

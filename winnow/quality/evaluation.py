@@ -1,7 +1,5 @@
 """The evaluation tasks: a random sample of the whole pool, however many imports it came in."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Sequence
 

@@ -1,7 +1,5 @@
 """Advice on when to stop labelling, from the learning curve and from how much predictions still change."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Spectral clustering on Eq. 1's similarity, and taking turns between the clusters."""
 
-from __future__ import annotations
-
 import warnings
 from collections import Counter
 

@@ -1,7 +1,5 @@
 """An order for when there is no model to ask: typical texts that are unlike each other."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

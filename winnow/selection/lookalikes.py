@@ -1,7 +1,5 @@
 """Holding back near-copies, as logs and tickets have them, before they can fill a shortlist."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import islice

@@ -1,7 +1,5 @@
 """From a model's doubts to a queue: rank for cost, shortlist, and take turns between groups of look-alikes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 

@@ -1,7 +1,5 @@
 """Choosing phrases that a person can judge, that span the pool, and that are likely to tell classes apart."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Cutting, thinning and merging lists of examples."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from typing import TypeVar

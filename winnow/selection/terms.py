@@ -1,7 +1,5 @@
 """A pool's words and word pairs: the classifier's sparse features, and the phrases that people are asked about."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The strategies of Active² Learning (Hazra et al. 2021), and how they become an order."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from winnow.core.types import Array

@@ -1,7 +1,5 @@
 """A simulated person who ticks phrases, and the learning curve of asking one."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 

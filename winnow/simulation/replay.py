@@ -1,7 +1,5 @@
 """A simulated annotator who labels whatever each round asks for."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A study as a table, a sentence and a plot."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

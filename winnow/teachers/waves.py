@@ -1,7 +1,5 @@
 """The next phrases to ask about, in the light of the class names and of every answer so far."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`winnow phrases`: add phrases to a project's linked phrase project."""
 
-from __future__ import annotations
-
 import json
 import re
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """`winnow doctor`: each link between Label Studio and Winnow, and the fix for one that is broken."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 import time

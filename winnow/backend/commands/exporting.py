@@ -1,7 +1,5 @@
 """`winnow export`: a project's model as a folder, with its card."""
 
-from __future__ import annotations
-
 import tempfile
 from dataclasses import replace
 from pathlib import Path

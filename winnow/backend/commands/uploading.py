@@ -1,7 +1,5 @@
 """Sending an exported model's predictions to a project."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """Reading requests. An import's event and "Retrieve predictions" carry thousands of tasks, and few are needed."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

@@ -1,7 +1,5 @@
 """Label Studio's requests to a backend, whichever server receives them."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """Answers to /predict: "Retrieve predictions", and tasks opened from the table."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping, Sequence
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The routes. Except for /predict, none waits for a model, Redis or Label Studio."""
 
-from __future__ import annotations
-
 import hmac
 import logging
 import re

@@ -1,7 +1,5 @@
 """The backend as a process: routes, scheduler and jobs on a production WSGI server."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """What a round finds out besides the order: how good the model is, when to stop, and which annotations to doubt."""
 
-from __future__ import annotations
-
 from contextlib import AbstractContextManager
 from typing import Any
 

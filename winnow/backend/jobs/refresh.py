@@ -1,7 +1,5 @@
 """The one job: read what changed, run a round if one is due, and keep the queue filled."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """When each project gets its next refresh: on RQ when there is a Redis, or else on one thread of the server."""
 
-from __future__ import annotations
-
 import logging
 import sys
 import threading

@@ -1,7 +1,5 @@
 """Keeping queues filled while a round has the job's thread."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """`winnow worker`: the process that takes refreshes from Redis."""
 
-from __future__ import annotations
-
 import logging
 import signal
 import sys

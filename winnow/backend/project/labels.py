@@ -1,7 +1,5 @@
 """What people have told a project so far, sorted for a round."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from winnow.backend.project.phrase_project import PhraseProject

@@ -1,7 +1,5 @@
 """The linked project in which people tick phrases."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any

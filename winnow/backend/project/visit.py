@@ -1,7 +1,5 @@
 """What all the steps of a refresh, or of a command, work with."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Winnow's place in a project's settings: taking it, keeping it in repair, and giving it up."""
 
-from __future__ import annotations
-
 import time
 from contextlib import suppress
 from typing import Any

@@ -1,7 +1,5 @@
 """Keeping count of what annotators were offered, and of what they made of it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from winnow.backend.project.labels import ProjectLabels

@@ -1,7 +1,5 @@
 """What goes into a project's queue, and when it needs more."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace

@@ -5,8 +5,6 @@ Submit whose prediction has been deleted. So each order is imported as a new ver
 may be on someone's screen are moved to a holding version before their own is deleted.
 """
 
-from __future__ import annotations
-
 import logging
 import re
 import time

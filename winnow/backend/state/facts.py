@@ -1,7 +1,5 @@
 """The schemas of what is stored for status alone. Nothing that Winnow does depends on them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydantic import BaseModel, model_validator

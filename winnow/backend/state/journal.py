@@ -1,7 +1,5 @@
 """What a refresh is doing and what has befallen it, for status and for the log."""
 
-from __future__ import annotations
-
 import logging
 import sqlite3
 import threading

@@ -1,7 +1,5 @@
 """Opening a state folder of format 1. Its files are rewritten as a refresh changes them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path

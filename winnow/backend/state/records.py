@@ -1,7 +1,5 @@
 """The schemas of the files in a project's folder. Format 2 is written; `migration` reads format 1."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer

@@ -1,7 +1,5 @@
 """The status page: one HTML document without scripts or outside assets."""
 
-from __future__ import annotations
-
 import math
 import re
 import time

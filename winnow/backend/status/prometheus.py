@@ -1,7 +1,5 @@
 """/metrics: the main facts of each project's status, for Prometheus."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest

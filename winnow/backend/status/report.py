@@ -1,7 +1,5 @@
 """Where a project stands, derived from its folder. Anybody who can read that can ask."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import time

@@ -1,7 +1,5 @@
 """What the status page and `winnow status` both say in words."""
 
-from __future__ import annotations
-
 import time
 
 from winnow.backend.state.facts import Event

@@ -1,7 +1,5 @@
 """Working out what status shows of a project's tasks."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 

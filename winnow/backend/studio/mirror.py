@@ -1,7 +1,5 @@
 """A local copy of a project's tasks, so that a refresh reads only what changed. It can always be rebuilt."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Iterable, Sequence

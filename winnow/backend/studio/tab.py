@@ -1,7 +1,5 @@
 """A Data Manager tab in Winnow's order, for a Label Studio that does not follow the sampling mode."""
 
-from __future__ import annotations
-
 from winnow.backend.studio.client import LabelStudio, condition
 
 TITLE = "Winnow queue"

@@ -1,7 +1,5 @@
 """Texts that a task names by address (`valueType="url"`). They come from Label Studio, or from listed hosts."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit

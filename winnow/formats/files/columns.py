@@ -1,7 +1,5 @@
 """What the columns of a flat record hold: JSON-MIN, JSON Lines, CSV and TSV."""
 
-from __future__ import annotations
-
 import ast
 import json
 import warnings

@@ -1,7 +1,5 @@
 """CoNLL columns (IOB1, IOB2, BIOES, BILOU, BMES or plain tags) and CoNLL-U."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Any file of texts, labelled or not: the one place that decides which reader a file needs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

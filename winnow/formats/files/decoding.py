@@ -1,7 +1,5 @@
 """Reading a text file however it was saved."""
 
-from __future__ import annotations
-
 import codecs
 import gzip
 import io

@@ -1,7 +1,5 @@
 """Label Studio's exports, full and flat, as tasks."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping, Sequence

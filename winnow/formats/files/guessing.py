@@ -1,7 +1,5 @@
 """The control that a file's annotations imply, for when there is no labeling config."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

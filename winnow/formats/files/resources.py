@@ -1,7 +1,5 @@
 """The files that settings name: similarity pairs, word vectors and parallel texts."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Reading and writing labeling configs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from xml.etree.ElementTree import Element, ParseError, SubElement, tostring

@@ -1,7 +1,5 @@
 """Where a control's text lies in a task, and how places in it are written."""
 
-from __future__ import annotations
-
 import dataclasses
 import re
 from abc import ABC, abstractmethod

@@ -1,7 +1,5 @@
 """A linear text classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Logistic regression whose bias suits texts that it has not seen."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fine-tuning a sentence encoder on labelled texts, for a classifier that is exported."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

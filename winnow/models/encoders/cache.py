@@ -1,7 +1,5 @@
 """Encoder features on disk, so that each text passes through the encoder once."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice

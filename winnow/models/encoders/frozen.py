@@ -1,7 +1,5 @@
 """Frozen pretrained encoders, for texts of any length, with their output cached."""
 
-from __future__ import annotations
-
 import itertools
 import re
 import threading

@@ -1,7 +1,5 @@
 """Getting pretrained models from the Hugging Face hub or a folder."""
 
-from __future__ import annotations
-
 import hashlib
 import threading
 from functools import lru_cache

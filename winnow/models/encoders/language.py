@@ -1,7 +1,5 @@
 """Telling whether a pool is in a language that the English encoders do not know."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from typing import Any

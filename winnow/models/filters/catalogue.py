@@ -1,7 +1,5 @@
 """From the setting `filter` to a filter."""
 
-from __future__ import annotations
-
 from winnow.core.protocols import Grouper, Reader
 from winnow.core.types import Resources
 from winnow.models.encoders.store import FeatureStore

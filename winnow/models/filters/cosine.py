@@ -1,7 +1,5 @@
 """The redundancy filters that learn nothing, and the reader that knows nothing of the task's model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

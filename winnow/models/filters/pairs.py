@@ -1,7 +1,5 @@
 """Pairs of texts with a similarity from 0 to 1: what the Siamese and cluster nets learn from."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The learned redundancy filters of Active² Learning: the Siamese net (3.2) and the cluster net (3.3)."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 

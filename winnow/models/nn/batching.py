@@ -1,7 +1,5 @@
 """Grouping sequences of similar length, so that little work goes into padding."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The optimisation loop and the small layers that Winnow's networks share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache

@@ -5,8 +5,6 @@ times as long on book-keeping as on arithmetic. The gradient is known in closed 
 counts minus observed counts), so autograd is not needed.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

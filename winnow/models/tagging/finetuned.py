@@ -1,7 +1,5 @@
 """A tagger network whose whole encoder learns: for a GPU, or for the final model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

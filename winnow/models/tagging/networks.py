@@ -1,7 +1,5 @@
 """What lies under a tagger's CRF, and the default: a small head on a frozen encoder's features."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The taggers of Active² Learning (section 4.3): characters and words under a BiLSTM. They need no download."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence

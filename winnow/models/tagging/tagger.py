@@ -1,7 +1,5 @@
 """A span tagger on raw text: any network under a CRF."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate

@@ -1,7 +1,5 @@
 """What a translator needs from the network under it."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Which pretrained translator a language pair gets, and how a model is told the pair."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

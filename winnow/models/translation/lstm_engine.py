@@ -1,7 +1,5 @@
 """The paper's translator: an LSTM encoder and decoder with Bahdanau's additive attention, learned from nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A pretrained sequence-to-sequence model, adapted to the annotations through low-rank additions."""
 
-from __future__ import annotations
-
 import inspect
 import threading
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """A translator of whole texts: it drafts sentence by sentence, and goes on learning from round to round."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

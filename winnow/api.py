@@ -48,16 +48,15 @@ class Model:
         return [self._public(text, found) for text, found in zip(given, self._portable.predict(given), strict=True)]
 
     def _public(self, text: str, found: types.Prediction) -> Prediction:
-        parts = {self.kind: found.answer}
+        control = self._portable.control
+        regions = control.kind.write(found.answer)
+        whole = [name for region in regions if not region.where for name in region.names]
         return Prediction(
-            tuple(
-                Span(s.start, s.end, s.label, text[s.start : s.end], s.confidence or 0.0)
-                for s in parts.get("spans", ())
-            ),
-            parts.get("classes", ()),
-            "".join(part.text for part in parts.get("translation", ())),
+            tuple(Span(*r.where, r.names[0], text[slice(*r.where)], r.confidence or 0.0) for r in regions if r.where),
+            tuple(whole) if self.labels else (),
+            "" if self.labels else "".join(whole),
             found.confidence,
-            write_result(found.answer, text, self._portable.control),
+            write_result(found.answer, text, control),
         )
 
 

@@ -49,6 +49,16 @@ def test_a_setting_is_taken_back_after_its_round_was_cut_short(new_project, monk
     assert load_team(project.folder, silent).lead.model.pretrained.endswith("tiny")
 
 
+def test_suggestions_are_taken_back_after_their_round_was_cut_short(new_project, monkeypatch):
+    settings = TINY | {"suggestions": "never"}
+    project = with_tiny_model(new_project(30, annotated=10)).start(**settings)
+    project.folder.register(Settings(**TINY))
+    with monkeypatch.context() as patch:
+        patch.setattr(Publisher, "publish", None)
+        refresh(project.environment, project.id)
+    assert not load_team(project.start(**settings).folder, silent).lead.suggests
+
+
 def test_other_weights_under_the_same_name_are_never_mixed_with_the_old(new_project, winnow):
     project = with_tiny_model(new_project(30, annotated=10, shares_features=False)).start(**TINY)
     encoder, text = load_team(project.folder, silent).features.words, [TAGGED[0].text]

@@ -1,6 +1,7 @@
 """What Winnow takes for people's answers, and what it reports of them."""
 
 import time
+from collections import Counter
 from dataclasses import replace
 
 import requests
@@ -8,6 +9,7 @@ import requests
 from tests.live.harness import QUICK
 from tests.samples import CLASSIFIED, CONFIG, GOLD, TAGGED
 from winnow.backend.http.handlers import Backend
+from winnow.backend.jobs.refresh import refresh
 from winnow.backend.studio import mirror
 from winnow.demo.projects import TOPICS
 from winnow.formats.files.datasets import read_dataset
@@ -110,8 +112,9 @@ def test_label_counts_equal_label_studios(new_project):
     for task in [*project.folder.manifest().evaluation, project.next()["id"]]:
         annotate(project, task)
     project.refresh()
-    theirs = project.client.get(project.path + "summary/")["created_labels"]["label"]
-    assert project.status["label_counts"] == theirs
+    # Not its summary, which counts only the last span of a project's first annotation.
+    results = [r for task in project.client.get(project.path + "export") for r in task["annotations"][0]["result"]]
+    assert project.status["label_counts"] == Counter(result["value"]["labels"][0] for result in results)
 
 
 def test_a_later_import_gets_its_share_of_the_evaluation_tasks(new_project):
@@ -140,3 +143,27 @@ def test_a_small_project_is_too_small_to_measure_and_then_finished(new_project, 
         assert fact in printed()
     project.label(4)
     assert ("Advice: Finished." in printed(), project.status["trained_on"]) == (True, 22)
+
+
+def test_texts_that_could_not_be_read_at_first_get_their_evaluation_tasks(new_project):
+    project = new_project(0, config=CONFIG.replace("$text", "$body"))
+    project.client.import_tasks(project.id, [{"data": {"text": label.text, "body": " "}} for label in TAGGED[:100]])
+    annotated = project.client.post(f"/api/tasks/{project.next()['id']}/annotations/", {"result": []})["task"]
+    status = project.start().status
+    assert (status["evaluation_tasks"], status["finished"]) == (0, False)
+    assert [(len(tasks), annotated in tasks) for tasks in status["not_learned"].values()] == [(100, True)]
+    project.client.patch(project.path, {"label_config": CONFIG})
+    assert project.refresh().status["evaluation_tasks"] == 9
+
+
+def test_an_import_that_a_refill_meets_first_still_gets_its_round(new_project):
+    project = new_project(100).start()
+    project.add([label.text for label in TAGGED[100:400]])
+    refresh(project.environment, project.id, queue_only=True)
+    assert project.status["evaluation_tasks"] == 40
+    assert project.refresh().status["round"] == 2
+
+
+def test_a_project_that_waits_for_second_annotators_is_not_finished(new_project):
+    project = new_project(5, annotated=5, maximum_annotations=2).start(suggestions="never", filter="none")
+    assert (project.status["labelled"], project.status["finished"]) == (5, False)

@@ -27,7 +27,8 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
         raise WinnowError(f"{target} exists already. Name a new or empty folder.")
     team = model_store.load_team(folder, progress)
     if team is None or not (learner := team.lead).trained:
-        raise WinnowError(f"Project {folder.id} has no model yet. `winnow status {folder.id}` says what it waits for.")
+        lack = "no model that fits its pretrained weights" if team is None and status.trained_on else "no model yet"
+        raise WinnowError(f"Project {folder.id} has {lack}. `winnow status {folder.id}` says what it waits for.")
     config = folder.manifest().label_config
     config = config or LabelStudio.of(Environment.read()).project(folder.id)["label_config"]
     control = served_control(config, learner.settings)
@@ -44,7 +45,8 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
                 learner, count, tuned = _retrained(folder, learner, control, fine_tune, draft)
             portable.save(draft, control, learner.settings, learner.model, progress)
             (draft / "label_config.xml").write_text(config, "utf-8", "replace")
-            base = control.kind.download(team.settings, team.features) if tuned else learner.model.pretrained
+            untuned = team.settings.changed(model=learner.settings.model)
+            base = control.kind.download(untuned, team.features) if tuned else learner.model.pretrained
             card = model_card(status, control, base, count, all_labels or fine_tune, tuned)
             (draft / "README.md").write_text(card, "utf-8", "replace")
             draft.replace(target.absolute())

@@ -50,6 +50,8 @@ class Insights:
         return due
 
     def find_disputes(self, learner: Learner, while_training: AbstractContextManager[None]) -> None:
+        if self._kind.is_slow and not learner.model.pretrained:  # there is no judge but one that takes minutes
+            return
         lesson, pool, digests = self._labels.lesson(), self._labels.teachable(), self._labels.digests
         with while_training:
             found = find_disputes(

@@ -20,6 +20,7 @@ from winnow.backend.studio import tab
 from winnow.backend.studio.client import LabelStudio
 from winnow.core import storage
 from winnow.core.text import json_digest
+from winnow.core.types import WinnowError
 from winnow.selection.phrases import wave_size
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ _RETRY_SECONDS = 20.0  # after a failed round, so that each Submit does not star
 def refresh(environment: Environment, project: int, queue_only: bool = False) -> bool:
     """Safe to repeat, and to kill at any point. Returns whether it should run again at once."""
     folder = ProjectFolder(environment.state, project)
+    if not folder.registered:  # opening would leave files behind
+        return False
     try:
         with folder.opened(0 if queue_only else _LOCK_WAIT) as state:
             if not folder.registered:
@@ -50,8 +53,8 @@ def refresh(environment: Environment, project: int, queue_only: bool = False) ->
                 journal.update(activity=None, refreshed_at=time.time())
     except RoundRunning:
         return True  # another worker has the project, and may have read its labels already
-    except OSError as error:
-        fail_later(folder, cannot_write(folder.state, error.strerror))
+    except (OSError, WinnowError) as error:  # such as a folder of a newer Winnow
+        fail_later(folder, cannot_write(folder.state, error.strerror) if isinstance(error, OSError) else str(error))
         return False
 
 
@@ -145,6 +148,7 @@ class _Refresh:
         """While the job's own thread trains. Without a queue yet, the round's is worth waiting for."""
         if self._manifest.queue.version and self._visit.folder.take_mark("due"):
             self._labels.sync()
+            vars(self._queue.publisher).pop("screens", None)  # more people may have come
             self.keep_filled()
 
     def _round_is_due(self) -> bool:
@@ -185,6 +189,8 @@ class _Refresh:
             team.fit([candidates.lesson], pool)
             chosen = self._queue.choose(team, candidates)
         scores = self._insights.evaluate(learner, manifest.evaluation, len(training))
+        manifest.served = None  # or a round that is cut short from here on leaves settings in force that were undone
+        visit.state.commit()
         model_store.save_team(visit.folder, team, visit.settings)
         self._queue.publish(team, candidates, chosen)
         manifest.history.append(
@@ -246,12 +252,8 @@ class _Refresh:
 
     def _top_up_phrases(self) -> None:
         """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""
-        labels, manifest, extent, most = (
-            self._labels,
-            self._manifest,
-            self._mirror.extent(),
-            self._visit.settings.phrases,
-        )
+        labels, manifest = self._labels, self._manifest
+        extent, most = self._mirror.extent(), self._visit.settings.phrases
         if not most or not extent[0] or manifest.phrases_exhausted_at == extent:
             return
         labels.find_phrases()

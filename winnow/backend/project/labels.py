@@ -91,12 +91,14 @@ class ProjectLabels:
         # A task that has been queued may be on a screen with its suggestion.
         taken = {*sample, *(task for order in manifest.queue.orders.values() for task in order)}
         free = [example for example in pool if example.id not in taken]
-        new = [example for example in free if example.id > draw.newest]
+        new, old = [e for e in free if e.id > draw.newest], [e for e in free if e.id <= draw.newest]
         # Deleted tasks are stood for no longer.
         covered = min(draw.covered, sum(task <= draw.newest for task in tasks))
+        # Their texts could not be read at the draw, or the import that had most of the sample has been deleted.
+        if _OUTGROWN * len(sample) < min(most, len(old) // evaluation.EVERY):
+            renew, covered = True, max(covered, len(old))
         if renew or most > draw.most:  # nothing is left to add from but what the rounds have passed over
-            more = evaluation.redraw([], 0, [e for e in free if e.id <= draw.newest], most, settings.seed)
-            sample = [*sample, *more[len(sample) :]]
+            sample = [*sample, *evaluation.redraw([], 0, old, most, settings.seed)[len(sample) :]]
         if new or renew or most != draw.most:
             manifest.evaluation = evaluation.redraw(sample, covered, new, most, settings.seed)
         early = [task for task in manifest.evaluation if task in self.tasks] if new else draw.early

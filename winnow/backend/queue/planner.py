@@ -71,10 +71,10 @@ class QueueKeeper:
 
     def refill(self) -> None:
         """With the last good model or, if that cannot run, with none: the queue must not run dry."""
-        fallback, candidates = (
-            model_store.untrained_team(self._visit.folder, self._control.problem),
-            self.candidates(),
-        )
+        if self._labels.has_outgrown_evaluation:  # the draw below hides that the score is no longer the pool's
+            self._visit.folder.request_training()
+        candidates = self.candidates()
+        fallback = model_store.untrained_team(self._visit.folder, self._control.problem)
         try:
             saved = model_store.load_team(self._visit.folder, self._visit.progress)
             team = saved if saved is not None and saved.lead.problem == self._control.problem else fallback
@@ -91,10 +91,8 @@ class QueueKeeper:
         self.count_annotations()
         if self.publisher.failed_before:  # or each try would leave another version behind
             self.publisher.clean_up()
-        queue, exhausted_at = (
-            self._manifest.queue,
-            candidates.extent if len(chosen.picks) == len(candidates.pool) else None,
-        )
+        queue = self._manifest.queue
+        exhausted_at = candidates.extent if len(chosen.picks) == len(candidates.pool) else None
         front, back = self.publisher.around()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
         untouched = read_tasks(self._mirror.by_id(wanted), self._control).pool

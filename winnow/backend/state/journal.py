@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 _LOG_SECONDS = 5.0
 _WRITE_SECONDS = 0.5
 _EVENTS = 5
-_unwritten: dict[ProjectFolder, Event] = {}  # errors that kept themselves from being written
+unwritten: dict[ProjectFolder, Event] = {}  # errors that kept themselves from being written
 
 
 class Journal:
@@ -23,13 +23,13 @@ class Journal:
         self._folder, self._writing = folder, threading.Lock()
         self._written = self._logged = 0.0
         self.status = folder.read(Status)
-        self.status.last_error = _unwritten.get(folder, self.status.last_error)
+        self.status.last_error = unwritten.get(folder, self.status.last_error)
 
     def update(self, **changes: Any) -> None:
         with self._writing:
             self.status = self.status.model_copy(update=changes)
             self._folder.write(self.status)
-            _unwritten.pop(self._folder, None)
+            unwritten.pop(self._folder, None)
             self._written = time.monotonic()
 
     def progress(self, message: str) -> None:
@@ -58,9 +58,9 @@ class Journal:
 
 
 def fail_later(folder: ProjectFolder, message: str) -> None:
-    if folder not in _unwritten:
+    if folder not in unwritten:
         logger.error("Project %d: %s", folder.id, message)
-    _unwritten[folder] = Event(at=time.time(), message=message)
+    unwritten[folder] = Event(at=time.time(), message=message)
 
 
 def report_service(state: Path, problem: str | None) -> None:

@@ -52,7 +52,10 @@ def save_team(folder: ProjectFolder, team: Team, settings: Settings) -> None:
 def load_team(folder: ProjectFolder, progress: Progress) -> Team | None:
     """As it was saved. None if there is none yet, or if it is of no use: the next round writes another."""
     made = _made_under(folder)
-    return made and _restored(new_team(folder, *made, progress), folder)
+    team = made and _restored(new_team(folder, *made, progress), folder)
+    if made and not team:
+        folder.request_training()
+    return team
 
 
 def resume(folder: ProjectFolder, problem: Problem, settings: Settings, progress: Progress) -> Team:

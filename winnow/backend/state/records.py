@@ -116,7 +116,7 @@ class Manifest(Record):
 
     created_at: str | None = None  # tells this project from an earlier one with its number
     label_config: str | None = None  # for exporting without Label Studio
-    earlier: dict[str, str] | None = None  # the project's settings before Winnow changed them
+    earlier: dict[str, str | None] | None = None  # the project's settings before Winnow changed them
     backend: Entry | None = None
     served: str | None = None  # a digest of the control and the settings at the last round
     request: str | None = None  # the last Start Training that was answered

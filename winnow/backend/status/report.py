@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from winnow.backend.state.facts import Event, Facts, Service, Status, Summary
 from winnow.backend.state.folder import ProjectFolder, cannot_write, projects_with, registered_projects
+from winnow.backend.state.journal import unwritten
 from winnow.backend.state.records import Advice, Manifest, PastRound
 from winnow.backend.studio import tab
 from winnow.core.types import WinnowError
@@ -74,7 +75,8 @@ def project_status(folder: ProjectFolder) -> Report:
     elif outside or status.error:
         state = "failed"
     completed: dict[str, Any] = {
-        "not_learned": summary.without_text | summary.not_learned,
+        "not_learned": summary.without_text
+        | {note: sorted([*summary.without_text.get(note, []), *tasks]) for note, tasks in summary.not_learned.items()},
         "advice": _advice(summary, manifest),
         "next": summary.next if served else [],
     }
@@ -113,7 +115,9 @@ def _last_sign(folder: ProjectFolder, status: Status) -> float:
 
 def _disk_problem(folder: ProjectFolder) -> str | None:
     """What a refresh cannot report itself."""
-    if not all(os.access(path, os.W_OK) for path in (folder.state, folder.path.parent, folder.path)):
+    # Somebody else who looks on has other rights than the server.
+    is_server = folder in unwritten or os.geteuid() in (0, folder.path.stat().st_uid)
+    if is_server and not all(os.access(path, os.W_OK) for path in (folder.state, folder.path.parent, folder.path)):
         return cannot_write(folder.state, "it is read-only")
     if shutil.disk_usage(folder.state).free < _FULL_BYTES:
         remedy = "Make room, and Winnow goes on. Its features/ folders may be deleted."

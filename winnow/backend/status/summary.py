@@ -10,6 +10,7 @@ from winnow.backend.state import model_store
 from winnow.backend.state.facts import Acceptance, Contradiction, Disputed, Excerpt, PhraseCounts, Summary, Upcoming
 from winnow.backend.state.records import Findings
 from winnow.core.text import excerpt
+from winnow.formats.studio.authors import submitted_by_people
 
 _LISTED = 10
 
@@ -18,12 +19,10 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     def shown(tasks: Sequence[int]) -> list[Excerpt]:
         return [Excerpt(task=task, text=excerpt(text)) for task, text in labels.texts(tasks).items()]
 
-    control, annotated, offers, waiting = (
-        labels.control,
-        labels.annotated,
-        visit.state.offers,
-        queue.publisher.waiting(),
-    )
+    control, annotated, offers = labels.control, labels.annotated, visit.state.offers
+    waiting = queue.publisher.waiting()
+    without_text = earlier.without_text if labels.without_text is None else labels.without_text
+    half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
     contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
@@ -40,7 +39,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         tasks=labels.mirror.extent()[0],
         labelled=len(annotated.labelled),
         skipped=annotated.skipped,
-        finished=queue.is_finished,
+        finished=queue.is_finished and not (half_done or without_text or labels.url_texts.pending),
         labels_until_round=labels.until_round,
         label_counts={label: annotated.counts[label] for label in control.labels},
         tick_counts=Counter(name for answer in labels.phrases.told for name in answer),
@@ -61,7 +60,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         contradictions=contradictions[:_LISTED],
         contradiction_count=len(contradictions),
         waiting=waiting,
-        without_text=earlier.without_text if labels.without_text is None else labels.without_text,
+        without_text=without_text,
         unread_texts=list(control.around.unread),
         unserved=list(control.around.unserved),
         stand_in=model_store.stands_in_for_marian(visit.folder, visit.settings),
@@ -75,9 +74,7 @@ def _disputed(findings: Findings, labels: ProjectLabels) -> Iterator[Disputed]:
     for task, annotation, predicted, strength in findings.disputes:
         if labels.digests.get(task) == annotation:  # or it has been corrected
             text = labelled[task].text
-            said, other = (
-                kind.describe(answer, text) for answer in (labelled[task].answer, kind.from_plain(predicted))
-            )
+            said, other = kind.describe(labelled[task].answer, text), kind.describe(kind.from_plain(predicted), text)
             yield Disputed(task=task, text=excerpt(text), annotated=said, predicted=other, strength=round(strength, 3))
 
 

@@ -10,10 +10,12 @@ from tests.samples import CLASSIFIED, CONFIG, GOLD, TAGGED, toy_pairs
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.queue.publisher import Publisher
 from winnow.backend.state.model_store import load_team
+from winnow.backend.state.records import Findings
 from winnow.core.types import silent
 from winnow.demo.projects import TOPICS
 from winnow.formats.studio.config import parse_config, write_config
 from winnow.formats.studio.results import write_result
+from winnow.learning.learner import Learner
 from winnow.models.translation.translator import Translator
 from winnow.settings import Settings
 
@@ -83,3 +85,12 @@ def test_a_setting_that_does_not_shape_the_model_keeps_it(new_project, monkeypat
     assert project.start(retrain_every=20, **settings).status["round"] == 1
     assert (project.start(annotators=2, **settings).status["round"], taught) == (2, [])
     assert (project.start(seed=1, **settings).status["round"], len(taught)) == (3, 8)
+
+
+def test_an_lstm_is_not_trained_again_to_check_annotations(new_project, monkeypatch):
+    config = '<View><Text name="t" value="$text"/><TextArea name="es" toName="t"/></View>'
+    gold = {label.text: write_result(label.answer, label.text, parse_config(config)) for label in toy_pairs(60)}
+    project = new_project(0, config=config, gold=gold)
+    project.add(list(gold), annotated=50)
+    monkeypatch.setattr(Learner, "trial", None)
+    assert project.start(translator="lstm").status["trained_on"] == project.folder.read(Findings).disputed_at == 50

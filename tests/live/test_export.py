@@ -33,12 +33,12 @@ KINDS = {
 
 @pytest.fixture
 def served(new_project, winnow):
-    def serve(kind):
+    def serve(kind, **changes):
         control, examples, settings = KINDS[kind]
         gold = {example.text: write_result(example.answer, example.text, control) for example in examples}
         project = new_project(0, config=write_config(control), gold=gold)
         project.add(list(gold), annotated=24)
-        project.start(**QUICK | settings)
+        project.start(**QUICK | settings | changes)
         variables = {"LABEL_STUDIO_URL": project.client.url, "LABEL_STUDIO_API_KEY": project.client.token}
         project.run = lambda *arguments: winnow(*arguments, WINNOW_STATE_DIR=str(project.folder.state), **variables)
         return project
@@ -115,3 +115,9 @@ def test_what_cannot_be_exported_or_loaded_says_why(new_project, winnow, tmp_pat
     assert "no model yet" in winnow("export", project.id, "model", WINNOW_STATE_DIR=str(tmp_path)).stderr
     with pytest.raises(api.WinnowError, match="not a whole exported model"):
         api.load(tmp_path)
+
+
+def test_a_tagger_without_an_encoder_names_the_one_that_is_tuned_in_its_place(served):
+    project = served("spans", model="cnn-bilstm")
+    project.run("export", project.id, "model", "--fine-tune")
+    assert f"`{SENTENCE_ENCODER}`, fine-tuned. Its licence applies" in Path("model/README.md").read_text()

@@ -56,7 +56,7 @@ def test_a_state_folder_has_the_same_answers_history_and_evaluation_tasks(name, 
     report = project_status(folder)
     status = report.model_dump()
     # The release told these small projects to wait for evaluation tasks that they could never have.
-    assert status["advice"]["headline"] == "Too small to measure."
+    assert status["advice"]["headline"] == "Too small to measure progress."
     corrected = {key: status[key] for key in ("state", "advice")}
     assert {key: status[key] for key in expected["status"]} == expected["status"] | corrected
     assert (folder.manifest().evaluation, folder.damaged_files()) == (expected["evaluation"], [])

@@ -139,7 +139,7 @@ def test_a_small_project_is_too_small_to_measure_and_then_finished(new_project, 
         return winnow("status", project.refresh().id, WINNOW_STATE_DIR=str(project.folder.state)).stdout
 
     project.label(20)
-    for fact in ("Quality: Not measured", "Advice: Too small to measure.", "Suggestions: Off", "nor suggests: mood."):
+    for fact in ("Quality: Not measured", "Advice: Too small to", "Suggestions: Off", "nor suggests: mood."):
         assert fact in printed()
     project.label(4)
     assert ("Advice: Finished." in printed(), project.status["trained_on"]) == (True, 22)

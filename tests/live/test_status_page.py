@@ -115,7 +115,7 @@ def test_healthy(new_project, look, page, address, winnow):
     for fact in (
         "67% were accepted unchanged",
         "with 95% confidence",
-        "Too small to measure.",
+        "Too small to measure progress.",
         "Held back for it",
         MARKUP,
     ):

@@ -140,7 +140,7 @@ def _advice(summary: Summary, manifest: Manifest) -> Advice | None:
         f"Winnow can tell when to stop in a project with about {FEWEST_EVALUATED * EVERY} different texts to label, "
         "or more. Label as far as you need."
     )
-    return Advice(stop=False, headline="Too small to measure.", reason=reason)
+    return Advice(stop=False, headline="Too small to measure progress.", reason=reason)
 
 
 def bypass_notice(summary: Summary, manifest: Manifest) -> str | None:

@@ -86,6 +86,13 @@ def test_spans_of_a_control_that_the_config_lacks_do_not_count_as_no_entities():
     assert (found.labelled, ["does not have" in note for note in found.notes]) == ([], [True])
 
 
+@pytest.mark.parametrize("other", ["Labels", "hypertextlabels", "choices"])
+def test_results_of_another_type_do_not_count_as_no_entities(other):
+    region = marked((12, 16, "Anna", "PER"))["result"][0] | {"type": other}
+    found = read_tasks([task({"result": [region]})], CONTROL)
+    assert (found.labelled, ["not of the type 'labels'" in note for note in found.notes]) == ([], [True])
+
+
 @pytest.mark.parametrize(
     ("spans", "answer", "note"),
     [

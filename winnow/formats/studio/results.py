@@ -13,6 +13,8 @@ def read_result(result: Sequence[Json], text: str, control: Control, notes: set[
     if (tags := control.around.tags) is not None and any(str(region.get("from_name")) not in tags for region in typed):
         raise Unusable("made with a control that the config does not have")
     values = [region.get("value") for region in typed if region.get("from_name") == control.name]
+    if not values and any(isinstance(region, Mapping) and region.get("from_name") == control.name for region in result):
+        raise Unusable(f"the control's results are not of the type {control.type!r}")
     return control.kind.read([_region(value, text, control, notes) for value in values], text, control.problem, notes)
 
 

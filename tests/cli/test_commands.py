@@ -49,7 +49,7 @@ def test_simulate_reports_and_resumes(winnow, monkeypatch):
     winnow(*command, "--until", 0.2)
     sizes, fit = [], Learner.fit
     monkeypatch.setattr(
-        Learner, "fit", lambda self, labelled, *rest: sizes.append(len(labelled)) or fit(self, labelled, *rest)
+        Learner, "fit", lambda self, lesson, pool: sizes.append(len(lesson.labels)) or fit(self, lesson, pool)
     )
     result = winnow(*command, "--until", 0.3)
     assert sizes == [30] * 4
@@ -65,12 +65,14 @@ def test_simulate_reports_and_resumes(winnow, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_resumed_simulation_equals_an_uninterrupted_one(winnow, tmp_path):
+def test_a_resumed_simulation_equals_an_uninterrupted_one(winnow):
     train, test = written("train.json", export(TAGGED[:90])), written("test.json", export(TAGGED[400:420]))
     command = ["simulate", train, "--test", test, "--seeds", 1, "--batch", 9, "--methods", "margin+siamese"]
-    winnow(*command, "--until", 0.2)
-    resumed = winnow(*command, "--until", 0.3).stdout
-    assert resumed == winnow(*command, "--until", 0.3, WINNOW_STATE_DIR=str(tmp_path)).stdout
+    # Not the shared cache: a text's features are rounded otherwise in another batch, and training magnifies that.
+    winnow(*command, "--until", 0.2, WINNOW_STATE_DIR="resumed")
+    resumed = winnow(*command, "--until", 0.3, WINNOW_STATE_DIR="resumed").stdout
+    assert "To reach" in resumed
+    assert resumed == winnow(*command, "--until", 0.3, WINNOW_STATE_DIR="whole").stdout
 
 
 def test_the_verdict_reads_the_mean_curve():

@@ -144,3 +144,11 @@ def test_the_demo_hides_most_labels_of_a_table(tmp_path):
     project = from_file(tmp_path / "a.csv", ("PER",), Settings())
     assert (project.control.type, project.control.labels) == ("choices", ("A", "B"))
     assert (len(project.examples), sum("annotations" in task for task in project.tasks)) == (20, 5)
+
+
+def test_texts_with_one_answer_are_refused_as_classes_but_not_as_spans(winnow):
+    table = written("one.csv", "text,label\nAnna left,a\nAnna came,a\n")
+    spans = written("one.conll", "Anna B-PER\nleft O\n\nAnna B-PER\ncame O\n")
+    assert "has the same class" in winnow("simulate", table, "--test", table).stderr
+    # The next check after this one, so that nothing is trained.
+    assert "holds spans, but" in winnow("simulate", spans, "--test", table).stderr

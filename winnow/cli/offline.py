@@ -106,8 +106,9 @@ def simulate(
     for path, dataset in ((train, pool), (test, held_out)):
         if not any(example.answer for example in dataset.tasks.labelled):
             raise WinnowError(f"{path} has no labels to replay. Give a CoNLL file, a labelled table, or an export.")
-    if pool.control.labels and len({example.answer for example in pool.tasks.labelled}) < 2:
-        raise WinnowError(f"Every text in {train} has the same class or labels. Give examples of at least two.")
+    of_whole_texts = pool.control.kind.has_labels and not pool.control.kind.has_offsets
+    if of_whole_texts and len({example.answer for example in pool.tasks.labelled}) < 2:
+        raise WinnowError(f"Every text in {train} has the same class. Give examples of at least two.")
     if pool.control.kind is not held_out.control.kind:
         raise WinnowError(f"{train} holds {pool.control.kind}, but {test} {held_out.control.kind}.")
     if pool.control.labels and not set(pool.control.labels) & set(held_out.control.labels):
@@ -143,7 +144,7 @@ def _read(
     tasks, found = dataset.tasks, dataset.control
     progress.say(
         f"{path}: {len(tasks.labelled):,} labelled and {len(tasks.pool):,} unlabelled tasks, with "
-        f"{found.problem.kind} in {found.name!r} and the text in {found.source.field.strip()!r}."
+        f"{found.kind} in {found.name!r} and the text in {found.source.field.strip()!r}."
     )
     for line in report_unlearned(tasks.notes):
         progress.say(f"{path}: {line}")

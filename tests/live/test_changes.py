@@ -20,6 +20,11 @@ from winnow.models.translation.translator import Translator
 from winnow.settings import Settings
 
 TINY = {"encoder": "tiny", **QUICK}
+TRANSLATING = '<View><Text name="t" value="$text"/><TextArea name="es" toName="t"/></View>'
+
+
+def translations(count):
+    return {label.text: write_result(label.answer, label.text, parse_config(TRANSLATING)) for label in toy_pairs(count)}
 
 
 def with_tiny_model(project, name="tagger"):
@@ -75,9 +80,8 @@ def test_other_weights_under_the_same_name_are_never_mixed_with_the_old(new_proj
 
 
 def test_a_setting_that_does_not_shape_the_model_keeps_it(new_project, monkeypatch):
-    config = '<View><Text name="t" value="$text"/><TextArea name="es" toName="t"/></View>'
-    gold = {label.text: write_result(label.answer, label.text, parse_config(config)) for label in toy_pairs(20)}
-    project = with_tiny_model(new_project(0, config=config, gold=gold), "translator")
+    gold = translations(20)
+    project = with_tiny_model(new_project(0, config=TRANSLATING, gold=gold), "translator")
     project.add(list(gold), annotated=8)
     settings, taught, train = {"translator": "tiny", "prefix": ""}, [], Translator._train
     project.start(**settings)
@@ -88,9 +92,8 @@ def test_a_setting_that_does_not_shape_the_model_keeps_it(new_project, monkeypat
 
 
 def test_an_lstm_is_not_trained_again_to_check_annotations(new_project, monkeypatch):
-    config = '<View><Text name="t" value="$text"/><TextArea name="es" toName="t"/></View>'
-    gold = {label.text: write_result(label.answer, label.text, parse_config(config)) for label in toy_pairs(60)}
-    project = new_project(0, config=config, gold=gold)
+    gold = translations(60)
+    project = new_project(0, config=TRANSLATING, gold=gold)
     project.add(list(gold), annotated=50)
     monkeypatch.setattr(Learner, "trial", None)
     assert project.start(translator="lstm").status["trained_on"] == project.folder.read(Findings).disputed_at == 50

@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from winnow.core.text import count_tokens, digest, is_unspaced, words
-from winnow.core.types import Array
+from winnow.core.types import Array, Document, Label
 
 _SHORT_TEXT = 100  # tokens
 _MOST_TERMS = 60_000
@@ -86,6 +86,11 @@ def pool_terms(texts: Sequence[str]) -> PoolTerms:
     shuffled = sorted(set(texts), key=digest)
     size = int(np.searchsorted(np.cumsum([count_tokens(text) for text in shuffled]), _MOST_TOKENS)) + 1
     return _counted(tuple(shuffled[:size]))
+
+
+def project_terms(labels: Sequence[Label], pool: Sequence[Document]) -> PoolTerms:
+    """The classifier, the teachers and the choice of phrases all ask so, and share one count."""
+    return pool_terms([*(label.text for label in labels), *(document.text for document in pool)])
 
 
 _counted = lru_cache(maxsize=2)(PoolTerms)

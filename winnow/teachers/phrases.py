@@ -10,7 +10,7 @@ import numpy as np
 
 from winnow.core.types import Answer, Array, Document, Label
 from winnow.selection import phrases
-from winnow.selection.terms import pool_terms
+from winnow.selection.terms import project_terms
 
 _GUESSED_TEXTS = 10_000
 _CONFIDENT_SHARE = 0.6
@@ -42,7 +42,7 @@ class Phrases:
         """None if no text that the model can read yet holds a ticked phrase."""
         if not self.told:
             return None
-        terms = pool_terms([document.text for document in [*(label.document for label in known), *pool]])
+        terms = project_terms(known, pool)
         ticked = [phrase for phrase in self.answered if phrase.answer and phrase.text in terms.number]
         answered = {name for label in [*known, *ticked] for name in label.answer}
         classes, by_text = [name for name in self.labels if name in answered], {d.text: d for d in pool}

@@ -10,7 +10,7 @@ from winnow.core.types import Array, Document, Label, Resources, WinnowError
 from winnow.models.encoders.language import is_foreign
 from winnow.models.encoders.store import FeatureStore
 from winnow.selection import phrases
-from winnow.selection.terms import PoolTerms, pool_terms
+from winnow.selection.terms import PoolTerms, project_terms
 from winnow.teachers.phrases import Phrases
 
 _LEAST_PROMISE = 0.02  # so that, where nothing guides it, the choice is plain max-volume
@@ -26,7 +26,7 @@ def next_phrases(
 ) -> list[str]:
     """Up to `count` phrases that have not been asked. `names` are what people know the labels by."""
     resources.progress("Choosing phrases")
-    terms = pool_terms([*(label.text for label in known), *(document.text for document in pool)])
+    terms = project_terms(known, pool)
     candidates = phrases.judgeable(terms, max(phrases.CANDIDATES, 2 * (count + len(so_far.asked))))
     if not len(candidates):
         raise WinnowError(

@@ -1,14 +1,13 @@
 """`winnow phrases`: add phrases to a project's linked phrase project."""
 
 import json
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.project.labels import ProjectLabels
-from winnow.backend.project.phrase_project import CANNOT_TELL
+from winnow.backend.project.phrase_project import CANNOT_TELL, described_source
 from winnow.backend.project.visit import visiting
 from winnow.backend.queue import connection
 from winnow.backend.state.folder import ProjectFolder
@@ -40,8 +39,7 @@ def ask_phrases(environment: Environment, number: int, budget: int, progress: Pr
 
 
 def _phrase_project_advice(project: dict[str, Any], folder: ProjectFolder, budget: int) -> str:
-    described = re.match(r"Winnow learns project (\d+) ", project["description"] or "")
-    source = int(described[1]) if described else folder.source().id
+    source = described_source(project) or folder.source().id
     if source == folder.id:
         return f"Project {folder.id} holds another project's phrases. For more, give that project's number."
     return (

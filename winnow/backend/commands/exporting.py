@@ -32,7 +32,7 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
     config = folder.manifest().label_config
     config = config or LabelStudio.of(Environment.read()).project(folder.id)["label_config"]
     control = served_control(config, learner.settings)
-    if control.kind is not learner.problem.kind:
+    if control.kind is not learner.kind:
         raise WinnowError("The labeling config has changed since the last round. Export when the next has ended.")
     control = replace(control.with_labels(learner.problem.labels), multiple=learner.problem.multiple)
     count, tuned = status.trained_on, False

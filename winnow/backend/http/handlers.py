@@ -32,7 +32,7 @@ class Backend:
         """Returns the model's version."""
         folder, settings = self._folder(body.get("project")), parse_settings(body.get("extra_params"))
         with_local_files(settings, self._environment.state)
-        served_control(str(body.get("schema") or ""), settings).problem.kind.check(settings)
+        served_control(str(body.get("schema") or ""), settings).kind.check(settings)
         with writing(folder.state):
             news = folder.register(settings)
             if self._in_sdk:
@@ -92,5 +92,4 @@ class Backend:
 
 
 def _retrieved_version(folder: ProjectFolder) -> str:
-    history = folder.manifest().history
-    return f"{RETRIEVED}{history[-1].round if history else 0}"
+    return f"{RETRIEVED}{folder.manifest().rounds}"

@@ -148,7 +148,7 @@ class _Refresh:
         """While the job's own thread trains. Without a queue yet, the round's is worth waiting for."""
         if self._manifest.queue.version and self._visit.folder.take_mark("due"):
             self._labels.sync()
-            vars(self._queue.publisher).pop("screens", None)  # more people may have come
+            self._queue.publisher.recount_screens()
             self.keep_filled()
 
     def _round_is_due(self) -> bool:
@@ -182,7 +182,7 @@ class _Refresh:
         self._report()
         visit.progress("Starting a round")
         team = model_store.resume(visit.folder, self._labels.control.problem, visit.settings, visit.progress)
-        team.selector.rounds = manifest.history[-1].round if manifest.history else 0
+        team.selector.rounds = manifest.rounds
         candidates, pool = self._queue.candidates(), self._labels.teachable()
         learner, training = team.lead, candidates.lesson.labels
         with meanwhile(self._tend):
@@ -230,7 +230,7 @@ class _Refresh:
         team = model_store.load_team(visit.folder, visit.progress) if disputes or manifest.encoding else None
         if team and team.lead.trained and disputes:
             visit.progress("Checking the annotations")
-            self._report()  # so that a kill does not bring the same work back at once
+            visit.state.commit()  # so that a kill does not bring the same work back at once
             self._insights.find_disputes(team.lead, meanwhile(self._tend))
             self._report()
         manifest.encoding = bool(team and manifest.encoding and team.selector.encode_more(self._labels.pool()))

@@ -1,5 +1,6 @@
 """The linked project in which people tick phrases."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,7 +16,7 @@ from winnow.formats.studio.controls import Control
 from winnow.formats.studio.sources import Text
 from winnow.formats.studio.tasks import read_tasks
 from winnow.selection.phrases import contexts
-from winnow.selection.terms import pool_terms
+from winnow.selection.terms import project_terms
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.waves import next_phrases
 
@@ -80,9 +81,7 @@ class PhraseProject:
             self._link(self._client.projects.create(details | config)["id"])
         with suppress(LabelStudioError):  # new classes; Label Studio refuses to drop one that an answer uses
             self._client.projects.update(self._folder.id, config)
-        shown = contexts(
-            pool_terms([*(example.text for example in labelled), *(document.text for document in pool)]), phrases
-        )
+        shown = contexts(project_terms(labelled, pool), phrases)
         tasks = [{"phrase": phrase, "contexts": "\n".join(lines)} for phrase, lines in zip(phrases, shown, strict=True)]
         self._client.import_tasks(self._folder.id, tasks)
         return len(phrases)
@@ -97,6 +96,12 @@ class PhraseProject:
 
     def _exists(self) -> bool:
         return bool(self._manifest.phrase_project and self._client.find_project(self._manifest.phrase_project))
+
+
+def described_source(project: dict[str, Any]) -> int | None:
+    """The project that a phrase project's `_description` names."""
+    found = re.match(r"Winnow learns project (\d+) ", project["description"] or "")
+    return int(found[1]) if found else None
 
 
 def _description(source: dict[str, Any]) -> str:

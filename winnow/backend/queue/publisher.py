@@ -68,6 +68,10 @@ class Publisher:
                 at_work.add(account["id"])
         return min(len(accounts), len(at_work) + _UNSEEN)
 
+    def recount_screens(self) -> None:
+        """More people may have come during a long round."""
+        vars(self).pop("screens", None)
+
     def is_intact(self) -> bool:
         """Whether the live version still has all its rows: people can delete predictions."""
         return self.versions().get(self._queue.version or "", 0) >= len(self._mirror.states(self._queue.order))

@@ -134,6 +134,10 @@ class Manifest(Record):
     published: int = 0  # the last version's number; never reused, since a deletion by name may still be on its way
     queue: Queue = Queue()
 
+    @property
+    def rounds(self) -> int:
+        return self.history[-1].round if self.history else 0
+
 
 class Pace(Record):
     FILE = "pace.json"

@@ -89,7 +89,7 @@ def project_status(folder: ProjectFolder) -> Report:
         last_error=max(filter(None, errors), key=lambda error: error.at, default=None),
         events=status.events,
         notices=list(_notices(summary, manifest)) if served else [],
-        round=last.round if last else 0,
+        round=manifest.rounds,
         trained_on=last.labels if last else 0,
         suggestions=bool(last and last.suggestions),
         missing_labels=[

@@ -56,7 +56,7 @@ class Source(ABC):
     def read(self, data: Mapping[str, Any]) -> str:
         """The text as annotators see it. An uploaded text file's lines may arrive under `$undefined$`."""
         if self._is_template and data.get(self.field) is None:
-            parts = [shown(value_at(data, name)) for name in _EMBEDDED.findall(self.field)]
+            parts = [shown(value_at(data, name)) for name in self.paths]
             text = _EMBEDDED.sub(lambda name: shown(value_at(data, name[1])), self.field[1:]) * any(parts)
         else:
             value = value_at(data, self.field)

@@ -11,7 +11,7 @@ from winnow.core.types import PERSON, Array, Document, Label, Prediction, Progre
 from winnow.models.classification.logistic import NEVER, fit_logistic
 from winnow.models.encoders.frozen import SentenceEncoder
 from winnow.selection import phrases, uncertainty
-from winnow.selection.terms import Terms, are_short, pool_terms
+from winnow.selection.terms import Terms, are_short, project_terms
 
 _TERM_SCALE = 0.85  # beside the embedding
 _TEXT_WEIGHT = 30.0  # against the regulariser
@@ -47,12 +47,10 @@ class Classifier:
             self._encoder.prepare(texts)
 
     def fit(self, labels: Sequence[Label], seed: int, pool: Sequence[Document] = ()) -> None:
-        texts, by_people = (
-            [label.text for label in labels],
-            np.array([label.origin == PERSON for label in labels], bool),
-        )
+        texts = [label.text for label in labels]
+        by_people = np.array([label.origin == PERSON for label in labels], bool)
         self._progress("Counting words")
-        self._terms = terms = pool_terms([*texts, *(document.text for document in pool)])
+        self._terms = terms = project_terms(labels, pool)
         self._embeds = self._uses_encoder(terms.texts)
         answered = {name for label in labels for name in label.answer}
         self._classes = [name for name in self._labels if name in answered]

@@ -31,6 +31,10 @@ class Settings(BaseModel):
     vectors: str | None = None
     split: Split = "words"
 
+    descriptions: str | None = None
+    terms: str | None = None
+    prelabels: str | None = None
+
     languages: str | None = None
     translator: str | None = None
     prefix: str | None = Field(default=None, max_length=200)

@@ -1,9 +1,10 @@
 """What is learned for one control."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from winnow.core.knowledge import Knowledge
 from winnow.core.protocols import Model, Teacher
 from winnow.core.types import Answer, Document, Label, Prediction, Resources
 from winnow.kinds.base import Problem
@@ -21,6 +22,7 @@ class Lesson:
 
     labels: Sequence[Label]  # people's
     teachers: Sequence[Teacher] = ()
+    knowledge: Knowledge = field(default_factory=Knowledge)
 
     @property
     def told(self) -> list[Answer]:

@@ -1,0 +1,1 @@
+"""The first labels of a project, in the loop as shipped: `python -m benchmarks.yardstick`."""

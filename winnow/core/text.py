@@ -23,16 +23,22 @@ _TOKEN = {
     "words": regex.compile(rf"{_JOINING}(?:{_JOINING}|\p{{M}})*|(?=\S)\X", regex.V1),
     "spaces": regex.compile(r"\S+"),
 }
+_JOINED = rf"[^\W_\p{{Hangul}}{_UNSPACED[1:-1]}]"  # nearly _JOINING, in the syntax that users' patterns have
+NOT_IN_A_WORD = rf"(?!(?<={_JOINED}){_JOINED})"
 _UNSPACED_CHARACTER = regex.compile(_UNSPACED)
 _WORD = regex.compile(rf"{SPACED_LETTER}(?:{SPACED_LETTER}|\p{{M}}|['’](?=\p{{L}}))*|{_UNSPACED}\p{{M}}*", regex.V1)
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z][a-z0-9]*)*")  # the same, several times quicker
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 
+def token_spans(text: str, split: Split) -> list[tuple[int, int]]:
+    return [match.span() for match in _TOKEN[split].finditer(text)]
+
+
 @lru_cache(maxsize=50_000)
 def token_offsets(text: str, split: Split) -> Array:
     """The start and end of each token, shape (tokens, 2)."""
-    return np.array([match.span() for match in _TOKEN[split].finditer(text)], dtype=np.int32).reshape(-1, 2)
+    return np.array(token_spans(text, split), dtype=np.int32).reshape(-1, 2)
 
 
 def tokens(text: str, split: Split) -> list[str]:

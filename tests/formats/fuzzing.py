@@ -19,11 +19,12 @@ if __name__ == "__main__":
 from winnow.core import segments
 from winnow.core.types import WinnowError, silent
 from winnow.formats.files.datasets import read_dataset
+from winnow.formats.files.knowledge import load_knowledge
 from winnow.formats.files.resources import read_pairs, read_parallel, read_vectors
 from winnow.formats.studio.config import parse_config
 from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
-from winnow.settings import parse_settings
+from winnow.settings import Settings, parse_settings
 
 CONFIG = """<View><Labels name="n" toName="t" value="$offer"><Label value="A" alias="a"/><Label value="B"/></Labels>
 <Taxonomy name="x" toName="t,u" maxUsages="1"><Choice value="p"><Choice value="q"/></Choice></Taxonomy>
@@ -64,6 +65,13 @@ def resources(path):
             read(path)
 
 
+def knowledge(path):
+    for key in ("terms", "descriptions"):
+        with suppress(WinnowError):
+            if terms := load_knowledge(CONTROLS[0], Settings(**{key: str(path)})).terms:
+                terms.matches(DATA["text"])
+
+
 def settings(path):
     with suppress(WinnowError):
         parse_settings(path.read_text("utf-8", "replace")).model_dump_json()
@@ -75,6 +83,8 @@ def sentences(path):
     segments.aligned(source, target)
 
 
+TOKENS = [{"lower": {"IN": ["go"]}, "OP": "?"}, {"TEXT": {"REGEX": "^A.+$"}}, {"IS_PUNCT": True}]
+RULES = [{"label": "a", "pattern": pattern} for pattern in ("Anna", TOKENS, [{"ORTH": "On"}, TOKENS[0]])]
 CELL = json.dumps([SPAN]).replace('"', '""')
 # The function, the file's name, and inputs to start from.
 PARSERS = {
@@ -103,6 +113,11 @@ PARSERS = {
     "text": (dataset, "a", ["One line\r\nTwo".encode("utf-16"), gzip.compress(b"a O\nb B-B\n", mtime=0), b"caf\xe9"]),
     "config": (config, "a.xml", [CONFIG]),
     "resources": (resources, "a.tsv", ["a\tb\tscore\nx\ty\t4,5\n", "2 2\nthe 0.5 -1\n", "source\ttarget\na\tb"]),
+    "knowledge": (
+        knowledge,
+        "a",
+        ["label,term,pattern,description\nA,Anna,,x\nB,,(?i)g[aeo]{1}|(On)+,y\n", "\n".join(map(json.dumps, RULES))],
+    ),
     "settings": (
         settings,
         "a",

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.formats.fuzzing import FLAT, PARSERS, TASK, parse
+from tests.formats.fuzzing import FLAT, PARSERS, RULES, TASK, parse
 
 FOUND = [
     ("conll", "1-2\tab\t_\n"),  # only a multiword token
@@ -40,3 +40,7 @@ def test_any_one_value_of_an_export_may_be_odd(tmp_path, export):
         except Exception as error:
             crashes[repr(error)[:80]] = content
     assert list(crashes) == []
+
+
+def test_so_may_any_one_value_of_a_token_pattern(tmp_path):
+    assert {parse("knowledge", json.dumps(odd), tmp_path) for rule in RULES for odd in changed(rule)} == {None}

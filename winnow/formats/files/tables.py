@@ -50,6 +50,16 @@ def read_table(path: Path, text: str, header: tuple[int, str]) -> list[Record]:
     return [Record(zip(names, cells, strict=False), line) for line, cells in rows[1:]]
 
 
+def read_columns(path: Path, text: str, needed: str, one_of: Collection[str], advice: str) -> list[Record]:
+    """The rows of a table that must have certain columns."""
+    header = find_header(text, (needed, *one_of))
+    rows = read_table(path, text, header) if header else []
+    names = {name for row in rows for name in row}
+    if header is None or (rows and (needed not in names or names.isdisjoint(one_of))):
+        raise FileError(path, advice, header[0] + 1 if header else 1)
+    return rows
+
+
 def _rows(path: Path, text: str, skipped: int, delimiter: str) -> list[Row]:
     """Tab-separated files often have no quoting, and then a text may begin with a quotation mark."""
     if delimiter != "\t":

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 from defusedxml import DefusedXmlException, ElementTree
 
 from winnow.core.types import WinnowError
-from winnow.formats.studio.controls import DEEPEST, Control, Surroundings, check_count, options_in
+from winnow.formats.studio.controls import DEEPEST, Control, Surroundings, attribute, check_count, hints_of, options_in
 from winnow.formats.studio.sources import Text
 from winnow.kinds import KINDS
 from winnow.settings import Settings, suggest
@@ -29,14 +29,14 @@ def parse_config(xml: str, wanted: str | None = None, translates: bool = False) 
     """The control of that name, or else the evident one: by `precedence`, then the first that always shows."""
     root = _parsed(xml)
     named = {element.attrib["name"]: element for element in root.iter() if "name" in element.attrib}
-    controls = {name: element for name, element in named.items() if _attribute(element, "toName")}
+    controls = {name: element for name, element in named.items() if attribute(element, "toName")}
     if wanted is not None:
         if wanted not in controls:
             raise WinnowError(f"The labeling config has no control {wanted!r}. {suggest(wanted, controls)}")
         return _control(controls[wanted], named)
     refusals: list[WinnowError] = []
     # A control that shows only after another was answered is a follow-up question.
-    follow_ups = {inner for outer in root.iter() if _attribute(outer, "visibleWhen") for inner in outer.iter()}
+    follow_ups = {inner for outer in root.iter() if attribute(outer, "visibleWhen") for inner in outer.iter()}
     for element in sorted(controls.values(), key=lambda e: (precedence(e.tag.lower(), translates), e in follow_ups)):
         if refusals and element.tag.lower() == "textarea" and not translates:
             break  # a comment box beside something that cannot be served
@@ -84,7 +84,7 @@ def _parsed(xml: str) -> Element:
 
 
 def _control(control: Element, named: Mapping[str, Element]) -> Control:
-    name, kind, target = control.attrib["name"], control.tag.lower(), _attribute(control, "toName")
+    name, kind, target = control.attrib["name"], control.tag.lower(), attribute(control, "toName")
     where = f"The {control.tag} control {name!r}"
     if kind not in KINDS:
         raise WinnowError(
@@ -92,35 +92,38 @@ def _control(control: Element, named: Mapping[str, Element]) -> Control:
         )
     if "{{" in name:
         raise WinnowError(f"{where} is in a Repeater, which is not supported. Make each item a task.")
-    if _attribute(control, "perRegion").lower() == "true":
+    if attribute(control, "perRegion").lower() == "true":
         raise WinnowError(f"{where} is per region. Winnow serves controls that apply to the whole text.")
-    if kind == "taxonomy" and _attribute(control, "labeling").lower() == "true":
+    if kind == "taxonomy" and attribute(control, "labeling").lower() == "true":
         raise WinnowError(f"{where} labels spans (labeling=true), which is not supported. Use Labels for those.")
-    if _attribute(control, "apiUrl"):
+    if attribute(control, "apiUrl"):
         raise WinnowError(f"{where} takes its labels from apiUrl, which is not supported. List them in the config.")
     texts = _texts(where, kind, target, named)
-    by_url = any(_attribute(text, "valueType").lower() == "url" for text in texts)
+    by_url = any(attribute(text, "valueType").lower() == "url" for text in texts)
     if by_url and len(texts) > 1:
         raise WinnowError(f"{where} points to several texts, one with valueType=url. Give it one toName.")
     options = dict(options_in(control, kind == "taxonomy"))
-    label_field = _VARIABLE.fullmatch(_attribute(control, "value")) if kind != "textarea" else None
+    label_field = _VARIABLE.fullmatch(attribute(control, "value")) if kind != "textarea" else None
     if kind == "textarea":
         options = {}
     elif not options and not label_field:
         raise WinnowError(f"{where} has no labels. Add some.")
     check_count(options)
     multiple = {
-        "choices": _attribute(control, "choice") == "multiple",
-        "taxonomy": _attribute(control, "maxUsages") != "1",
+        "choices": attribute(control, "choice") == "multiple",
+        "taxonomy": attribute(control, "maxUsages") != "1",
     }
     around = Surroundings(
         frozenset(named),
         tuple(n for n, e in named.items() if e.tag.lower() == "text" and e not in texts and "$" in _value(e)),
-        tuple(n for n, e in named.items() if _attribute(e, "toName") and e is not control),
+        tuple(n for n, e in named.items() if attribute(e, "toName") and e is not control),
     )
     source = Text(target, _field(texts, whole=KINDS[kind].has_offsets or by_url), by_url)
-    labels, titles, own = tuple(options), tuple(options.values()), label_field[1] if label_field else None
-    return Control(name, kind, source, labels, multiple.get(kind, False), titles, own, labels, around)
+    labels, titles = tuple(options), tuple(option.title for option in options.values())
+    own = label_field[1] if label_field else None
+    return Control(
+        name, kind, source, labels, multiple.get(kind, False), titles, own, labels, around, hints_of(options)
+    )
 
 
 def _texts(where: str, kind: str, target: str, named: Mapping[str, Element]) -> list[Element]:
@@ -146,8 +149,3 @@ def _field(texts: Iterable[Element], whole: bool) -> str:
 
 def _value(text: Element) -> str:
     return next((value for key, value in text.attrib.items() if key.lower() == "value"), text.text or "")
-
-
-def _attribute(element: Element, name: str) -> str:
-    """Label Studio reads attribute names in any case."""
-    return next((value.strip() for key, value in element.attrib.items() if key.lower() == name.lower()), "")

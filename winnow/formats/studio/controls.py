@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 from winnow.core.types import WinnowError
@@ -18,6 +18,11 @@ from winnow.kinds.base import Kind, Problem
 PATH_SEPARATOR = " > "  # between the levels of a taxonomy, in the name of a leaf
 DEEPEST = 50
 _MOST_LABELS = 5000
+
+
+class Option(NamedTuple):
+    title: str
+    hint: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Control:
     label_field: str | None = field(default=None, compare=False)  # where each task lists labels of its own
     listed: tuple[str, ...] = field(default=(), compare=False)  # with `label_field`: those that every task offers
     around: Surroundings = field(default=Surroundings(), compare=False)
+    hints: Mapping[str, str] = field(default_factory=dict, compare=False)  # by label, for those that have one
 
     @property
     def kind(self) -> Kind:
@@ -83,17 +89,21 @@ class Control:
         """For labels that come from task data: with those of all the tasks."""
         if not self.label_field:
             return self
-        own = {label: title for task in tasks for label, title in self._own_options(task["data"]).items()}
+        own, hints = dict[str, str](), dict(self.hints)
+        for task in tasks:
+            offered = self._own_options(task["data"])
+            own |= {label: option.title for label, option in offered.items()}
+            hints |= hints_of(offered)
         options = dict(zip(self.labels, self.titles, strict=True)) | dict(sorted(own.items()))
         check_count(options)
-        return replace(self, labels=tuple(options), titles=tuple(options.values()))
+        return replace(self, labels=tuple(options), titles=tuple(options.values()), hints=hints)
 
     def with_labels(self, labels: tuple[str, ...]) -> Control:
         """As a model knows them, which may be from before the config or the tasks changed."""
         titles = dict(zip(self.labels, self.titles, strict=False))
         return replace(self, labels=labels, titles=tuple(titles.get(label, label) for label in labels))
 
-    def _own_options(self, data: Mapping[str, Any]) -> dict[str, str]:
+    def _own_options(self, data: Mapping[str, Any]) -> dict[str, Option]:
         items = value_at(data, self.label_field or "")
         try:
             items = json.loads(items) if isinstance(items, str) else items  # as a table's cell holds them
@@ -111,9 +121,18 @@ def _as_element(items: Any, attributes: Mapping[str, str] | None = None, depth: 
     element = Element("Choice", dict(attributes or {}))
     for item in items if isinstance(items, list) and depth < DEEPEST else ():
         if isinstance(item, Mapping) and shown(item.get("value")):
-            own = {key: shown(item.get(key)) for key in ("value", "alias")}
+            own = {key: shown(item.get(key)) for key in item if str(key).lower() in ("value", "alias", "hint")}
             element.append(_as_element(item.get("children"), own, depth + 1))
     return element
+
+
+def hints_of(options: Mapping[str, Option]) -> dict[str, str]:
+    return {label: option.hint for label, option in options.items() if option.hint}
+
+
+def attribute(element: Element, name: str) -> str:
+    """Label Studio reads attribute names in any case."""
+    return next((value.strip() for key, value in element.attrib.items() if key.lower() == name.lower()), "")
 
 
 def check_count(options: Sized) -> None:
@@ -121,12 +140,12 @@ def check_count(options: Sized) -> None:
         raise WinnowError(f"The control has {len(options):,} labels, and Winnow serves at most {_MOST_LABELS:,}.")
 
 
-def options_in(parent: Element, nested: bool, path: str = "") -> Iterator[tuple[str, str]]:
+def options_in(parent: Element, nested: bool, path: str = "") -> Iterator[tuple[str, Option]]:
     """Each label as it is stored and as it is shown. Of a taxonomy, the leaves."""
     for child in parent:
         is_option = child.tag.lower() in ("label", "choice") and "value" in child.attrib
         stored = path + (child.get("alias") or child.get("value", ""))
         inner = list(options_in(child, nested, stored + PATH_SEPARATOR if nested and is_option else path))
         if is_option and not (nested and inner):
-            yield stored, child.attrib["value"]
+            yield stored, Option(child.attrib["value"], attribute(child, "hint"))
         yield from inner

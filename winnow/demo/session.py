@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from winnow.backend.environment import Environment
 from winnow.backend.http import server
+from winnow.backend.project import carrying
 from winnow.backend.queue import connection
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.status.report import project_status
@@ -35,6 +36,8 @@ def run(projects: Sequence[DemoProject], studio_port: int | None, port: int | No
     state = storage.state_folder()
     # In a shell that has been given the lines which the demo prints, the state folder is the demo's own.
     folder = state if (state / "account.json").exists() and not (state / "demo").exists() else state / "demo"
+    for project in projects:  # before the minute that Label Studio takes to start
+        carrying.checked_files(folder, project.control, project.settings, project.chosen)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with FileLock(folder / "running.lock", timeout=0):
@@ -83,7 +86,7 @@ def _connect(environment: Environment, number: int, url: str, project: DemoProje
     saved = connection.entry_at(LabelStudio.of(environment), number, url)
     try:
         settings = parse_settings(saved["extra_params"]).changed(**project.chosen) if saved else project.settings
-        connection.connect(environment, number, url, settings)
+        connection.connect(environment, number, url, settings, own=project.chosen)
     except WinnowError as error:
         if saved is None or project.chosen:
             raise

@@ -12,6 +12,7 @@ from redis import RedisError
 
 from winnow.backend.environment import Environment
 from winnow.backend.jobs import scheduler
+from winnow.backend.project import carrying
 from winnow.backend.queue import connection
 from winnow.backend.queue.publisher import SAMPLING
 from winnow.backend.state import model_store
@@ -22,7 +23,7 @@ from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import Progress, WinnowError
 from winnow.formats.studio.config import served_control
 from winnow.models.encoders.store import FeatureStore
-from winnow.settings import Settings, parse_settings
+from winnow.settings import KNOWLEDGE_FILES, Settings, parse_settings
 
 _TESTED = ("1.22", "1.23")
 _LEAST_FREE = 500e6
@@ -130,6 +131,8 @@ class _Project:
             if shared.ok:
                 yield _finding("sampling mode and model version", self._sampling)
                 yield _finding("rounds", self._rounds)
+                if any(getattr(self._settings, key) for key in KNOWLEDGE_FILES):
+                    yield _finding("terms and descriptions", self._knowledge)
         yield _finding("model download", self._download)
 
     @cached_property
@@ -235,6 +238,11 @@ class _Project:
         """Doctor's event causes a refresh, which shows how the server fares now."""
         status = self._folder.read(Status)
         return bool(status.activity) or (status.refreshed_at or 0) > self._began
+
+    def _knowledge(self) -> str:
+        control = served_control(self._project["label_config"], self._settings)
+        carrying.check_stored(self._environment.state, control, self._settings)
+        return "They can be read."
 
     def _download(self) -> str:
         kind = served_control(self._project["label_config"], self._settings).kind

@@ -1,10 +1,12 @@
 """Winnow's place in a project's settings: taking it, keeping it in repair, and giving it up."""
 
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 from winnow.backend.environment import PROJECT_HEADER, Environment
+from winnow.backend.project import carrying
 from winnow.backend.project.visit import Visit, visiting
 from winnow.backend.queue.publisher import HELD, Publisher, is_own_version
 from winnow.backend.state.folder import ProjectFolder
@@ -14,7 +16,7 @@ from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import WinnowError
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
-from winnow.settings import Settings
+from winnow.settings import KNOWLEDGE_FILES, Settings
 
 _TITLE = "Winnow"
 _SAVING_SECONDS = 60
@@ -24,11 +26,30 @@ LOCAL_ADDRESSES = (
 )
 
 
-def connect(environment: Environment, project: int, backend_url: str, settings: Settings) -> Control:
-    """What Settings > Model > Connect Model does. Repeating it updates the address and the settings."""
+def connect(
+    environment: Environment, project: int, backend_url: str, settings: Settings, own: Collection[str] = KNOWLEDGE_FILES
+) -> Control:
+    """What Settings > Model > Connect Model does. Repeating it updates the address and the settings.
+
+    The settings in `own` come from the operator, so they may name any file on this machine, which is taken along.
+    """
     client = LabelStudio.of(environment)
     control = served_control(client.project(project)["label_config"], settings)
-    url = backend_url.rstrip("/")
+    url, folder = backend_url.rstrip("/"), ProjectFolder(environment.state, project)
+    with carrying.files_taken_along(folder, control, settings, own) as (settings, copied):
+        _save_entry(client, environment, project, url, settings)
+    has_webhook = _repair_webhook(client, environment, project, url)
+    if copied:
+        carrying.check_arrival(folder, settings)
+        client.projects.update(project, {})  # an event, since an edited file leaves the settings as they were
+    if not has_webhook:
+        raise WinnowError(
+            f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {LOCAL_ADDRESSES}"
+        )
+    return control
+
+
+def _save_entry(client: LabelStudio, environment: Environment, project: int, url: str, settings: Settings) -> None:
     entry = {"project": project, "url": url, "auth_method": "NONE"}
     entry["extra_params"] = settings.model_dump_json(exclude_unset=True)
     if environment.login:
@@ -46,11 +67,6 @@ def connect(environment: Environment, project: int, backend_url: str, settings: 
                 client.webhooks.update(hook["id"], {"url": f"{url}/webhook"})
     except LabelStudioError as error:
         raise WinnowError(f"Label Studio could not connect to {url}. {_advice(error)}\n{error}") from None
-    if not _repair_webhook(client, environment, project, url):
-        raise WinnowError(
-            f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {LOCAL_ADDRESSES}"
-        )
-    return control
 
 
 def entry_at(client: LabelStudio, project: int, url: str) -> dict[str, Any] | None:

@@ -18,7 +18,7 @@ from winnow.backend.state.migration import upgraded_manifest
 from winnow.backend.state.records import Findings, Link, Manifest, Offers, Pace, Record, Registration, Request
 from winnow.core import storage
 from winnow.core.types import Snapshot, WinnowError
-from winnow.settings import LSTM, Settings, parse_settings
+from winnow.settings import KNOWLEDGE_FILES, LSTM, Settings, parse_settings
 
 R = TypeVar("R", bound=Record)
 # A webhook arrived; an event waits for the scheduler; a refresh waits for its turn; a subclass takes the events.
@@ -63,6 +63,17 @@ class ProjectFolder:
 
     def write_model(self, parts: Mapping[str, Snapshot]) -> None:
         storage.write_snapshots(self.model_path, parts)
+
+    def last_good(self, key: str) -> Path:
+        """The copy of the last good file that this setting named."""
+        return self.path / f"last-good-{key}.txt"
+
+    def keep_last_good(self, key: str, text: str | None) -> None:
+        path = self.last_good(key)
+        if text is None:
+            path.unlink(missing_ok=True)
+        elif not path.exists() or path.read_bytes() != text.encode():
+            storage.write_atomically(path, text.encode())
 
     @contextmanager
     def opened(self, wait: float = _ROUND_WAIT) -> Iterator[State]:
@@ -196,9 +207,25 @@ def projects_with(file: str, state: Path) -> list[int]:
     return sorted(int(name) for name in names if name.isdecimal())  # not somebody's copy, such as 1.bak
 
 
+def is_bare_name(name: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(name))
+
+
+def local_file(key: str, name: str, state: Path) -> Path:
+    if not is_bare_name(name):
+        raise WinnowError(
+            f"The setting {key} cannot be a path. Run `winnow connect` with --set {key}=FILE, which takes the file "
+            "along, or give the bare name of a file in the folder files/ of Winnow's state folder."
+        )
+    return state / "files" / name
+
+
 def with_local_files(settings: Settings, state: Path) -> Settings:
     """Anyone who can edit a project can write its settings, so they name only what the operator put in files/."""
     files, changes = state / "files", {}
+    for key in KNOWLEDGE_FILES:  # they stay names, and may be missing: the last good file stands in
+        if name := getattr(settings, key):
+            local_file(key, name, state)
     for key in ("pairs", "vectors", "parallel", "encoder", "translator"):
         name, is_model = getattr(settings, key), key in ("encoder", "translator")
         if name is None or (key, name) == ("translator", LSTM):

@@ -10,6 +10,7 @@ from winnow.cli.common import FILE, ProgressLine, echo, project_argument, report
 from winnow.core.storage import state_folder
 from winnow.formats.files.datasets import read_dataset
 from winnow.formats.studio.results import write_result
+from winnow.formats.studio.versions import PREDICTED
 
 
 @click.command()
@@ -61,7 +62,7 @@ def predict(folder: Path, file: Path, upload: int | None) -> None:
         result = write_result(
             prediction.answer, example.text, control, dataset.data.get(example.id) if control.offered(data) else None
         )
-        row = {"result": result, "score": prediction.confidence, "model_version": uploading.PREDICTED}
+        row = {"result": result, "score": prediction.confidence, "model_version": PREDICTED}
         tasks.append(json.dumps({"data": data, "predictions": [row] if example.text else []}))
     progress.say(f"Labelled {len(tasks):,} texts.")
     click.echo("[\n" + ",\n".join(tasks) + "\n]")

@@ -87,6 +87,14 @@ def _status_lines(facts: Report) -> Iterator[str]:
         yield f"Advice: {advice.headline} {advice.reason}"
     used = " {accepted:,} of {suggested:,} were accepted unchanged.".format(**dict(facts.acceptance))
     yield f"Suggestions: {sentences.why_unsuggested(facts) or 'Shown.'}{used * bool(facts.acceptance.suggested)}"
+    if imported := facts.imported:
+        quality = sentences.imported_quality(imported, facts.metric)
+        yield f"Imported predictions: {sentences.imported_use(imported)} {quality}".rstrip()
+        yield from sentences.imported_notes(imported)
+    if facts.rejected_terms:
+        yield "Terms that people keep rejecting (correct or remove them in the terms file):"
+    for one in facts.rejected_terms:
+        yield f"  {one.term} as {one.label}: rejected {one.rejected:,} times, accepted {one.accepted:,}"
     upcoming = ", ".join(str(entry.task) for entry in facts.queue[:5])
     yield f"Queue: {len(facts.queue)} tasks waiting" + (f", first {upcoming}" if upcoming else "")
     if facts.disputed:

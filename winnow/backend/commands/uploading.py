@@ -9,9 +9,9 @@ from winnow.core.types import Prediction, Progress, WinnowError
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.results import write_result
+from winnow.formats.studio.versions import PREDICTED
 from winnow.settings import Settings
 
-PREDICTED = "winnow-export"  # no queue's version looks like this, so Winnow never deletes these rows
 _UPLOADED = 5000  # at a time; more can hold SQLite's lock for longer than a Submit waits
 
 

@@ -117,7 +117,7 @@ class _Refresh:
             again = self._serve()
         finally:  # also when rounds fail or never pause
             reading = self._read_more()
-        return again or reading
+        return self._read_more_predictions() or again or reading
 
     def keep_filled(self, lost: bool = False) -> bool:
         """Returns whether the queue was refilled."""
@@ -156,6 +156,8 @@ class _Refresh:
         new_phrases = any(phrase.id not in manifest.learned for phrase in labels.phrases.answered)
         return (
             (self._served, self._visit.request) != (manifest.served, manifest.request)
+            or labels.given_digest != manifest.given
+            or (labels.predictions.complete and labels.predictions.digest != manifest.imported)
             or not labels.until_round
             or (new_phrases and not labels.phrases.waiting)
             or any(labels.digests.get(task) != answer for task, answer in manifest.learned.items())  # corrected
@@ -206,6 +208,7 @@ class _Refresh:
             )
         )
         manifest.served, manifest.request, manifest.learned = self._served, visit.request, answers
+        manifest.given, manifest.imported = self._labels.given_digest, self._labels.predictions.digest
         manifest.encoding = True
         logger.info("Project %d: round %d is live, from %d labels", visit.id, team.selector.rounds, len(training))
         self._tidy()
@@ -249,6 +252,14 @@ class _Refresh:
         if was_reading and not manifest.reading:
             self._visit.folder.request_training()
         return was_reading or manifest.reading
+
+    def _read_more_predictions(self) -> bool:
+        """After the pool, without whose texts they are of no use. When all are there, the next refresh has a round."""
+        predictions = self._labels.predictions
+        if unread := not predictions.complete and self._mirror.complete:
+            self._visit.progress("Reading imported predictions")
+            predictions.read_more()
+        return unread
 
     def _top_up_phrases(self) -> None:
         """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""

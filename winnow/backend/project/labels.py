@@ -1,16 +1,20 @@
 """What people have told a project so far, sorted for a round."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from winnow.backend.project.phrase_project import PhraseProject
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.records import Draw
+from winnow.backend.studio.predictions import PredictionMirror
 from winnow.backend.studio.url_texts import UrlTexts
+from winnow.core.knowledge import Knowledge
 from winnow.core.text import json_digest
 from winnow.core.types import Document, Label
 from winnow.formats.studio.authors import is_copy
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
+from winnow.formats.studio.imported import Imported, read_imported
 from winnow.formats.studio.tasks import COPIED, NOT_ASKED, read_tasks
 from winnow.learning.learner import Lesson
 from winnow.quality import evaluation
@@ -29,10 +33,20 @@ class ProjectLabels:
         changed = self.mirror.sync(hurry, occasion=json_digest([visit.project["label_config"], visit.request]))
         if not changed and self.mirror.complete:  # while people submit, the counts always differ
             self.mirror.audit()
+        self.predictions = PredictionMirror(
+            visit.folder.path, visit.id, visit.client, self.mirror, visit.settings.prelabels
+        )
+        if self.predictions.sync() and self.mirror.complete:  # they may have come with tasks that are newer still
+            self.mirror.sync(hurry)
+        self.imported: Imported | None = None  # known once `knowledge` has been asked for
         control = control or served_control(visit.project["label_config"], visit.settings)
         self.control = control.fetching(self.url_texts)
         if control.label_field:
             self.control = self.control.with_labels_of([*self.mirror.tasks(True), *self.mirror.tasks(False)])
+        # Names, descriptions and terms. Unlike `knowledge`, these cost nothing to look at.
+        self.given = Knowledge()
+        self.given_problems: list[str] = []
+        self.given_digest: str | None = None  # None while there is nothing, as in a manifest from before there could be
         self._phrase_project = PhraseProject(visit, self.control)
         self._read(changed=True)
 
@@ -123,8 +137,19 @@ class ProjectLabels:
         """In the order given, without the tasks that no longer exist."""
         return {task["id"]: self.control.source.text_of(task["data"]) for task in self.mirror.by_id(tasks)}
 
+    @property
+    def knowledge(self) -> Knowledge:
+        """With the predictions of the evaluation tasks too."""
+        return replace(self.given, imported=self.read_imported().answers)
+
+    def read_imported(self) -> Imported:
+        """Once for all the steps of a refresh, and only if one needs them: there may be one for every task."""
+        if self.imported is None:
+            self.imported = read_imported(self.predictions.tasks(), self.control, self._visit.settings.prelabels)
+        return self.imported
+
     def lesson(self) -> Lesson:
-        return Lesson(self.training(), teachers_from(self.phrases))
+        return Lesson(self.training(), teachers_from(self.phrases), self.knowledge)
 
     def teachable(self) -> list[Document]:
         """The pool that a model may learn from."""

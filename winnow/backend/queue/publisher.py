@@ -17,14 +17,13 @@ from winnow.backend.project.visit import Visit
 from winnow.backend.state.records import Held
 from winnow.backend.studio.client import LabelStudioError, condition
 from winnow.core.types import Pick
+from winnow.formats.studio.versions import HELD, is_own_version
+from winnow.formats.studio.versions import RETRIEVED as RETRIEVED
 
 logger = logging.getLogger(__name__)
 
 SAMPLING = "Uncertainty sampling"
-HELD = "winnow-held"
-RETRIEVED = "winnow-retrieved-"  # then a round's number: answers to /predict, which no swap deletes
 _QUEUE_VERSION = re.compile(r"winnow-(\d+)")
-_OWN_VERSION = re.compile(rf"winnow-\d+|{HELD}|{RETRIEVED}\d+")
 _IN_FLIGHT = 10  # tasks that may be opened between reading the queue and swapping it
 _AT_WORK = timedelta(days=1)  # as long as Label Studio locks a task
 _UNSEEN = 3  # people who opened a task through the API, which leaves no trace
@@ -33,10 +32,6 @@ _LARGEST_DELETE = 600  # rows; a larger one can hold SQLite's lock for longer th
 # On SQLite a deletion fails at once if anybody else is writing. Label Studio then tries again by itself, with pauses
 # that grow to minutes, and the queue would run dry meanwhile. So clean-ups wait briefly, and look again next time.
 _DELETE_SECONDS, _RELEASE_SECONDS = 3.0, 10.0
-
-
-def is_own_version(version: str | None) -> bool:
-    return bool(_OWN_VERSION.fullmatch(version or ""))
 
 
 def _number(version: str | None) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, model_validator
 
 from winnow.backend.state.records import Advice, Record
+from winnow.core.metrics import Tally
 
 
 class Event(BaseModel):
@@ -51,6 +52,29 @@ class Acceptance(BaseModel):
     recently_accepted: int = 0
 
 
+class BlindCheck(BaseModel):
+    """Imported predictions against the labelled evaluation tasks that have one."""
+
+    tasks: int
+    right: int  # tasks whose whole answer is the same
+    spans: Tally | None = None
+    score: float | None = None  # for answers that people write, in the project's metric
+
+
+class ImportedPredictions(BaseModel):
+    versions: dict[str, int]  # on how many tasks each is used
+    tasks: int
+    passed_over: dict[str, int]  # predictions, by reason
+    blind: BlindCheck | None = None
+
+
+class RejectedTerm(BaseModel):
+    term: str
+    label: str
+    rejected: int
+    accepted: int
+
+
 class Facts(BaseModel):
     """Those that `winnow status --json` prints under the same keys."""
 
@@ -74,6 +98,8 @@ class Facts(BaseModel):
     disputed: list[Disputed] = []
     contradictions: list[Contradiction] = []
     contradiction_count: int = 0
+    imported: ImportedPredictions | None = None
+    rejected_terms: list[RejectedTerm] = []
 
 
 class Summary(Facts):
@@ -86,6 +112,9 @@ class Summary(Facts):
     stand_in: bool = False
     bypassed: bool = False
     evaluation_size: int | None = None
+    knowledge_problems: list[str] = []
+    reading_predictions: bool = False
+    imported_from: str | None = None  # a digest of the predictions that `imported` counts
 
 
 class Status(Record):

@@ -122,6 +122,8 @@ class Manifest(Record):
     request: str | None = None  # the last Start Training that was answered
     learned: dict[int, str] = {}  # a digest of each task's annotation at the last round
     old_digests: bool = False  # whether those two are still format 1's
+    given: str | None = None  # a digest of the names, descriptions and terms at the last round
+    imported: str | None = None  # and one of the imported predictions
     evaluation: list[int] = []
     draw: Draw | None = None
     copies: list[tuple[int, int, int]] = []  # the task, the annotation and the prediction of each bulk copy

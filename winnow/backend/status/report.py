@@ -161,6 +161,7 @@ def bypass_notice(summary: Summary, manifest: Manifest) -> str | None:
 def _notices(summary: Summary, manifest: Manifest) -> Iterator[str]:
     if notice := bypass_notice(summary, manifest):
         yield notice
+    yield from summary.knowledge_problems
     if unread := summary.unread_texts:
         yield f"The model reads only the text that its control points to (toName), and not: {', '.join(unread)}."
     if summary.unserved:
@@ -182,3 +183,5 @@ def _notices(summary: Summary, manifest: Manifest) -> Iterator[str]:
         yield "Label Studio has long been too busy to delete an old queue. Winnow keeps asking. PostgreSQL avoids this."
     if manifest.reading:
         yield "The pool is still being read. Until then the queue comes from its first tasks."
+    if summary.reading_predictions:
+        yield "The imported predictions are still being read. A round starts when all are there."

@@ -7,10 +7,21 @@ from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue.planner import QueueKeeper
 from winnow.backend.state import model_store
-from winnow.backend.state.facts import Acceptance, Contradiction, Disputed, Excerpt, PhraseCounts, Summary, Upcoming
+from winnow.backend.state.facts import (
+    Acceptance,
+    Contradiction,
+    Disputed,
+    Excerpt,
+    ImportedPredictions,
+    PhraseCounts,
+    Summary,
+    Upcoming,
+)
 from winnow.backend.state.records import Findings
+from winnow.backend.status.agreement import blind_check, rejected_terms
 from winnow.core.text import excerpt
 from winnow.formats.studio.authors import submitted_by_people
+from winnow.formats.studio.imported import read_imported
 
 _LISTED = 10
 
@@ -24,6 +35,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     without_text = earlier.without_text if labels.without_text is None else labels.without_text
     half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
     contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
+    imported = _imported(labels, earlier, visit.settings.prelabels)
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
         asked=len(labels.phrases.asked),
@@ -59,6 +71,8 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         disputed=list(_disputed(visit.state.findings, labels))[:_LISTED],
         contradictions=contradictions[:_LISTED],
         contradiction_count=len(contradictions),
+        imported=imported,
+        rejected_terms=rejected_terms(control.kind, annotated.labelled, labels.given.terms)[:_LISTED],
         waiting=waiting,
         without_text=without_text,
         unread_texts=list(control.around.unread),
@@ -66,7 +80,26 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         stand_in=model_store.stands_in_for_marian(visit.folder, visit.settings),
         bypassed=queue.ledger.queue_is_bypassed,
         evaluation_size=visit.settings.evaluation_size,
+        knowledge_problems=[*labels.given_problems, *filter(None, [labels.predictions.problem])],
+        reading_predictions=not labels.predictions.complete,
+        imported_from=labels.predictions.digest if labels.imported else earlier.imported_from,
     )
+
+
+def _imported(labels: ProjectLabels, earlier: Summary, prelabels: str | None) -> ImportedPredictions | None:
+    """All are counted only when they have changed, or a round has read them anyway. The blind tasks are few."""
+    predictions, counted = labels.predictions, earlier.imported
+    if labels.imported or (predictions.complete and predictions.digest != earlier.imported_from):
+        found = labels.read_imported()
+        versions, passed_over = dict(found.versions.most_common()), dict(found.passed_over.most_common())
+        counted = ImportedPredictions(versions=versions, tasks=found.versions.total(), passed_over=passed_over)
+    if counted is None or not (counted.versions or counted.passed_over):
+        return None
+    blind = labels.evaluation()
+    theirs = read_imported(
+        predictions.tasks([label.id for label in blind]), labels.control, prelabels, counted.versions
+    )
+    return counted.model_copy(update={"blind": blind_check(labels.control.kind, blind, theirs.answers)})
 
 
 def _disputed(findings: Findings, labels: ProjectLabels) -> Iterator[Disputed]:

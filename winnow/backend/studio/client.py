@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import requests
@@ -30,6 +30,12 @@ class LabelStudioError(WinnowError):
 
 class _NoAnswerYet(Exception):
     pass
+
+
+class VersionCount(NamedTuple):
+    version: str | None
+    rows: int  # 0 for the version None, which Label Studio does not count
+    latest: str  # when the newest was made
 
 
 @dataclass(frozen=True)
@@ -120,6 +126,10 @@ class LabelStudio:
         """Each model version's number of predictions."""
         return self.get(f"/api/projects/{project}/model-versions/")
 
+    def version_counts(self, project: int) -> list[VersionCount]:
+        found = self.get(f"/api/projects/{project}/model-versions/", extended="true")["static"]
+        return [VersionCount(entry["model_version"], entry["count"], entry["latest"]) for entry in found]
+
     def delete_version(self, project: int, version: str, patience: float | None) -> bool:
         return self.delete(f"/api/projects/{project}/model-versions/", {"model_version": version}, patience)
 
@@ -135,12 +145,20 @@ class LabelStudio:
         return self._call("GET", path, stream=True, most_bytes=most_bytes)
 
     def tasks(
-        self, project: int, include: str, where: Sequence[dict[str, Any]] = (), annotations: bool = False
+        self,
+        project: int,
+        include: str,
+        where: Sequence[dict[str, Any]] = (),
+        annotations: bool = False,
+        page_size: int | None = None,
     ) -> Iterator[list[dict[str, Any]]]:
-        """Pages of tasks. Each starts after the last id, so a deletion meanwhile makes none slip through."""
+        """Pages of tasks. Each starts after the last id, so a deletion meanwhile makes none slip through.
+
+        With `annotations`, predictions come whole too, if `include` names them.
+        """
         # `review` keeps a listing from asking the backend for predictions.
-        params = {"project": project, "page_size": _PAGE, "include": include, "review": "true", "resolve_uri": "false"}
-        params |= {"fields": "all"} if annotations else {}
+        params = {"project": project, "include": include, "review": "true", "resolve_uri": "false"}
+        params |= {"page_size": page_size or _PAGE} | ({"fields": "all"} if annotations else {})
         last = 0
         while True:
             filters = {"conjunction": "and", "items": [*where, condition("id", "greater", "Number", last)]}
@@ -253,6 +271,11 @@ def read_bounded(response: requests.Response, most_bytes: int) -> bytes:
             if len(data) > most_bytes:
                 break
     return bytes(data)
+
+
+def stamp(moment: datetime) -> str:
+    """As a filter takes it."""
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def condition(column: str, operator: str, kind: str, value: Any) -> dict[str, Any]:

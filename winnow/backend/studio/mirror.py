@@ -5,11 +5,11 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from winnow.backend.studio.client import LabelStudio, condition
+from winnow.backend.studio.client import LabelStudio, condition, stamp
 from winnow.core.storage import open_cache
 from winnow.core.types import Progress, WinnowError, silent
 
@@ -43,10 +43,6 @@ class TaskState:
     ever_annotated: bool
 
 
-def _stamp(moment: datetime) -> str:
-    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-
-
 class Mirror:
     def __init__(self, folder: Path, project: int, client: LabelStudio, progress: Progress = silent) -> None:
         self._path, self._project = folder / "tasks.v1.sqlite", project
@@ -76,7 +72,7 @@ class Mirror:
                 database.execute("DELETE FROM reread")
                 database.execute("INSERT INTO reread VALUES (?)", [occasion])
             database.execute("DELETE FROM synced")
-            database.execute("INSERT INTO synced VALUES (?)", [_stamp(started)])
+            database.execute("INSERT INTO synced VALUES (?)", [stamp(started)])
         return any_change
 
     def audit(self) -> None:
@@ -88,7 +84,7 @@ class Mirror:
             gap = self._count(database, "NOT annotated") - untouched
             # A gap that reading did not close lies in Label Studio's own counters.
             if gap and (gap,) != database.execute("SELECT gap FROM audited").fetchone():
-                since = _stamp(self._client.clock - _AUDITED)
+                since = stamp(self._client.clock - _AUDITED)
                 self._read(database, [condition("updated_at", "greater", "Datetime", since)], self._count(database))
                 gap = self._count(database, "NOT annotated") - untouched
             database.execute("DELETE FROM audited")

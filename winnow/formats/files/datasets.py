@@ -1,17 +1,19 @@
 """Any file of texts, labelled or not: the one place that decides which reader a file needs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from winnow.core.types import Label
 from winnow.formats.files import columns, conll, exports, tables
 from winnow.formats.files.decoding import FileError, extension, read_text, split_lines
-from winnow.formats.files.guessing import infer_control
+from winnow.formats.files.guessing import infer_control, predicted_control
 from winnow.formats.studio.controls import Control
+from winnow.formats.studio.imported import IDS_ONLY, Imported, read_imported, rows_of, version_of
 from winnow.formats.studio.sources import Json, Text
 from winnow.formats.studio.tasks import Annotated, read_tasks
+from winnow.formats.studio.versions import NONE, absence, wants_none
 from winnow.settings import Settings
 
 _ADDRESS = re.compile(r"(\w+://|/)\S+")
@@ -24,6 +26,7 @@ class Dataset:
     tasks: Annotated
     tokenised: bool = False
     data: Mapping[int, Json] = field(default_factory=dict)  # each task's, where the file has more than texts
+    imported: Imported = field(default_factory=Imported)
 
     def adapt(self, settings: Settings) -> Settings:
         """A file that comes in tokens keeps them, unless the user says otherwise."""
@@ -41,8 +44,9 @@ def read_dataset(
     column: int | None = None,
     translates: bool = False,
     texts_only: bool = False,
+    prelabels: str | None = NONE,
 ) -> Dataset:
-    """With `texts_only`, annotations are passed over."""
+    """With `texts_only`, annotations are passed over. `prelabels` is the setting: without it, predictions are too."""
     text = read_text(path)
     lines, suffix = split_lines(text), extension(path)
     if not text.strip():
@@ -54,7 +58,8 @@ def read_dataset(
     if records is None and (suffix in conll.EXTENSIONS or conll.looks_like_conll(lines)):
         sentences = conll.read_conll(path, lines, column)
         if not texts_only:
-            return _from_conll(path, sentences, control)
+            dataset = _from_conll(path, sentences, control)
+            return replace(dataset, imported=_imported(path, [], dataset.control, prelabels))
         records = [{"id": sentence.id, "text": sentence.text} for sentence in sentences]
     if records is None and suffix in tables.EXTENSIONS:
         raise FileError(path, "no header names a text column. Start the table with a line such as label,text.", 1)
@@ -63,6 +68,7 @@ def read_dataset(
     if not records:
         raise FileError(path, "the file holds no tasks.")
     tasks = exports.as_tasks(path, records, control, wanted, translates, texts_only)
+    control = control or predicted_control(path, tasks, wanted, translates, prelabels)
     control = (control or infer_control(path, tasks, wanted, translates)).with_labels_of(tasks)
     found = read_tasks(tasks, control)
     texts = [*(label.text for label in found.labelled), *(d.text for d in found.pool + found.set_aside if d.text)]
@@ -70,7 +76,18 @@ def read_dataset(
         raise FileError(path, f"every task has {next(iter(found.notes))}. Check the config and the file.")
     if all(map((_ADDRESS if control.source.by_url else _UPLOAD).fullmatch, texts)):
         raise FileError(path, "the tasks hold the addresses of texts (valueType=url). Give the texts themselves.")
-    return Dataset(control, found, data={task["id"]: task["data"] for task in tasks})
+    data = {task["id"]: task["data"] for task in tasks}
+    return Dataset(control, found, data=data, imported=_imported(path, tasks, control, prelabels))
+
+
+def _imported(path: Path, tasks: Sequence[Json], control: Control, prelabels: str | None) -> Imported:
+    if wants_none(prelabels):
+        return Imported()
+    imported = read_imported(tasks, control, prelabels)
+    versions = {version_of(row) for task in tasks for row in rows_of(task) if isinstance(row, Mapping)}
+    if problem := absence(prelabels, versions):
+        raise FileError(path, f"cannot use prelabels: {IDS_ONLY}." if IDS_ONLY in imported.passed_over else problem)
+    return imported
 
 
 def _records(path: Path, text: str, more_columns: list[str]) -> list[Json] | None:

@@ -90,6 +90,7 @@ def _checked(path: Path, task: Json) -> dict[str, Any]:
         "data": task["data"],
         "created_at": task.get("created_at"),
         "annotations": annotations,
+        "predictions": task.get("predictions"),
     }
 
 

@@ -3,12 +3,15 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from winnow.core.types import WinnowError
 from winnow.formats.files.columns import text_names
 from winnow.formats.files.decoding import FileError
 from winnow.formats.studio.config import precedence
 from winnow.formats.studio.controls import Control, check_count, composed
+from winnow.formats.studio.imported import chosen_rows
 from winnow.formats.studio.results import named_labels
 from winnow.formats.studio.sources import Json, Text
 from winnow.kinds import KINDS
@@ -48,6 +51,25 @@ def infer_control(path: Path, tasks: Sequence[Json], wanted: str | None, transla
     multiple = not KINDS[result_type].has_offsets and any(len(some) > 1 for some in named)
     field = _text_field(path, tasks, target, values, not KINDS[result_type].has_labels)
     return Control(name, result_type, Text(target, field), labels, multiple, labels)
+
+
+def predicted_control(
+    path: Path, tasks: Sequence[Json], wanted: str | None, translates: bool, prelabels: str | None
+) -> Control | None:
+    """For a file that nobody has annotated. None if its predictions make no control: they never spoil a file."""
+    if any(task["annotations"] for task in tasks):
+        return None
+    as_annotated = [
+        {"data": task["data"], "annotations": [{"result": [r for r in row["result"] if isinstance(r, Mapping)]}]}
+        for task in tasks
+        for row in chosen_rows(task, prelabels)
+        if isinstance(row.get("result"), list)
+    ]
+    with suppress(WinnowError):
+        control = infer_control(path, as_annotated, wanted, translates)
+        if control.labels and control.kind.has_labels != translates:
+            return control
+    return None
 
 
 def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:

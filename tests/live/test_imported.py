@@ -12,7 +12,7 @@ from tests.live.test_status_page import address, look  # noqa: F401 (fixtures)
 from tests.samples import CLASSIFIED
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.project import labels
-from winnow.backend.queue import connection
+from winnow.backend.queue import connection, publisher
 from winnow.backend.studio import predictions
 from winnow.core.knowledge import Knowledge
 from winnow.demo.projects import TOPICS
@@ -150,6 +150,19 @@ def test_they_outlast_rounds_and_disconnecting_and_are_shown_again(predicted):
     assert (theirs(), len(project.rows())) == (before, 15)
     assert project.client.project(project.id)["model_version"] == "llm"
     assert project.next()["predictions"][0]["result"] == result(FIRST)
+
+
+def test_among_very_many_the_queue_is_written_row_by_row(predicted, proxy, monkeypatch):
+    monkeypatch.setattr(publisher, "_MOST_FOR_BULK", 10)
+    monkeypatch.setattr(publisher, "_HEAD", 3)
+    project = predicted(12)
+    way = proxy(project.client.url)
+    project.environment = replace(project.environment, url=way.url)
+    status = project.start().status
+    writes = [request.path for request in way.asked if request.method != "GET"]
+    assert writes == [*["/api/predictions/"] * 3, project.path, *["/api/predictions/"] * 9, project.path]
+    assert [row["task"] for row in project.queue()] == [entry["task"] for entry in status["queue"]]
+    assert not project.client.add_prediction({"task": min(project.texts), "result": result(("No such class",))})
 
 
 def test_only_a_snapshot_exports_them(predicted, tmp_path):

@@ -15,7 +15,7 @@ from typing import Any
 
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.records import Held
-from winnow.backend.studio.client import LabelStudioError, condition
+from winnow.backend.studio.client import LabelStudioError, condition, has_version
 from winnow.core.types import Pick
 from winnow.formats.studio.versions import HELD, is_own_version
 from winnow.formats.studio.versions import RETRIEVED as RETRIEVED
@@ -28,6 +28,9 @@ _IN_FLIGHT = 10  # tasks that may be opened between reading the queue and swappi
 _AT_WORK = timedelta(days=1)  # as long as Label Studio locks a task
 _UNSEEN = 3  # people who opened a task through the API, which leaves no trace
 _HELD_SECONDS = 7 * 24 * 3600
+# After a bulk import, Label Studio recounts every task that has a prediction: 13 s for 10,000, and for 100,000 longer
+# than the client waits. Single rows take no recount.
+_MOST_FOR_BULK, _HEAD = 10_000, 20
 _LARGEST_DELETE = 600  # rows; a larger one can hold SQLite's lock for longer than a Submit waits
 # On SQLite a deletion fails at once if anybody else is writing. Label Studio then tries again by itself, with pauses
 # that grow to minutes, and the queue would run dry meanwhile. So clean-ups wait briefly, and look again next time.
@@ -111,9 +114,8 @@ class Publisher:
 
     def publish(self, picks: Sequence[Pick], results: Mapping[int, list[dict[str, Any]]]) -> bool:
         """Make this the order that annotators get. Returns False, and swaps nothing, if rows were refused."""
-        self._manifest.published = 1 + max(
-            [self._manifest.published, *map(_number, [*self.versions(), *self._queue.orders])]
-        )
+        counts = self._client.versions(self._id)
+        self._manifest.published = 1 + max([self._manifest.published, *map(_number, [*counts, *self._queue.orders])])
         version = f"winnow-{self._manifest.published}"
         # Label Studio's own order is by id, and its locks last a day.
         if not self._queue.orders or self._queue.sampling_refused:
@@ -125,11 +127,24 @@ class Publisher:
             {"task": pick.id, "result": results.get(pick.id, []), "score": rank / scale, "model_version": version}
             for rank, pick in enumerate(picks, 1)
         ]
-        if self._client.import_predictions(self._id, rows) < len(rows):
+        if sum(counts.values()) > _MOST_FOR_BULK:
+            taken = self._add_singly(rows, version)
+        else:
+            taken = self._client.import_predictions(self._id, rows) == len(rows)
+        if not taken:
             return False
         self.activate(version)
         self._queue.version, self._queue.reasons = version, {pick.id: pick.reason for pick in picks}
         self._visit.state.commit()
+        return True
+
+    def _add_singly(self, rows: Sequence[dict[str, Any]], version: str) -> bool:
+        """A first queue goes live as soon as it has a head, since annotators have nothing better until then."""
+        for place, row in enumerate(rows, 1):
+            if not self._client.add_prediction(row):
+                return False
+            if place == _HEAD and self._queue.version is None:
+                self.activate(version)
         return True
 
     def retake(self) -> None:
@@ -251,6 +266,7 @@ class Publisher:
         return [row["task"] for row in sorted(self._rows(version), key=lambda row: row["score"] or 0)]
 
     def _rows(self, version: str) -> list[dict[str, Any]]:
-        """Slow: Label Studio can list only all of a project's predictions at once."""
-        rows = self._client.predictions.where(project=self._id)
-        return [row for row in rows if row["model_version"] == version]
+        """By way of their tasks: Label Studio lists predictions only all at once, other people's too."""
+        pages = self._client.tasks(self._id, "id,predictions", [has_version([version])], annotations=True)
+        rows = {row["id"]: row for page in pages for task in page for row in task["predictions"]}
+        return [row for row in rows.values() if row["model_version"] == version]

@@ -122,6 +122,16 @@ class LabelStudio:
         """Returns how many were taken: a row with an unknown label is dropped without a word."""
         return self.post(f"/api/projects/{project}/import/predictions", rows)["created"]
 
+    def add_prediction(self, row: dict[str, Any]) -> bool:
+        """Returns whether it was taken. It is tried again after a failure, since a second row does no harm."""
+        try:
+            self._call("POST", self.predictions.path, json=row)
+        except LabelStudioError as error:
+            if error.status != 400:
+                raise
+            return False
+        return True
+
     def versions(self, project: int) -> dict[str, int]:
         """Each model version's number of predictions."""
         return self.get(f"/api/projects/{project}/model-versions/")
@@ -276,6 +286,13 @@ def read_bounded(response: requests.Response, most_bytes: int) -> bytes:
 def stamp(moment: datetime) -> str:
     """As a filter takes it."""
     return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def has_version(versions: Sequence[str | None]) -> dict[str, Any]:
+    """A filter for tasks. It also lets through those with a version whose name merely contains one of these."""
+    if None in versions:
+        return condition("total_predictions", "greater", "Number", 0)
+    return condition("predictions_model_versions", "contains", "List", versions)
 
 
 def condition(column: str, operator: str, kind: str, value: Any) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from winnow.backend.studio.client import LabelStudio, VersionCount, condition, stamp
+from winnow.backend.studio.client import LabelStudio, VersionCount, condition, has_version, stamp
 from winnow.backend.studio.mirror import Mirror
 from winnow.core.storage import open_cache
 from winnow.core.text import json_digest
@@ -103,9 +103,8 @@ class PredictionMirror:
         if place.after is None:
             place.after, place.started = 0, stamp(self._client.clock - _OVERLAP)
         names = [count.version for count in self._versions]
-        where = [condition("id", "greater", "Number", place.after)]
+        where = [has_version(names), condition("id", "greater", "Number", place.after)]
         where += [condition("updated_at", "greater", "Datetime", place.since)] if place.since else []
-        where += [] if None in names else [condition("predictions_model_versions", "contains", "List", names)]
         for page in self._client.tasks(self._project, "id,predictions", where, annotations=True, page_size=_PAGE):
             if place.since:
                 database.executemany("DELETE FROM rows WHERE task = ?", [(task["id"],) for task in page])

@@ -39,6 +39,7 @@ RESULT = [
 ]
 DATA = {"text": "Anna, (go). On", "offer": [{"value": "C", "children": []}], "a": {"b": [1]}}
 TASK = {"id": 1, "data": DATA, "annotations": [{"result": RESULT, "ground_truth": False}, {"result": RESULT[:1]}]}
+TASK["predictions"] = [{"result": RESULT, "model_version": "v"}, {"result": []}, 7]
 FLAT = [
     {"id": 1, "text": "Anna, go", "n": [SPAN], "annotation_id": 1},
     {"id": "2", "text": "b", "label": [[0, 1, "B"]]},
@@ -48,7 +49,7 @@ FLAT = [
 def dataset(path):
     for control in (None, *CONTROLS):
         with suppress(WinnowError):
-            found = read_dataset(path, control)
+            found = read_dataset(path, control, prelabels=None)
             for example in found.tasks.labelled:
                 json.dumps(write_result(example.answer, example.text, found.control, found.data.get(example.id)))
 

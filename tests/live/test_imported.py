@@ -113,9 +113,10 @@ def test_many_are_read_after_the_first_queue_and_then_left_alone(predicted, know
     assert project.queue()
     assert not all(refresh(project.environment, project.id) for _ in range(6))
     assert ([len(answers) for answers in known], len(stored)) == ([10, 65], 65)
-    monkeypatch.setattr(labels, "read_imported", None)
-    project.label(1)
-    status = project.refresh().status
+    read = predictions.read_imported
+    monkeypatch.setattr(predictions, "read_imported", lambda tasks, *rest: None if tasks else read(tasks, *rest))
+    status = project.retrain().status  # without working any out again
+    assert known[-1] == known[-2]
     assert (status["imported"]["tasks"], status["notices"]) == (65, [])
 
 
@@ -162,7 +163,7 @@ def test_among_very_many_the_queue_is_written_row_by_row(predicted, proxy, monke
     writes = [request.path for request in way.asked if request.method != "GET"]
     assert writes == [*["/api/predictions/"] * 3, project.path, *["/api/predictions/"] * 9, project.path]
     assert [row["task"] for row in project.queue()] == [entry["task"] for entry in status["queue"]]
-    assert not project.client.add_prediction({"task": min(project.texts), "result": result(("No such class",))})
+    assert not project.client.add_prediction({"task": 10**9, "result": []})  # as one that has been deleted
 
 
 def test_only_a_snapshot_exports_them(predicted, tmp_path):

@@ -14,7 +14,7 @@ from winnow.core.types import Document, Label
 from winnow.formats.studio.authors import is_copy
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
-from winnow.formats.studio.imported import Imported, read_imported
+from winnow.formats.studio.imported import Imported
 from winnow.formats.studio.tasks import COPIED, NOT_ASKED, read_tasks
 from winnow.learning.learner import Lesson
 from winnow.quality import evaluation
@@ -145,7 +145,7 @@ class ProjectLabels:
     def read_imported(self) -> Imported:
         """Once for all the steps of a refresh, and only if one needs them: there may be one for every task."""
         if self.imported is None:
-            self.imported = read_imported(self.predictions.tasks(), self.control, self._visit.settings.prelabels)
+            self.imported = self.predictions.answers(self.control)
         return self.imported
 
     def lesson(self) -> Lesson:

@@ -21,7 +21,6 @@ from winnow.backend.state.records import Findings
 from winnow.backend.status.agreement import blind_check, rejected_terms
 from winnow.core.text import excerpt
 from winnow.formats.studio.authors import submitted_by_people
-from winnow.formats.studio.imported import read_imported
 
 _LISTED = 10
 
@@ -35,7 +34,6 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     without_text = earlier.without_text if labels.without_text is None else labels.without_text
     half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
     contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
-    imported = _imported(labels, earlier, visit.settings.prelabels)
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
         asked=len(labels.phrases.asked),
@@ -71,7 +69,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         disputed=list(_disputed(visit.state.findings, labels))[:_LISTED],
         contradictions=contradictions[:_LISTED],
         contradiction_count=len(contradictions),
-        imported=imported,
+        imported=_imported(labels, earlier),
         rejected_terms=rejected_terms(control.kind, annotated.labelled, labels.given.terms)[:_LISTED],
         waiting=waiting,
         without_text=without_text,
@@ -86,7 +84,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     )
 
 
-def _imported(labels: ProjectLabels, earlier: Summary, prelabels: str | None) -> ImportedPredictions | None:
+def _imported(labels: ProjectLabels, earlier: Summary) -> ImportedPredictions | None:
     """All are counted only when they have changed, or a round has read them anyway. The blind tasks are few."""
     predictions, counted = labels.predictions, earlier.imported
     if labels.imported or (predictions.complete and predictions.digest != earlier.imported_from):
@@ -96,10 +94,8 @@ def _imported(labels: ProjectLabels, earlier: Summary, prelabels: str | None) ->
     if counted is None or not (counted.versions or counted.passed_over):
         return None
     blind = labels.evaluation()
-    theirs = read_imported(
-        predictions.tasks([label.id for label in blind]), labels.control, prelabels, counted.versions
-    )
-    return counted.model_copy(update={"blind": blind_check(labels.control.kind, blind, theirs.answers)})
+    theirs = predictions.answers_of([label.id for label in blind], labels.control, counted.versions)
+    return counted.model_copy(update={"blind": blind_check(labels.control.kind, blind, theirs)})
 
 
 def _disputed(findings: Findings, labels: ProjectLabels) -> Iterator[Disputed]:

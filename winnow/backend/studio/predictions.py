@@ -8,8 +8,8 @@ import json
 import sqlite3
 import time
 import zlib
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
 from pathlib import Path
@@ -17,10 +17,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from winnow import __version__
 from winnow.backend.studio.client import LabelStudio, VersionCount, condition, has_version, stamp
 from winnow.backend.studio.mirror import Mirror
 from winnow.core.storage import open_cache
 from winnow.core.text import json_digest
+from winnow.core.types import Answer
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.imported import Imported, read_imported
 from winnow.formats.studio.versions import absence, is_imported, wants_none
 
 _OVERLAP = timedelta(seconds=6)  # a change is stamped before it is committed
@@ -32,6 +36,7 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS by_task ON rows (task);
     CREATE INDEX IF NOT EXISTS by_version ON rows (version, created, checksum);
     CREATE TABLE IF NOT EXISTS place (id INTEGER PRIMARY KEY, body);
+    CREATE TABLE IF NOT EXISTS answers (id INTEGER PRIMARY KEY, made_of, body);
 """
 
 
@@ -67,10 +72,32 @@ class PredictionMirror:
     def read_more(self) -> None:
         self._read(_MORE_SECONDS)
 
-    def tasks(self, ids: Collection[int] | None = None) -> list[dict[str, Any]]:
-        """Those that have predictions, with them."""
+    def answers(self, control: Control) -> Imported:
+        """Kept until something changes: working out 100,000 takes many seconds, and each refill needs them."""
         if not self._versions:
-            return []
+            return Imported()
+        kind, tags = control.kind, sorted(control.around.tags or ())
+        made_of = json_digest([__version__, self.digest, self._tasks.extent(), control.identity, tags])
+        with self._open() as database:
+            stored = database.execute("SELECT body FROM answers WHERE made_of = ?", [made_of]).fetchone()
+        if stored:
+            plain, versions, passed_over = json.loads(stored[0])
+            answers = {text: kind.from_plain(answer) for text, answer in plain.items()}
+            return Imported(answers, Counter(versions), Counter(passed_over))
+        found = read_imported(self._with_rows(), control, self._prelabels)
+        if not control.source.by_url:  # such a text may yet arrive
+            plain = {text: kind.to_plain(answer) for text, answer in found.answers.items()}
+            body = json.dumps([plain, found.versions, found.passed_over])
+            with self._open() as database:
+                database.execute("INSERT OR REPLACE INTO answers VALUES (1, ?, ?)", [made_of, body])
+        return found
+
+    def answers_of(self, tasks: Collection[int], control: Control, answering: Collection[str]) -> Mapping[str, Answer]:
+        """For a few tasks, by text. `answering` are the versions that `answers` has found in use."""
+        rows = self._with_rows(tasks) if self._versions else []
+        return read_imported(rows, control, self._prelabels, answering).answers
+
+    def _with_rows(self, ids: Collection[int] | None = None) -> list[dict[str, Any]]:
         rows, query = defaultdict(list), "SELECT task, body FROM rows {} ORDER BY task, id"
         with self._open() as database:
             where = "" if ids is None else f"WHERE task IN ({','.join(f'{task:d}' for task in ids)})"

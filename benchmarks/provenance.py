@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # The tables only present results, so changing them costs no checkpoint. The harness drives the live benchmarks.
-_MEASURING = ("winnow/**/*.py", "benchmarks/*.py", "benchmarks/spectral/*.py", "tests/live/harness.py")
+_MEASURING = (
+    "winnow/**/*.py",
+    "benchmarks/*.py",
+    "benchmarks/spectral/*.py",
+    "benchmarks/yardstick/*.py",
+    "tests/live/harness.py",
+)
 _PRESENTING = "benchmarks/report.py"
 
 

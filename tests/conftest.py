@@ -3,6 +3,7 @@ import os
 # Before NumPy and torch load: the tests share their cores with Label Studio, Redis and a browser.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+os.environ.setdefault("WINNOW_SMALL_POOL", "0")  # the larger encoder is five times as slow, and has tests of its own
 
 from dataclasses import replace
 

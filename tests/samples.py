@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 
+from winnow.core.knowledge import NOTHING, Knowledge
 from winnow.core.text import token_offsets
 from winnow.core.types import Document, Label, Translation
 from winnow.demo.projects import ENTITIES, TOPICS, sample_texts
@@ -24,18 +25,18 @@ class Solo:
     """A team for one control, which also answers for its learner."""
 
     def __init__(self, problem, *arguments):
-        self.team = Team([problem], *arguments)
+        self.team, self._teachers, self._knowledge = Team([problem], *arguments), (), NOTHING
         self.selector, self.snapshots, self.restore = self.team.selector, self.team.snapshots, self.team.restore
 
     def __getattr__(self, name):
         return getattr(self.team.lead, name)
 
-    def fit(self, labels, texts=(), ticked=()):
-        self._teachers = teachers_from(Phrases(self.problem.labels, ticked))
-        self.team.fit([Lesson(labels, self._teachers)], documents(texts))
+    def fit(self, labels, texts=(), ticked=(), knowledge=NOTHING):
+        self._teachers, self._knowledge = teachers_from(Phrases(self.problem.labels, ticked)), knowledge
+        self.team.fit([Lesson(labels, self._teachers, knowledge)], documents(texts))
 
     def choose(self, labels, pool, size):
-        return self.selector.choose(Lesson(labels, vars(self).get("_teachers", ())), pool, size)
+        return self.selector.choose(Lesson(labels, self._teachers, self._knowledge), pool, size)
 
     def run_round(self, labels, pool, size):
         return self.team.run_round([Lesson(labels)], pool, size)
@@ -82,6 +83,7 @@ def conll(examples):
 
 CLASSIFIED = [replace(example, answer=(topic,)) for topic, example in sample_texts()]
 CLASSES = TOPICS.problem
+NAMELESS = Knowledge(names=dict(zip(CLASSES.labels, "ABCD", strict=True)))
 
 _NOUNS = {"cat": "gato", "dog": "perro", "bird": "ave", "horse": "potro", "fish": "pez", "wolf": "lobo"}
 _ADJECTIVES = {"red": "rojo", "old": "viejo", "tall": "alto", "slow": "lento", "new": "nuevo"}

@@ -11,6 +11,7 @@ from benchmarks.common import DATA, load
 from winnow.core.types import Document, Label
 from winnow.kinds.base import Problem
 
+MARKS = (0, 25, 50, 100, 200, 400)  # labels at which a run is scored
 # The sizes of the pool, and of the samples of development and of test texts. Long texts take long to encode.
 SPANS = {
     "conll2003": (2000, 600, 1000),
@@ -55,11 +56,15 @@ def split(name: str, part: str = "test") -> Split:
         held_out = shuffled(name, "dev")[:dev_size]
     else:
         held_out = train[pool_size : pool_size + dev_size]
-    return Split(load(name, "train").control.problem, numbered(train[:pool_size]), held_out)
+    kind = load(name, "train").control.kind
+    labels = tuple(sorted({own for label in train for own in kind.labels_of(label.answer)}))
+    return Split(Problem(kind, labels, multiple=name == "goemotions"), numbered(train[:pool_size]), held_out)
 
 
 def shuffled(name: str, part: str) -> list[Label]:
     labels = load(name, part).tasks.labelled
+    if name == "goemotions":  # its file joins a text's classes
+        labels = [replace(label, answer=tuple(sorted(label.answer[0].split("|")))) for label in labels]
     return [labels[index] for index in np.random.default_rng(0).permutation(len(labels))]
 
 

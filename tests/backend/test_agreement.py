@@ -8,13 +8,14 @@ from tests.backend.test_released_state import released
 from tests.samples import answered
 from winnow.backend.state.facts import ImportedPredictions, Status
 from winnow.backend.status import page, sentences
-from winnow.backend.status.agreement import blind_check, rejected_terms
+from winnow.backend.status.agreement import blind_check
 from winnow.backend.status.report import project_status
 from winnow.core.knowledge import Match
 from winnow.core.types import Span, Translation
 from winnow.kinds.classes import CLASSES
 from winnow.kinds.spans import SPANS
 from winnow.kinds.translation import TRANSLATION
+from winnow.learning.vetting import rejections
 
 ROME, ANNA = Span(0, 4, "LOC"), Span(5, 9, "PER")
 SAME = (Translation("Der Hund schläft im Garten."),)
@@ -60,15 +61,15 @@ def test_only_blind_tasks_that_have_a_prediction_count(kind, people, theirs, sai
 def test_a_span_is_accepted_only_with_its_edges_and_its_label():
     answers = [(ROME,), (Span(0, 4, "PER"),), (Span(0, 9, "LOC"),), ()]
     texts = labelled(*(("Rome Anna", answer) for answer in answers), ("Rome Anna Oslo", (ROME, ANNA)))
-    found = rejected_terms(SPANS, texts, Words(Rome="LOC", Anna="PER", Oslo="LOC"))
+    found = rejections(SPANS, texts, Words(Rome="LOC", Anna="PER", Oslo="LOC"))
     assert counts(found) == [("Anna", "PER", 4, 1), ("Rome", "LOC", 3, 2)]
 
 
 def test_a_class_is_rejected_once_a_text_and_a_tie_is_no_rejection():
     texts = labelled(*[("card card fee", ("lost",))] * 2, *[("fee", ("cost",))] * 2, ("pin pin", ("lost",)))
     terms = Words(card="cost", fee="cost", pin="cost")
-    assert counts(rejected_terms(CLASSES, texts, terms)) == [("card", "cost", 2, 0)]
-    assert rejected_terms(TRANSLATION, labelled(*[("card", SAME)] * 2), terms) == []
+    assert counts(rejections(CLASSES, texts, terms)) == [("card", "cost", 2, 0)]
+    assert rejections(TRANSLATION, labelled(*[("card", SAME)] * 2), terms) == []
 
 
 def test_a_users_words_stay_text_on_the_page_and_on_a_terminal(tmp_path, winnow):

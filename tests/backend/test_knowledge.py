@@ -70,7 +70,7 @@ def test_the_digest_follows_what_is_known_and_a_file_is_parsed_once(folder):
     hinted = gather(folder, parse_config(CONFIG.replace('"PER"', '"PER" hint="Who"')), terms="my.csv")
     file.write_text(GOOD.replace("Anna", "Rome"))
     assert len({first.digest, hinted.digest, gather(folder, terms="my.csv").digest}) == 3
-    assert gather(folder).digest == ""
+    assert gather(folder).digest is None
 
 
 def test_a_slow_pattern_becomes_a_problem(folder):

@@ -52,7 +52,7 @@ def test_a_round_with_a_toy_kind_and_a_toy_teacher(monkeypatch, tmp_path):
         (r"/api/|/projects/\{", "studio/client"),
         (
             r"write_(snapshots|json|atomically)\(|\.write\(\w+\.path",
-            "core/storage|state/folder|export/|simulation/|demo/",
+            "core/storage|state/folder|export/|simulation/|demo/|project/carrying",  # the last copies the user's files
         ),
     ],
     ids=["which kind", "Label Studio's paths", "writing state"],

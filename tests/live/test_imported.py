@@ -12,6 +12,7 @@ from tests.live.test_status_page import address, look  # noqa: F401 (fixtures)
 from tests.samples import CLASSIFIED
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.project import labels
+from winnow.backend.project.knowledge import ProjectKnowledge
 from winnow.backend.queue import connection, publisher
 from winnow.backend.studio import predictions
 from winnow.core.knowledge import Knowledge
@@ -190,8 +191,8 @@ def test_status_checks_them_and_the_terms_and_a_changed_list_brings_a_round(pred
     def with_terms(self, *arguments, **options):
         start(self, *arguments, **options)
         words = {word for text in TEXTS for word in text.split()}
-        self.given, self.given_digest = Knowledge(terms=Words(**dict.fromkeys(words, FIRST[0]))), "terms"
-        self.given_problems = ["terms.csv, line 3: no label."]
+        given = Knowledge(terms=Words(**dict.fromkeys(words, FIRST[0])))
+        self.given = ProjectKnowledge(given, "terms", ["terms.csv, line 3: no label."])
 
     monkeypatch.setattr(labels.ProjectLabels, "__init__", with_terms)
     status = project.refresh().refresh().status

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests import samples
-from tests.samples import CLASSES, CLASSIFIED, STRATEGIES, Solo, answered, unlabelled
+from tests.samples import CLASSES, CLASSIFIED, NAMELESS, STRATEGIES, Solo, answered, unlabelled
 from winnow import kinds
 from winnow.core import storage
 from winnow.core.types import WinnowError
@@ -38,7 +38,7 @@ TICKED = [answered(0, phrase, (label,)) for label, some in TICKS.items() for phr
 def fitted(resources):
     def fit(labelled, ticked=(), problem=CLASSES, texts=TEXTS, **settings):
         learner = Solo(problem, Settings(**settings), resources)
-        learner.fit(labelled, texts, ticked)
+        learner.fit(labelled, texts, ticked, NAMELESS)  # the names alone would pass most of these tests
         return learner
 
     return fit
@@ -190,7 +190,7 @@ def test_rank_and_simulate_take_a_table(winnow):
     Path("train.tsv").write_text("\n".join(["label\ttext", *repeated]))
     Path("test.tsv").write_text("\n".join(["label\ttext", *rows[380:]]))
     Path("some.tsv").write_text("\n".join(["label\ttext", *rows[:60], *(f"\t{example.text}" for example in TEST)]))
-    first = json.loads(winnow("rank", "some.tsv", "--top", 1).stdout)
+    first = json.loads(winnow("rank", "some.tsv", "--top", 1, "--set", "suggestions=always").stdout)
     assert first["result"][0]["value"]["choices"][0] in CLASSES.labels
     options = ["--methods", "phrases,default,random", "--budget", 60, "--seeds", 1, "--until", 0.06, "--json", "o.json"]
     assert winnow("simulate", "train.tsv", "--test", "test.tsv", *options).exit_code == 0

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from winnow.models.tagging.crf import CRF, Lattice
+from winnow.core.types import Span
+from winnow.models.tagging.crf import CRF, UNKNOWN, Lattice
 from winnow.models.tagging.scheme import TagScheme
+from winnow.models.tagging.tagger import _chance
 
 SCHEME = TagScheme(("A", "B"), ("A",))
 NAMES = ["O", "B-A", "B-B", "I-A"]
@@ -87,3 +89,30 @@ def test_a_forbidden_tag_with_a_huge_score_leaves_the_answers_finite():
 def test_a_sequence_with_one_path_has_no_runner_up():
     lattice = Lattice(np.zeros((1, 2, 1)), np.array([2]), np.zeros((1, 1)), np.zeros(1))
     assert lattice.second_best.scores[0] == -np.inf
+
+
+@given(st.integers(0, 10**6), st.lists(st.booleans(), min_size=1, max_size=5))
+def test_a_partial_label_costs_what_all_the_paths_that_fit_it_do(seed, known):
+    crf, emissions = random_crf(seed, [len(known)])
+    emissions.requires_grad_()
+    scores = all_paths(emissions[0], crf.transitions, crf.start)
+    path = list(scores)[seed % len(scores)]
+    fitting = [s for other, s in scores.items() if all(a == b for a, b, k in zip(path, other, known, strict=True) if k)]
+    expected = 0.7 * (torch.stack(list(scores.values())).logsumexp(0) - torch.stack(fitting).logsumexp(0))
+    found = crf.loss(emissions, np.array([len(known)]), np.where(known, path, UNKNOWN)[None], np.array([0.7]))
+    assert found.item() == pytest.approx(expected.item(), abs=1e-9)
+    parameters = [emissions, crf.transitions, crf.start]
+    wanted = torch.autograd.grad(expected, parameters, allow_unused=True, materialize_grads=True)
+    for gradient, other in zip(torch.autograd.grad(found, parameters), wanted, strict=True):
+        assert gradient.numpy() == pytest.approx(other.numpy(), abs=1e-9)
+
+
+@given(st.integers(0, 10**6), st.integers(0, 3), st.integers(1, 4), st.sampled_from("AB"))
+def test_a_spans_chance_is_that_of_the_paths_that_hold_exactly_it(seed, first, length, label):
+    crf, emissions = random_crf(seed, [4])
+    covered, offsets = range(first, min(first + length, 4)), np.array([(token, token + 1) for token in range(4)])
+    scores = all_paths(emissions[0].tolist(), crf.transitions.tolist(), crf.start.tolist())
+    span, total = Span(covered.start, covered.stop, label), logsumexp(list(scores.values()))
+    holding = [s for path, s in scores.items() if span in SCHEME.decode(np.array(path), offsets, np.ones(4))]
+    found = _chance(span, covered, SCHEME, crf.lattice(emissions, np.array([4])), 0)
+    assert found == pytest.approx(sum(np.exp(score - total) for score in holding), abs=1e-9)

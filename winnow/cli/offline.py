@@ -2,15 +2,19 @@
 
 import json
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from winnow.cli.common import FILE, ProgressLine, echo, report_unlearned, settings_option
+from winnow.core.knowledge import Knowledge
 from winnow.core.storage import state_folder
 from winnow.core.types import WinnowError
 from winnow.formats.files.datasets import Dataset, read_dataset
 from winnow.formats.files.decoding import read_text
+from winnow.formats.files.knowledge import load_knowledge, slow_patterns
 from winnow.formats.files.resources import load_resources
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
@@ -44,12 +48,18 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
     team = Team(
         [control.problem], dataset.adapt(settings), load_resources(settings, _cache(), progress), whole_pool=True
     )
-    chosen, learner = team.run_round([Lesson(tasks.labelled)], tasks.pool, top), team.lead
+    lesson = Lesson(tasks.labelled, knowledge=_knowledge([dataset], settings))
+    chosen, learner = team.run_round([lesson], tasks.pool, top), team.lead
     text_of = {example.id: example.text for example in tasks.pool}
     texts = [text_of[pick.id] for pick in chosen.picks]
-    suggestions = learner.suggest(texts)
+    suggestions = learner.suggest(texts, lesson.knowledge)
+    for problem in slow_patterns(lesson.knowledge):
+        progress.say(problem)
     basis = f"by a model of {len(tasks.labelled):,} labelled tasks" if learner.trained else "for diversity (cold start)"
-    withheld = " Suggestions are withheld." if learner.trained and not learner.suggests else ""
+    basis += " and of what is known of the labels" * (learner.trained and learner.knows_more(lesson))
+    withheld = " Suggestions are withheld." * (
+        learner.trained and not any(one.answer for one in suggestions) and not learner.suggests
+    )
     progress.say(f"Ranked {len(texts):,} of {len(tasks.pool):,} tasks {basis}.{withheld}")
     for pick, text, suggestion in zip(chosen.picks, texts, suggestions, strict=True):
         result = write_result(suggestion.answer, text, control, dataset.data.get(pick.id))
@@ -64,6 +74,12 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
 @click.option(
     "--until", default=0.5, type=click.FloatRange(0, 1, min_open=True), help="The share of the pool to label."
 )
+@click.option(
+    "--first",
+    type=click.IntRange(1, 100_000),
+    metavar="LABELS",
+    help="Replay a project's first labels as Label Studio would serve them, in place of --until and --batch.",
+)
 @click.option("--batch", type=click.IntRange(min=1), help="Labels a round.  [default: 2% of the pool, later more]")
 @click.option("--budget", default=400, type=click.IntRange(min=1), help="Phrases that the method phrases asks.")
 @click.option("--column", type=int, help="The CoNLL column with the tags, counting from 1.  [default: the last]")
@@ -77,6 +93,7 @@ def simulate(
     methods: str,
     seeds: int,
     until: float,
+    first: int | None,
     batch: int | None,
     budget: int,
     column: int | None,
@@ -95,6 +112,9 @@ def simulate(
     names = list(dict.fromkeys(name.strip().lower() for name in methods.split(",")))
     for name in names:
         method_settings(name, settings)
+    given = click.get_current_context().get_parameter_source("until") is not click.core.ParameterSource.DEFAULT
+    if first and (given or batch or "phrases" in names):
+        raise WinnowError("--first runs the live rounds, so leave out --until, --batch and the method phrases.")
     plot_path = plot_path or (json_path.with_suffix(".png") if json_path else Path("winnow-simulation.png"))
     for path in filter(None, (json_path, plot_path)):
         if not os.access(path.parent, os.W_OK):
@@ -122,13 +142,22 @@ def simulate(
         state_folder() / "simulations",
         batch,
         budget,
+        knowledge=_knowledge([pool, held_out], settings),
     )
-    study = replay.study(names, range(settings.seed, settings.seed + seeds), until)
+    runs = range(settings.seed, settings.seed + seeds)
+    study = replay.first_labels(names, runs, first) if first else replay.study(names, runs, until)
+    for problem in slow_patterns(replay.knowledge):
+        progress.say(problem)
     progress.say("Done.")
     if json_path:
         json_path.write_text(json.dumps(study.to_json(), indent=1) + "\n")
     report.plot({train.name: study}, plot_path)
-    echo(*report.table(study).split("\n"), "", f"Plot: {plot_path}", *report.verdict(study).split("\n"))
+    echo(
+        *report.table(study).split("\n"),
+        "",
+        f"Plot: {plot_path}",
+        *(report.early_verdict(study) if first else [report.verdict(study)]),
+    )
 
 
 def _control(config: str | None, settings: Settings) -> Control | None:
@@ -140,15 +169,20 @@ def _control(config: str | None, settings: Settings) -> Control | None:
 def _read(
     path: Path, control: Control | None, settings: Settings, column: int | None, progress: ProgressLine
 ) -> Dataset:
-    dataset = read_dataset(path, control, settings.control, column, settings.translates)
+    dataset = read_dataset(path, control, settings.control, column, settings.translates, prelabels=settings.prelabels)
     tasks, found = dataset.tasks, dataset.control
     progress.say(
         f"{path}: {len(tasks.labelled):,} labelled and {len(tasks.pool):,} unlabelled tasks, with "
         f"{found.kind} in {found.name!r} and the text in {found.source.field.strip()!r}."
     )
-    for line in report_unlearned(tasks.notes):
+    for line in [*report_unlearned(tasks.notes), *dataset.imported.notes]:
         progress.say(f"{path}: {line}")
     return dataset
+
+
+def _knowledge(datasets: Sequence[Dataset], settings: Settings) -> Knowledge:
+    imported = {text: answer for dataset in datasets for text, answer in dataset.imported.answers.items()}
+    return replace(load_knowledge(datasets[0].control, datasets[0].adapt(settings)), imported=imported)
 
 
 def _cache() -> Path:

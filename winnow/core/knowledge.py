@@ -6,6 +6,8 @@ from typing import Protocol
 
 from winnow.core.types import Answer
 
+NAMES, TERMS, IMPORTED = "names", "terms", "imported"  # the origins of the labels that knowledge gives
+
 
 @dataclass(frozen=True)
 class Match:
@@ -28,3 +30,10 @@ class Knowledge:
     descriptions: Mapping[str, str] = field(default_factory=dict)  # by label
     terms: Matcher | None = None
     imported: Mapping[str, Answer] = field(default_factory=dict)  # by text: somebody else's prediction
+
+    @property
+    def has_answers(self) -> bool:
+        return bool(self.terms or self.imported)
+
+
+NOTHING = Knowledge()

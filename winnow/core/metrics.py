@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -31,6 +32,16 @@ class Tally:
 def tally(expected: Sequence[Answer], predicted: Sequence[Answer]) -> Tally:
     correct = sum(len(set(truth) & set(guess)) for truth, guess in zip(expected, predicted, strict=True))
     return Tally(correct, sum(map(len, predicted)), sum(map(len, expected)))
+
+
+def kappa(expected: Sequence[Answer], predicted: Sequence[Answer], luck: int = 0) -> float:
+    """Cohen's, for the predicted parts: 1 if all are right, and 0 if as many would be on any other text.
+
+    So many right parts are put down to `luck`.
+    """
+    counts, mentions = tally(expected, predicted), Counter(part for answer in expected for part in answer)
+    by_chance = sum(mentions[part] for answer in predicted for part in answer) / max(len(expected), 1)
+    return (counts.correct - luck - by_chance) / max(counts.predicted - by_chance, 1e-9)
 
 
 def bleu(references: Sequence[str], drafts: Sequence[str]) -> float:

@@ -17,13 +17,15 @@ from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import Settings, parse_settings
 
-DESCRIPTION, WEIGHTS, PRETRAINED = "winnow.json", "model.safetensors", "pretrained"
+DESCRIPTION, WEIGHTS, PRETRAINED, COMPANION = "winnow.json", "model.safetensors", "pretrained", "companion"
 _KEPT_SETTINGS = {"model", "split", "languages", "prefix", "beam"}
 _CHUNK = 512
 
 
 class Description(storage.Stored):
-    """The schema of winnow.json."""
+    """The schema of winnow.json. Format 2 adds the companion, and a model without one is still written as format 1."""
+
+    FORMAT = 2
 
     class Layout(BaseModel):
         control: str
@@ -40,6 +42,7 @@ class Description(storage.Stored):
     layout: Layout
     settings: dict[str, Any]
     pretrained: bool
+    companion: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,11 @@ class Portable:
         return [p if text.strip() else Prediction((), 0.0) for p, text in zip(predictions, texts, strict=True)]
 
 
-def save(folder: Path, control: Control, settings: Settings, model: Model, progress: Progress) -> None:
+def save(
+    folder: Path, control: Control, settings: Settings, model: Model, progress: Progress, companion: str | None = None
+) -> None:
+    if companion:
+        shutil.copytree(hub.fetch(companion, progress), folder / COMPANION, ignore=shutil.ignore_patterns(".*"))
     if model.pretrained and (source := hub.fetch(model.pretrained, progress)) != folder / PRETRAINED:
         progress("Copying the pretrained model")
         shutil.copytree(source, folder / PRETRAINED, ignore=shutil.ignore_patterns(".*"))
@@ -65,7 +72,10 @@ def save(folder: Path, control: Control, settings: Settings, model: Model, progr
         **vars(control) | vars(control.source), control=control.name, target=control.source.name
     )
     chosen = settings.model_dump(include=_KEPT_SETTINGS)
-    Description(layout=stored, settings=chosen, pretrained=bool(model.pretrained)).write(folder / DESCRIPTION)
+    description = Description(
+        layout=stored, settings=chosen, pretrained=bool(model.pretrained), companion=bool(companion)
+    )
+    storage.write_json(folder / DESCRIPTION, description.model_dump(), 2 if companion else 1)
 
 
 def load(folder: Path) -> Portable:
@@ -73,14 +83,16 @@ def load(folder: Path) -> Portable:
         description, parts = Description.read(folder / DESCRIPTION), storage.read_snapshots(folder / WEIGHTS)
     except (storage.DamagedFile, OSError):
         description = parts = None
-    pretrained = folder.absolute() / PRETRAINED
-    if description is None or parts is None or (description.pretrained and not (pretrained / "config.json").exists()):
+    pretrained, companion = folder.absolute() / PRETRAINED, folder.absolute() / COMPANION
+    needed = [pretrained] * description.pretrained + [companion] * description.companion if description else []
+    if description is None or parts is None or not all((model / "config.json").exists() for model in needed):
         raise WinnowError(f"{folder} is not a whole exported model. Copy all of the folder that `winnow export` wrote.")
     old = description.layout
     source = Text(old.target, old.field, old.by_url)
     control = Control(old.control, old.type, source, old.labels, old.multiple, old.titles, old.label_field, old.listed)
     base = control.kind.settings_for(str(pretrained) if description.pretrained else None)
     settings = parse_settings(description.settings | base)
-    model = control.kind.new_model(control.problem, settings, Resources(None), FeatureStore(None))
+    features = FeatureStore(None, larger=str(companion) if description.companion else None)
+    model = control.kind.new_model(control.problem, settings, Resources(None), features)
     model.restore(parts["model"])
     return Portable(control, model)

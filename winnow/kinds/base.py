@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from winnow.core import metrics
-from winnow.core.protocols import Model
+from winnow.core.knowledge import Knowledge, Match
+from winnow.core.protocols import Model, Teacher
 from winnow.core.text import count_tokens
 from winnow.core.types import Answer, Array, Label, Prediction, Region, Resources, Snapshot, WinnowError
 from winnow.models.encoders.store import FeatureStore
@@ -152,6 +153,10 @@ class Kind(ABC):
         """The settings of a model whose encoder learns too, which may be left in `folder`. None if there is none."""
         return None
 
+    def companion(self, features: FeatureStore) -> str | None:
+        """The pretrained model that its model needs beside the one that it names."""
+        return None
+
     def exported(self, snapshot: Snapshot, pretrained: str) -> Snapshot:
         """Without any path of this machine. `pretrained` is its pretrained model's name in the exported folder."""
         return snapshot
@@ -160,10 +165,44 @@ class Kind(ABC):
         """Those that make a model rest on this pretrained one, or on none."""
         return {"encoder": pretrained} if pretrained else {}
 
+    # What the user knows
+
+    def teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
+        return []
+
+    def with_self_training(self, teachers: list[Teacher], settings: Settings) -> list[Teacher]:
+        return teachers
+
+    def matched(self, matches: Sequence[Match]) -> Answer:
+        """The parts that a text's terms stand for. They may exclude each other."""
+        return ()
+
+    def label_chances(self, model: Model, texts: Sequence[str]) -> Array | None:
+        """That each text has each of the control's labels. None if the model cannot search for a label."""
+        return None
+
     # Suggestions and disputes
 
+    def chances(self, model: Model, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Any, float]]:
+        """For each text: the model's belief in each part of its own answer, and of the `others`."""
+        pairs = zip(model.predict(texts), others, strict=True)
+        return [dict.fromkeys(other, 0.0) | dict.fromkeys(own.answer, own.confidence) for own, other in pairs]
+
+    def exclude_each_other(self, part: Any, other: Any, problem: Problem) -> bool:
+        return not problem.multiple
+
+    def least_chance(self, problem: Problem) -> float:
+        """Of a part that belongs in the best answer. One of several raises F1 from about a third."""
+        return 1 / 3 if problem.multiple or self.has_offsets else 0
+
+    def with_confidence(self, part: Any, confidence: float) -> Any:
+        return part
+
+    def in_order(self, parts: Sequence[Any]) -> Answer:
+        return tuple(sorted(parts))
+
     def shown(self, answer: Answer) -> Answer:
-        """The part of a model's answer that is worth suggesting."""
+        """The part of a model's answer that is worth suggesting, where no chances are worked out."""
         return answer
 
     def vouches_for(self, model: Model) -> bool | None:
@@ -174,10 +213,9 @@ class Kind(ABC):
         """In the order in which they are dealt out to folds."""
         return labels
 
-    def saves_work(self, expected: Sequence[Answer], suggested: Sequence[Answer]) -> bool:
-        """A right suggestion saves about the work that a wrong one costs, so at least half must be right."""
-        counts = metrics.tally(expected, suggested)
-        return counts.correct >= 3 and 2 * counts.correct >= counts.predicted
+    def ignores_the_text(self, expected: Sequence[Answer], suggested: Sequence[Answer]) -> bool:
+        """Whether suggestions are right only as often as the same answer to every text would be."""
+        return False
 
     def objections(self, model: Model, labels: Sequence[Label]) -> list[Prediction]:
         """The answers of a model that has not seen these labels, each as confident as it is that the label is wrong."""

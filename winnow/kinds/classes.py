@@ -6,14 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from winnow.core import metrics
-from winnow.core.protocols import Model
-from winnow.core.types import Answer, Label, Region, Resources, Unusable
+from winnow.core.knowledge import IMPORTED, TERMS, Knowledge, Match
+from winnow.core.protocols import Model, Teacher
+from winnow.core.types import Answer, Array, Label, Region, Resources, Unusable
 from winnow.kinds import intervals
 from winnow.kinds.base import Defaults, Kind, Problem
 from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import Settings
+from winnow.teachers.guesses import Guesses
+from winnow.teachers.names import Names
 
+_MONOTONOUS = 0.85  # of the suggestions have one answer
 _LEAST_KAPPA = 0.25
 
 
@@ -75,20 +79,33 @@ class Classes(Kind):
         tune_sentence_encoder(base, problem.labels, problem.multiple, labels, folder, settings.seed, features.progress)
         return settings.changed(encoder=str(folder))
 
+    def teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
+        names, terms = Names(problem.labels, knowledge), knowledge.terms
+        found: list[Teacher] = [names] if names.say_anything else []
+        if terms:
+            found.append(Guesses(TERMS, lambda text: self.matched(terms.matches(text))))
+        return found + [Guesses(IMPORTED, knowledge.imported.get)] * bool(knowledge.imported)
+
+    def matched(self, matches: Sequence[Match]) -> Answer:
+        return tuple(sorted({match.label for match in matches}))
+
+    def label_chances(self, model: Any, texts: Sequence[str]) -> Array:
+        return model.label_chances(texts)
+
+    def chances(self, model: Any, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Any, float]]:
+        return model.chances(texts, others)
+
     def stratified(self, labels: Sequence[Label]) -> Sequence[Label]:
         return sorted(labels, key=lambda label: label.answer)
 
-    def saves_work(self, expected: Sequence[Answer], suggested: Sequence[Answer]) -> bool:
-        """It must also beat answers that ignore the text, by Cohen's kappa.
-
-        Accuracy would not do: on a very uneven pool, a good model hardly beats the commonest class.
-        """
-        counts, mentions = metrics.tally(expected, suggested), Counter(name for answer in expected for name in answer)
-        by_chance = sum(mentions[name] for answer in suggested for name in answer) / max(len(expected), 1)
-        beats_chance = counts.correct - by_chance > _LEAST_KAPPA * (
-            (counts.predicted + counts.expected) / 2 - by_chance
-        )
-        return beats_chance and super().saves_work(expected, suggested)
+    def ignores_the_text(self, expected: Sequence[Answer], suggested: Sequence[Answer]) -> bool:
+        """By Cohen's kappa, since on a very uneven pool a good model hardly beats the commonest class."""
+        pairs = [(truth, guess) for truth, guess in zip(expected, suggested, strict=True) if guess]
+        if len(pairs) < metrics.FEWEST_TO_TELL:
+            return False
+        truths, guesses = zip(*pairs, strict=True)
+        is_monotonous = max(Counter(guesses).values()) >= _MONOTONOUS * len(guesses)
+        return is_monotonous and metrics.kappa(truths, guesses, luck=1) <= _LEAST_KAPPA
 
 
 CLASSES = Classes()

@@ -1,11 +1,13 @@
 """Labelled stretches of a text. An answer holds `Span`s in reading order."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from winnow.core import metrics
-from winnow.core.protocols import Model
+from winnow.core.knowledge import Knowledge, Match
+from winnow.core.protocols import Model, Teacher
 from winnow.core.text import token_offsets
 from winnow.core.types import Answer, Array, Label, Prediction, Region, Resources, Span
 from winnow.kinds import intervals
@@ -14,6 +16,8 @@ from winnow.kinds.span_edges import without_overlaps, without_stray_punctuation
 from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import Settings
+from winnow.teachers.spans import ImportedSpans, Rehearsal
+from winnow.teachers.term_spans import TermSpans, spans_of
 
 _LEAST_CONFIDENCE = 0.3
 
@@ -57,7 +61,9 @@ class Spans(Kind):
 
         architecture: networks.Architecture
         if settings.model == "default":
-            architecture = networks.FrozenEncoder(features.words(settings.encoder, settings.split, hub.WITHOUT_TAGGER))
+            architecture = networks.FrozenEncoder(
+                features.joined_words(settings.encoder, settings.split, hub.WITHOUT_TAGGER)
+            )
         elif settings.model == "fine-tuned":
             architecture = finetuned.FineTuned(features.word_model(settings.encoder), settings.split, features.progress)
         else:
@@ -80,6 +86,28 @@ class Spans(Kind):
         self, problem: Problem, settings: Settings, labels: Sequence[Label], features: FeatureStore, folder: Path
     ) -> Settings:
         return settings.changed(model="fine-tuned")
+
+    def companion(self, features: FeatureStore) -> str | None:
+        return features.larger
+
+    def teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
+        found: list[Teacher] = [TermSpans(knowledge.terms, settings.split)] if knowledge.terms else []
+        return found + [ImportedSpans(knowledge.imported)] * bool(knowledge.imported)
+
+    def with_self_training(self, teachers: list[Teacher], settings: Settings) -> list[Teacher]:
+        return [Rehearsal(teachers)] if settings.model == "default" else teachers  # the others take minutes to train
+
+    def matched(self, matches: Sequence[Match]) -> Answer:
+        return spans_of(matches)
+
+    def chances(self, model: Any, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Any, float]]:
+        return model.chances(texts, others)
+
+    def exclude_each_other(self, part: Span, other: Span, problem: Problem) -> bool:
+        return part.start < other.end and other.start < part.end
+
+    def with_confidence(self, part: Span, confidence: float) -> Span:
+        return replace(part, confidence=confidence)
 
     def shown(self, answer: Answer) -> Answer:
         return tuple(span for span in answer if (span.confidence or 0) >= _LEAST_CONFIDENCE)

@@ -1,19 +1,24 @@
 """What is learned for one control."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from winnow.core.knowledge import Knowledge
+from winnow.core.knowledge import NOTHING, Knowledge
 from winnow.core.protocols import Model, Teacher
-from winnow.core.types import Answer, Document, Label, Prediction, Resources
+from winnow.core.types import Answer, Document, Label, Prediction, Resources, Snapshot
 from winnow.kinds.base import Problem
+from winnow.learning.panel import SHOWN, Panel, is_the_models
+from winnow.learning.referee import Proposal, Referee
+from winnow.learning.vetting import Distrust, distrust
 from winnow.models.encoders.store import FeatureStore
-from winnow.quality.folds import FOLDS, out_of_fold
+from winnow.quality.folds import FOLDS
 from winnow.settings import Settings
 
-_CHECKED_LABELS = 150
-_FEWEST_CHECKED = 10  # with fewer labels, as many answers that were told to a teacher are taken on trust
+# Up to so many labels, all check the model each round. With terms or imported predictions, there is more to tell apart.
+_CHECKED_LABELS, _CHECKED_WITH_KNOWLEDGE = 150, 500
+_GROWTH = 1.25  # of the labels, after which a third of them check it again
+_FEWEST_ANSWERS = 10  # below that, a model that has no other teacher suggests nothing
 
 
 @dataclass(frozen=True)
@@ -34,37 +39,62 @@ class Learner:
         problem.kind.check(settings)
         self.problem, self.kind, self.settings = problem, problem.kind, settings
         self.resources, self.features = resources, features
-        self.trained = self.suggests = False
+        self.trained = self.suggests = False  # whether the model does; terms and imported predictions need no model
+        # Without one, `suggests` holds for whole answers: a translator's, or those of a model of state format 1.
+        self._referee: Referee | None = Referee(len(problem.labels))
+        self.distrust = Distrust()
+        self.checked_on = 0  # labels
 
     @cached_property
     def model(self) -> Model:
         """Built on first use, because it imports torch and the first queue does not need it."""
+        if not self.trained:
+            self.features.fetch_larger()
         return self.new_model()
 
     def new_model(self) -> Model:
         return self.kind.new_model(self.problem, self.settings, self.resources, self.features)
 
+    def knows_more(self, lesson: Lesson) -> bool:
+        """Whether it has something to learn from besides people's labels."""
+        return bool(lesson.told or self.kind.teachers(self.problem, self.settings, lesson.knowledge))
+
     def fit(self, lesson: Lesson, pool: Sequence[Document]) -> None:
-        self.trained = self._train(lambda: self.model, lesson, pool)
-        self.suggests = self.trained and self.settings.suggestions != "never" and self._worth_suggesting(lesson, pool)
+        self.distrust = distrust(self.kind, lesson.labels, lesson.knowledge)
+        lesson = replace(lesson, knowledge=self.distrust.applied(lesson.knowledge))
+        self.trained = self._train(lambda: self.model, lesson, pool, thorough=True)
+        setting, vouched = self.settings.suggestions, self.kind.vouches_for(self.model) if self.trained else None
+        if vouched is not None:
+            self._referee = None
+        elif setting == "auto" or lesson.knowledge.has_answers:
+            vouched = self._check(lesson, pool)
+        self.suggests = self.trained and setting != "never" and (setting == "always" or bool(vouched))
 
     def trial(self, lesson: Lesson, pool: Sequence[Document]) -> Model | None:
-        """A model apart from the learner's own. None if there is too little to learn."""
+        """A quick model apart from the learner's own. None if there is too little to learn."""
         model = self.new_model()
-        return model if self._train(lambda: model, lesson, pool) else None
+        return model if self._train(lambda: model, lesson, pool, thorough=False) else None
 
-    def suggest(self, texts: Sequence[str]) -> list[Prediction]:
-        """What annotators are shown: nothing, while suggestions would cost more than they save."""
-        if not self.suggests or not texts:
+    def suggest(self, texts: Sequence[str], knowledge: Knowledge = NOTHING) -> list[Prediction]:
+        """What annotators are shown: each span or class that is more likely right than wrong."""
+        if self.settings.suggestions == "never" or not texts:
             return [Prediction((), 0.0)] * len(texts)
-        return [Prediction(self.kind.shown(p.answer), p.confidence) for p in self.model.predict(texts)]
+        if self._referee is None or self.settings.suggestions == "always":
+            return self._best(texts, knowledge, self.suggests, self.kind.shown)
+        knowledge = self.distrust.applied(knowledge)
+        panel = self._panel(knowledge, self.trained and (self.suggests or knowledge.has_answers))
+        return [
+            panel.decide([p for p in proposals if self.suggests or not is_the_models(p)], self._referee, SHOWN)
+            for proposals in panel.proposals(texts)
+        ]
 
-    def answers(self, texts: Sequence[str]) -> list[Answer]:
-        """The model's own, whether or not they would be suggested."""
-        return [p.answer for p in self.model.predict(texts)] if self.trained and texts else [()] * len(texts)
+    def answers(self, texts: Sequence[str], knowledge: Knowledge = NOTHING) -> list[Answer]:
+        """The best that it has, whether or not they would be suggested."""
+        return [p.answer for p in self._best(texts, knowledge, self.trained, lambda answer: answer)] if texts else []
 
-    def scores(self, labels: Sequence[Label]) -> dict[str, float]:
-        return self.kind.scores([label.answer for label in labels], self.answers([label.text for label in labels]))
+    def scores(self, labels: Sequence[Label], knowledge: Knowledge = NOTHING) -> dict[str, float]:
+        found = self.answers([label.text for label in labels], knowledge)
+        return self.kind.scores([label.answer for label in labels], found)
 
     def evaluate(self, labels: Sequence[Label]) -> float:
         return self.scores(labels)["score"]
@@ -74,33 +104,68 @@ class Learner:
         seen = {name for answer in answers for name in self.kind.labels_of(answer)}
         return [name for name in self.problem.labels if name not in seen]
 
-    def _train(self, model: Callable[[], Model], lesson: Lesson, pool: Sequence[Document]) -> bool:
+    def judgement(self) -> Snapshot:
+        """All that it has learned besides its model."""
+        facts = {"suggests": self.suggests, "checked_on": self.checked_on, "rejected": sorted(self.distrust.terms)}
+        facts["ignores_imported"] = self.distrust.imported
+        return Snapshot({"referee": self._referee.weights} if self._referee else {}, facts)
+
+    def restore(self, judgement: Snapshot, model: Snapshot | None) -> None:
+        facts, weights = judgement.facts, judgement.arrays.get("referee")
+        self.suggests, self.checked_on, self.trained = facts["suggests"], facts.get("checked_on", 0), model is not None
+        self.distrust = Distrust(frozenset(map(tuple, facts.get("rejected", ()))), facts.get("ignores_imported", False))
+        self._referee = None if weights is None else Referee(len(self.problem.labels), weights)
+        if model:
+            self.model.restore(model)
+
+    def _best(
+        self, texts: Sequence[str], knowledge: Knowledge, with_model: bool, trim: Callable[[Answer], Answer]
+    ) -> list[Prediction]:
+        """The model's own answer, unless a term or an imported prediction has a say."""
+        own = self.model.predict(texts) if with_model else [Prediction((), 0.0)] * len(texts)
+        own = [Prediction(trim(prediction.answer), prediction.confidence) for prediction in own]
+        if not (knowledge := self.distrust.applied(knowledge)).has_answers:
+            return own
+        if self._referee is None:
+            return [
+                p if p.answer else Prediction(knowledge.imported.get(t, ()), 0.0)
+                for p, t in zip(own, texts, strict=True)
+            ]
+        return self._panel(knowledge, with_model).best(texts, own, self._referee)
+
+    def _panel(self, knowledge: Knowledge, with_model: bool) -> Panel:
+        return Panel(self.problem, self.model if with_model else None, knowledge)
+
+    def _train(self, model: Callable[[], Model], lesson: Lesson, pool: Sequence[Document], thorough: bool) -> bool:
         # One seed for every round: the same start keeps the states close to those the filter learned on.
         seed, known = self.settings.seed, lesson.labels
-        labels = [
-            *known,
-            *(label for teacher in lesson.teachers for label in teacher.teach(model(), known, pool, seed)),
+        teachers = self.kind.teachers(self.problem, self.settings, lesson.knowledge)
+        if thorough and (known or teachers):
+            teachers = self.kind.with_self_training(teachers, self.settings)
+        taught = [
+            label for teacher in (*teachers, *lesson.teachers) for label in teacher.teach(model(), known, pool, seed)
         ]
-        if teachable := self.kind.can_learn(labels, model):
-            model().fit(labels, seed, pool)
+        if teachable := self.kind.can_learn([*known, *taught], model):
+            model().fit([*known, *taught], seed, pool)
         return teachable
 
-    def _worth_suggesting(self, lesson: Lesson, pool: Sequence[Document]) -> bool:
-        """By cross-validation. A model that has passed is checked again only while it rests on few labels."""
-        if self.settings.suggestions == "always":
+    def _check(self, lesson: Lesson, pool: Sequence[Document]) -> bool:
+        """Teach the referee by cross-validation. Returns whether the model's answers may be suggested at all."""
+        count, has_answers = len(lesson.labels), lesson.knowledge.has_answers
+        many = count > (_CHECKED_WITH_KNOWLEDGE if has_answers else _CHECKED_LABELS)
+        if many and self.suggests and self.checked_on <= count < _GROWTH * self.checked_on:
             return True
-        if (vouched := self.kind.vouches_for(self.model)) is not None:
-            return vouched
-        many = len(lesson.labels) > _CHECKED_LABELS
-        if self.suggests and many:
-            return True
-        if lesson.teachers and len(lesson.labels) < _FEWEST_CHECKED:
-            return len(lesson.told) >= _FEWEST_CHECKED
-        labels, expected, suggested = self.kind.stratified(lesson.labels), [], []
-        folds = [number % FOLDS for number in range(len(labels))]
-        for model, held in out_of_fold(
-            lambda rest: self.trial(Lesson(rest, lesson.teachers), pool), labels, folds, many
-        ):
-            expected += [label.answer for label in held]
-            suggested += [self.kind.shown(p.answer) for p in model.predict([label.text for label in held])]
-        return self.kind.saves_work(expected, suggested)
+        labels, judged = self.kind.stratified(lesson.labels), list[tuple[Answer, list[Proposal]]]()
+        for fold in range(min(count, 1 if many else FOLDS)):
+            held, rest = labels[fold::FOLDS], [x for place, x in enumerate(labels) if place % FOLDS != fold]
+            others = replace(lesson, labels=rest)
+            model = self.trial(others, [*pool, *(label.document for label in held)]) if self.trained else None
+            panel = Panel(self.problem, model, lesson.knowledge)
+            judged += zip([x.answer for x in held], panel.proposals([x.text for x in held]), strict=True)
+        self._referee = referee = Referee(len(self.problem.labels))
+        referee.learn([p for _, some in judged for p in some], [p.part in said for said, some in judged for p in some])
+        self.checked_on, panel = count, Panel(self.problem, None, NOTHING)
+        if count + len(lesson.told) < _FEWEST_ANSWERS:
+            return self.knows_more(replace(lesson, teachers=()))
+        shown = [panel.decide(some, referee, SHOWN).answer for _, some in judged]
+        return not self.kind.ignores_the_text([said for said, _ in judged], shown)

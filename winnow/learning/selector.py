@@ -1,22 +1,25 @@
 """From a learner's doubts to an order: score, shortlist, group."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from winnow.core.protocols import Grouper
-from winnow.core.types import Array, Document, Pick, Round
+from winnow.core.types import Answer, Array, Document, Pick, Round
 from winnow.kinds.base import Defaults
 from winnow.learning.learner import Learner, Lesson
-from winnow.selection import ordering
+from winnow.selection import ordering, seeking
 from winnow.selection.diverse import SPREADS, diverse_order
-from winnow.selection.pools import distinct_texts, fitting, weave, window
+from winnow.selection.pools import distinct_texts, fitting, shuffled, weave, window
 
-# While a label has no example, every third place explores. A label may simply not occur in the
-# data, so this ends after so many annotations for each label.
+# Every third place looks for labels with few examples. While one has none, every second does, or else every third is
+# diverse. A label may simply not occur in the data, so that ends after so many annotations for each label.
 _EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
+_LEARNED_TEXTS, _LEARNED_TOKENS = 4000, 100_000
 
 
 class Selector:
@@ -52,14 +55,20 @@ class Selector:
         if not learner.trained:
             return Round(tuple(self._diverse(candidates, size, seed)))
         sample = self._sample(candidates, size)
-        chosen = self._uncertain(sample, size, seed) if sample else []
-        if learner.missing_labels(lesson) and len(lesson.labels) < _EXPLORE_LABELS * len(learner.problem.labels):
-            exploring = self._diverse(candidates, size, seed)[: len(chosen) // (_EXPLORE_EVERY - 1)]
-            first: dict[int, Pick] = {}
-            for pick in weave(chosen, exploring, _EXPLORE_EVERY):
-                first.setdefault(pick.id, pick)
-            chosen = list(first.values())
+        chosen = self._uncertain(sample, lesson, size, seed) if sample else []
+        missing = learner.missing_labels(lesson)
+        is_missing = bool(missing) and len(lesson.labels) < _EXPLORE_LABELS * len(learner.problem.labels)
+        rare, unknown = self._rare(sample, lesson, missing, len(chosen))
+        chosen = _mixed(chosen, rare, _EXPLORE_EVERY - is_missing)
+        if is_missing and unknown:
+            chosen = _mixed(chosen, self._diverse(candidates, size, seed), _EXPLORE_EVERY)
         return Round(tuple(chosen[:size]), len(sample))
+
+    def encode_for_learning(self, pool: Sequence[Document]) -> None:
+        """A model with few labels learns from the pool too, as far as that is encoded."""
+        if not self._learner.kind.is_slow:
+            first = shuffled(distinct_texts(pool))[:_LEARNED_TEXTS]
+            self.encode_slice(first[: fitting([document.text for document in first], _LEARNED_TOKENS)])
 
     def encode_more(self, pool: Sequence[Document]) -> bool:
         """Encode one more slice of what the next round will score. Returns whether any is left."""
@@ -101,10 +110,39 @@ class Selector:
         later = set(waiting[affordable:])
         return [document for document in part if document.text not in later]
 
-    def _uncertain(self, sample: Sequence[Document], size: int, seed: int) -> list[Pick]:
+    def _rare(
+        self, sample: Sequence[Document], lesson: Lesson, missing: Sequence[str], size: int
+    ) -> tuple[list[Pick], bool]:
+        """The likeliest texts for labels with few examples, and whether the model knows nothing of a `missing` one."""
+        learner, labels = self._learner, self._learner.problem.labels
+        chances = learner.kind.label_chances(learner.model, [document.text for document in sample]) if sample else None
+        if chances is None:
+            return [], True
+        counts = Counter(name for label in lesson.labels for name in learner.kind.labels_of(label.answer))
+        rows = seeking.sought(chances, np.array([counts[name] for name in labels]), size)
+        unknown = any(not chances[:, labels.index(name)].any() for name in missing)
+        return [Pick(sample[row].id, "rare") for row in rows], unknown
+
+    def _disputed(self, texts: Sequence[str], imported: Mapping[str, Answer]) -> Array:
+        """Where the model and an imported prediction disagree. Two translations always do."""
+        if not imported or not self._learner.kind.has_labels:
+            return np.zeros(len(texts), bool)
+        pairs = zip(texts, self._learner.answers(texts), strict=True)
+        return np.array([text in imported and set(own) != set(imported[text]) for text, own in pairs])
+
+    def _uncertain(self, sample: Sequence[Document], lesson: Lesson, size: int, seed: int) -> list[Pick]:
+        imported = self._learner.distrust.applied(lesson.knowledge).imported
+        disputed = self._disputed([document.text for document in sample], imported)
+        ids = {sample[row].id for row in np.flatnonzero(disputed).tolist()}
+        picks = self._by_doubt(sample, disputed, size, seed)
+        return [replace(pick, reason="disputed") if pick.id in ids else pick for pick in picks]
+
+    def _by_doubt(self, sample: Sequence[Document], first: Array, size: int, seed: int) -> list[Pick]:
         texts = [document.text for document in sample]
         doubts = self._learner.model.uncertainty(texts, self.strategy, seed)
         worth = self._learner.kind.worth(doubts, texts, self.strategy, self._settings)
+        if first.any():
+            worth = worth + first * (np.ptp(worth[np.isfinite(worth)]) + 1)
         ranked, shortlisted = ordering.by_worth(sample, doubts, worth, self.strategy, self._settings, size)
         if self.filter == "none":
             return [Pick(document.id, "uncertain") for document in ranked[:size]]
@@ -117,3 +155,11 @@ class Selector:
             self.grouper.fit(texts, seed)
             self.filter_round = self.rounds
         return self.grouper.group(texts, clusters, seed)
+
+
+def _mixed(picks: Sequence[Pick], others: Sequence[Pick], every: int) -> list[Pick]:
+    """The `others` take one place in so many."""
+    first: dict[int, Pick] = {}
+    for pick in weave(picks, others[: len(picks) // max(every - 1, 1)], every):
+        first.setdefault(pick.id, pick)
+    return list(first.values())

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from winnow.core.text import count_tokens
 from winnow.core.types import Document, Resources, Round, Snapshot
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Learner, Lesson
 from winnow.learning.selector import Selector
 from winnow.models.encoders.language import is_foreign
-from winnow.models.encoders.store import FeatureStore
+from winnow.models.encoders.store import LARGER_ENCODER, FeatureStore, small_pool
 from winnow.settings import Settings
+
+_OUTGROWN = 4  # times a small pool: a model then gives the larger encoder up
 
 
 class Team:
@@ -31,6 +34,7 @@ class Team:
         self.learners = [Learner(problem, settings, resources, self.features) for problem in problems]
         self.lead = self.learners[0]
         self.selector = Selector(self.lead, encoding_budget, whole_pool)
+        self.may_take_larger = True  # of the encoders
 
     def run_round(self, lessons: Sequence[Lesson], pool: Sequence[Document], size: int) -> Round:
         self.fit(lessons, pool)
@@ -38,29 +42,32 @@ class Team:
 
     def fit(self, lessons: Sequence[Lesson], pool: Sequence[Document]) -> None:
         self.selector.rounds += 1
-        self._notice_language([*(label.text for label in lessons[0].labels), *(document.text for document in pool)])
+        texts = [*(label.text for label in lessons[0].labels), *(document.text for document in pool)]
+        self._choose_encoders(texts)
         if lessons[0].told:  # teachers can label only the texts that are encoded
             self.selector.encode_slice(pool)
+        elif lessons[0].labels or self.lead.knows_more(lessons[0]):
+            self.selector.encode_for_learning(pool)
         for learner, lesson in zip(self.learners, lessons, strict=True):
             learner.fit(lesson, pool)
 
     def snapshots(self) -> dict[str, Snapshot]:
         selector, parts = self.selector, {}
         shared = {"rounds": selector.rounds, "filter_round": selector.filter_round}
+        encoders = {"multilingual": self.features.multilingual, "larger": self.features.larger}
         for suffix, learner in self._by_suffix():
-            own = {"suggests": learner.suggests, "multilingual": self.features.multilingual}
-            parts[f"learner{suffix}"] = Snapshot({}, shared | own)
+            own = learner.judgement()
+            parts[f"learner{suffix}"] = Snapshot(own.arrays, {**shared, **encoders, **own.facts})
             if learner.trained:
                 parts[f"model{suffix}"] = learner.model.snapshot()
         return parts | ({} if selector.filter_round is None else {"filter": selector.grouper.snapshot()})
 
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
         shared = parts["learner"].facts
-        self.selector.rounds, self.features.multilingual = shared["rounds"], shared.get("multilingual", False)
+        self.selector.rounds = shared["rounds"]
+        self._use(shared.get("multilingual", False), shared.get("larger"))
         for suffix, learner in self._by_suffix():
-            learner.suggests, learner.trained = parts[f"learner{suffix}"].facts["suggests"], f"model{suffix}" in parts
-            if learner.trained:
-                learner.model.restore(parts[f"model{suffix}"])
+            learner.restore(parts[f"learner{suffix}"], parts.get(f"model{suffix}"))
         if "filter" in parts:
             self.selector.grouper.restore(parts["filter"])
             self.selector.filter_round = shared["filter_round"]
@@ -68,10 +75,20 @@ class Team:
     def _by_suffix(self) -> list[tuple[str, Learner]]:
         return [(str(number or ""), learner) for number, learner in enumerate(self.learners)]
 
-    def _notice_language(self, texts: Sequence[str]) -> None:
-        """Once multilingual, it stays so: a mixed pool must not flip between encoders."""
-        if not (self.features.multilingual or self.settings.encoder or self.lead.kind.is_slow) and is_foreign(texts):
-            self.features.multilingual, self.selector.filter_round = True, None
+    def _choose_encoders(self, texts: Sequence[str]) -> None:
+        """A project must not flip between them. It stays multilingual, and a model takes the larger only when new."""
+        if self.settings.encoder or self.lead.kind.is_slow:
+            return
+        multilingual, tokens = self.features.multilingual or is_foreign(texts), sum(map(count_tokens, texts))
+        larger = LARGER_ENCODER if self.may_take_larger and not self.lead.trained else self.features.larger
+        affordable = tokens < small_pool() * (_OUTGROWN if self.lead.trained else 1)
+        self._use(
+            multilingual, larger if affordable and not multilingual and self.settings.model == "default" else None
+        )
+
+    def _use(self, multilingual: bool, larger: str | None) -> None:
+        if (multilingual, larger) != (self.features.multilingual, self.features.larger):
+            self.features.multilingual, self.features.larger, self.selector.filter_round = multilingual, larger, None
             vars(self.selector).pop("grouper", None)
             for learner in self.learners:
                 vars(learner).pop("model", None)

@@ -36,9 +36,14 @@ def fitting(texts: Sequence[str], budget: float) -> int:
     return min(len(texts), 1 + int(np.searchsorted(np.cumsum([count_tokens(text) for text in texts]), budget)))
 
 
+def shuffled(pool: Iterable[Document]) -> list[Document]:
+    """Two texts keep their order, whatever else joins or leaves the pool."""
+    return sorted(pool, key=lambda example: text_key(example.text))
+
+
 def window(pool: Sequence[Document], turn: int, most_texts: float, most_tokens: float) -> list[Document]:
     """One of the equal, unbiased parts that `pool` must be cut into to stay within the limits."""
     tokens = sum(count_tokens(example.text) for example in pool)
     parts = max(1, min(math.ceil(max(len(pool) / most_texts, tokens / most_tokens)), len(pool)))
-    shuffled, part = sorted(pool, key=lambda example: text_key(example.text)), turn % parts
-    return shuffled[part * len(pool) // parts : (part + 1) * len(pool) // parts]
+    part = turn % parts
+    return shuffled(pool)[part * len(pool) // parts : (part + 1) * len(pool) // parts]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from winnow.core.types import Array
+from winnow.core.types import Answer, Array
 
 TARGET_SHARE = 0.99
 
@@ -21,12 +21,27 @@ class Point:
     chrf: float | None = None
 
 
+@dataclass
+class Suggestions:
+    """What annotators were shown in a project's first tasks."""
+
+    tasks: int = 0  # that were not blind
+    suggested: int = 0  # of those, the ones with a suggestion
+    shown: int = 0  # spans or classes
+    right: int = 0
+
+    def count(self, suggestion: Answer, truth: Answer) -> None:
+        self.tasks, self.suggested = self.tasks + 1, self.suggested + bool(suggestion)
+        self.shown, self.right = self.shown + len(suggestion), self.right + len(set(suggestion) & set(truth))
+
+
 @dataclass(frozen=True)
 class Run:
     method: str
     seed: int
     curve: Sequence[Point]
     chosen: Sequence[int] = field(default=(), compare=False)  # ids, in the order of labelling
+    suggestions: Suggestions | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +71,11 @@ class Study:
         return crossing(self.curves(method).mean(axis=0), self.target)
 
     def to_json(self) -> dict[str, Any]:
-        runs = [{"method": r.method, "seed": r.seed, "curve": [*map(_as_json, r.curve)]} for r in self.runs]
+        runs = [
+            {"method": run.method, "seed": run.seed, "curve": [*map(_as_json, run.curve)]}
+            | ({"suggestions": asdict(run.suggestions)} if run.suggestions else {})
+            for run in self.runs
+        ]
         pool = {"examples": self.examples, "tokens": self.tokens}
         return {"metric": self.metric, "full": self.full, "pool": pool, "runs": runs}
 

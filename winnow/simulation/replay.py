@@ -1,23 +1,27 @@
 """A simulated annotator who labels whatever each round asks for."""
 
+import itertools
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 from winnow.core import storage
+from winnow.core.knowledge import NOTHING, Knowledge
 from winnow.core.text import count_tokens, digest
 from winnow.core.types import Document, Label, Resources, Snapshot, WinnowError
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
+from winnow.models.encoders.store import small_pool
 from winnow.settings import Settings
-from winnow.simulation.curves import Point, Run, Study
+from winnow.simulation.curves import Point, Run, Study, Suggestions
 from winnow.simulation.judge import BlindJudge, ask_phrases
+from winnow.simulation.shipped import ShippedLoop, marks_up_to
 
 # Up to each share of the pool, the step as a share of it. Curves flatten, so later steps are longer.
 _STEPS = ((0.24, 0.02), (0.4, 0.04), (1.0, 0.1))
@@ -66,12 +70,26 @@ class Replay:
     batch: int | None = None
     phrase_budget: int = 400
     start: int = 0  # random examples that every method of a seed begins with, as in the paper
+    knowledge: Knowledge = NOTHING
 
     def study(self, methods: Sequence[str], seeds: Sequence[int], until: float) -> Study:
         if "phrases" in methods and not self.problem.kind.takes_phrases:
             raise WinnowError("The method phrases is for classification. Give a table of labels and texts.")
         runs = [self.run(method, seed, until) for method in methods for seed in seeds]
         return self.summary(runs, seeds)
+
+    def first_labels(self, methods: Sequence[str], seeds: Sequence[int], last: int) -> Study:
+        """The loop as it ships. A run is kept when it has ended."""
+        runs = []
+        for method, seed in itertools.product(methods, seeds):
+            settings = method_settings(method, self.settings).changed(seed=seed)
+            path = self._checkpoint(["shipped", settings.model_dump(exclude_defaults=True), last], ".json")
+            if (saved := storage.read_json(path)) is None:
+                loop = ShippedLoop(self.problem, self.pool, settings, self._reporting(method, seed), self.knowledge)
+                storage.write_json(path, saved := asdict(loop.run(self.test, marks_up_to(last))))
+            curve = [Point(*point) for point in zip(saved["marks"], saved["words"], saved["scores"], strict=True)]
+            runs.append(Run(method, seed, curve, saved["chosen"], Suggestions(**saved["suggestions"])))
+        return self.summary(runs, seeds[:1])
 
     def summary(self, runs: Sequence[Run], seeds: Sequence[int]) -> Study:
         """The runs beside the score with every label, averaged over `seeds`."""
@@ -89,8 +107,8 @@ class Replay:
         saved = storage.read_json(path)
         if saved is None:
             team = self.team(self.settings, seed, f"{name} ({len(labelled):,} labels)")
-            team.fit([Lesson(labelled)], self.documents)
-            saved = {"score": team.lead.evaluate(self.test)}
+            team.fit([self._lesson(labelled)], self.documents)
+            saved = team.lead.scores(self.test, self.knowledge)
             storage.write_json(path, saved)
         return saved["score"]
 
@@ -148,12 +166,12 @@ class Replay:
             if len(curve) < len(sizes):
                 team.restore(saved)
         elif not self.start:
-            team.fit([Lesson([])], self.documents)  # a pretrained translator has its doubts before any label
+            team.fit([self._lesson([])], self.documents)  # a pretrained translator has its doubts before any label
             team.selector.rounds = 0
         for size, path in zip(sizes[len(curve) :], paths[len(curve) :], strict=True):
             labelled += [by_id[number] for number in self._ask(team, labelled, size - len(labelled))]
-            team.fit([Lesson(labelled)], self.documents)
-            curve.append(_point(labelled, **team.lead.scores(self.test)))
+            team.fit([self._lesson(labelled)], self.documents)
+            curve.append(_point(labelled, **team.lead.scores(self.test, self.knowledge)))
             self.resources.progress(f"{method}, seed {seed}: {curve[-1].score:.1f} at {size:,} of {sizes[-1]:,} labels")
             progress = {"chosen": [e.id for e in labelled], "curve": [astuple(point) for point in curve]}
             storage.write_snapshots(path, team.snapshots() | {"run": Snapshot({}, progress)})
@@ -164,15 +182,18 @@ class Replay:
             return [example.id for example in self._shuffled(team.settings.seed)[:count]]
         done = {example.id for example in labelled}
         unlabelled = [document for document in self.documents if document.id not in done]
-        picked = [pick.id for pick in team.selector.choose(Lesson(labelled), unlabelled, count).picks]
+        picked = [pick.id for pick in team.selector.choose(self._lesson(labelled), unlabelled, count).picks]
         # A round never asks for a text twice, so the last rounds of a whole pool are filled with repeats.
         return list(dict.fromkeys([*picked, *(example.id for example in unlabelled)]))[:count]
 
     def team(self, settings: Settings, seed: int, name: str = "default") -> Team:
-        resources = replace(
-            self.resources, progress=lambda text: self.resources.progress(f"{name}, seed {seed}: {text}")
-        )
-        return Team([self.problem], settings.changed(seed=seed, suggestions="never"), resources)
+        return Team([self.problem], settings.changed(seed=seed, suggestions="never"), self._reporting(name, seed))
+
+    def _reporting(self, name: str, seed: int) -> Resources:
+        return replace(self.resources, progress=lambda text: self.resources.progress(f"{name}, seed {seed}: {text}"))
+
+    def _lesson(self, labelled: Sequence[Label]) -> Lesson:
+        return Lesson(labelled, knowledge=self.knowledge)
 
     @cached_property
     def documents(self) -> list[Document]:
@@ -182,7 +203,9 @@ class Replay:
     def _identity(self) -> str:
         pairs, vectors = self.resources.pairs, self.resources.vectors
         data = (source_digest(), self.problem, list(self.pool), list(self.test), pairs, vectors and vectors[1].sum())
-        return digest(repr((data, self.resources.parallel))).hex()
+        known, texts = self.knowledge, [label.text for label in [*self.pool, *self.test]]
+        told = known.names, known.descriptions, known.imported, known.terms and [*map(known.terms.matches, texts)]
+        return digest(repr((data, self.resources.parallel, told, small_pool()))).hex()
 
     def _checkpoint(self, key: object, suffix: str) -> Path:
         return self.checkpoints / self._identity / (digest(json.dumps(key)).hex() + suffix)

@@ -1,11 +1,13 @@
 """A study as a table, a sentence and a plot."""
 
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 
 from winnow.core.types import Array
 from winnow.simulation.curves import Study
+from winnow.simulation.shipped import WATCHED
 
 
 def mean_and_spread(scores: Array) -> str:
@@ -51,6 +53,25 @@ def verdict(study: Study) -> str:
             examples, _, score = study.curves(method).mean(axis=0)[-1]
             clauses.append(f"{method} was still short at {examples:,.0f} labels ({score:.1f})")
     return f"To reach 99% of the full {study.metric} ({study.target:.1f} of {study.full:.1f}), {'; '.join(clauses)}."
+
+
+def early_verdict(study: Study) -> list[str]:
+    """For runs of the loop as it ships: where each method ended, and what it suggested on the way."""
+    sentences = []
+    for method in study.methods:
+        examples, _, score = study.curves(method).mean(axis=0)[-1]
+        counts = [astuple(run.suggestions) for run in study.runs if run.method == method and run.suggestions]
+        tasks, suggested, shown, right = np.sum(counts, axis=0)
+        seen = (
+            f"{suggested / tasks:.0%} came with a suggestion, and {right / shown:.0%} of what was shown was right"
+            if shown
+            else "none came with a suggestion"
+        )
+        sentences.append(
+            f"{method}: {study.metric} {score:.1f} after {examples:,.0f} labels. "
+            f"Of the first {min(WATCHED, examples):,.0f} tasks, blind ones aside, {seen}."
+        )
+    return sentences
 
 
 def plot(studies: dict[str, Study], path: Path) -> None:

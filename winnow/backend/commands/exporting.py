@@ -43,11 +43,12 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
             draft.mkdir()
             if all_labels or fine_tune:
                 learner, count, tuned = _retrained(folder, learner, control, fine_tune, draft)
-            portable.save(draft, control, learner.settings, learner.model, progress)
+            companion = control.kind.companion(learner.features)
+            portable.save(draft, control, learner.settings, learner.model, progress, companion)
             (draft / "label_config.xml").write_text(config, "utf-8", "replace")
             untuned = team.settings.changed(model=learner.settings.model)
             base = control.kind.download(untuned, team.features) if tuned else learner.model.pretrained
-            card = model_card(status, control, base, count, all_labels or fine_tune, tuned)
+            card = model_card(status, control, base, count, all_labels or fine_tune, tuned, companion)
             (draft / "README.md").write_text(card, "utf-8", "replace")
             draft.replace(target.absolute())
     except OSError as error:
@@ -65,8 +66,9 @@ def _retrained(
     tuning = control.problem, last.settings, lesson.labels, last.features, draft / portable.PRETRAINED
     tuned = control.kind.tuned(*tuning) if fine_tune and lesson.labels else None
     settings = (tuned or last.settings).changed(suggestions="never")
-    resources = replace(last.resources, cache=None) if tuned else last.resources
+    resources = replace(last.resources, cache=draft.parent / "features") if tuned else last.resources
     team = Team([control.problem], settings, resources, multilingual=last.features.multilingual)
+    team.may_take_larger = bool(last.features.larger)
     team.fit([lesson], pool)
     if not team.lead.trained:
         raise WinnowError("The project no longer has enough annotations to train on. Export without options.")

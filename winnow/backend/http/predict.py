@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from winnow.backend.environment import Environment
+from winnow.backend.project.knowledge import stored_knowledge
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.model_store import load_team
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.url_texts import UrlTexts
 from winnow.core.types import silent
 from winnow.formats.studio.config import served_control
+from winnow.formats.studio.imported import read_imported
 from winnow.formats.studio.results import write_result
 from winnow.learning.learner import Learner
 
@@ -32,7 +35,7 @@ def retrieve(
     deadline = time.monotonic() + _SECONDS
     entries: list[Any] = [[] for _ in tasks]
     learner = _learner(folder, folder.model_path.stat().st_mtime_ns)
-    if learner is None or not learner.trained or not config:
+    if learner is None or not config:
         return entries
     control = served_control(config, learner.settings)
     if control.label_field:
@@ -40,6 +43,8 @@ def retrieve(
     control = control.fetching(UrlTexts(environment, LabelStudio.of(environment), folder.path))
     if control.problem != learner.problem:
         return entries
+    settings = folder.settings()
+    knowledge = stored_knowledge(folder, control, settings)
     evaluation = folder.manifest().evaluation
     wanted = [
         place
@@ -52,7 +57,9 @@ def retrieve(
             break
         places = wanted[first : first + _CHUNK]
         texts = [control.source.text_of(tasks[place]["data"]) for place in places]
-        for place, text, prediction in zip(places, texts, learner.suggest(texts), strict=True):
+        imported = read_imported(({"id": 0, **tasks[place]} for place in places), control, settings.prelabels).answers
+        suggested = learner.suggest(texts, replace(knowledge, imported=imported))
+        for place, text, prediction in zip(places, texts, suggested, strict=True):
             if control.source.by_url and not text:
                 continue
             result = write_result(prediction.answer, text, control, tasks[place]["data"])

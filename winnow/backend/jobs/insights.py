@@ -1,11 +1,12 @@
 """What a round finds out besides the order: how good the model is, when to stop, and which annotations to doubt."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.state.records import Advice, Findings
-from winnow.learning.learner import Learner, Lesson
+from winnow.learning.learner import Learner
 from winnow.quality import stopping
 from winnow.quality.disputes import find_disputes
 
@@ -55,7 +56,7 @@ class Insights:
         lesson, pool, digests = self._labels.lesson(), self._labels.teachable(), self._labels.digests
         with while_training:
             found = find_disputes(
-                self._kind, lambda rest: learner.trial(Lesson(rest, lesson.teachers), pool), lesson.labels
+                self._kind, lambda rest: learner.trial(replace(lesson, labels=rest), pool), lesson.labels
             )
         self._findings.disputes = [
             (label.id, digests[label.id], self._kind.to_plain(other.answer), other.confidence)

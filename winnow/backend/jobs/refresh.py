@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 _LOCK_WAIT = 2.0
 _CONNECTION_CHECK_SECONDS = 25.0
 _WAVE_OVERLAP = 15  # phrases still open when the next wave is added, so that nobody runs out
+_FEW_LABELS, _TELLING_POOL = 150, 3000
 _RETRY_SECONDS = 20.0  # after a failed round, so that each Submit does not start another
 
 
@@ -131,8 +132,8 @@ class _Refresh:
         intact = self._queue.publisher.is_intact()
         if intact:
             self._queue.publisher.retake()
-        if self._manifest.queue.version is None and not self._mirror.complete and self._labels.training():
-            self._queue.refill()  # in a large project, Label Studio is slow enough without waiting for a model too
+        if self._manifest.queue.version is None and self._first_round_is_slow():
+            self._queue.refill()
         version = self._manifest.queue.version
         healthy = not self._round_is_due() or self._attempt(self._round)
         if not healthy:
@@ -141,8 +142,14 @@ class _Refresh:
         again = healthy and self._round_is_due()  # enough was labelled during the round
         if again or (healthy and self._attempt(self._use_quiet_moment)):
             self._journal.update(error=None)
-            return again or self._manifest.encoding
+            return again or self._manifest.encoding or self._visit.folder.training_request() != self._visit.request
         return False
+
+    def _first_round_is_slow(self) -> bool:
+        """Then the first queue does not wait for a download, or for a model while a large project is read."""
+        if self._labels.training():
+            return not self._mirror.complete or not self._labels.control.kind.is_slow
+        return self._queue.untrained_team().lead.knows_more(self._labels.lesson())
 
     def _tend(self) -> None:
         """While the job's own thread trains. Without a queue yet, the round's is worth waiting for."""
@@ -156,7 +163,7 @@ class _Refresh:
         new_phrases = any(phrase.id not in manifest.learned for phrase in labels.phrases.answered)
         return (
             (self._served, self._visit.request) != (manifest.served, manifest.request)
-            or labels.given_digest != manifest.given
+            or labels.given.digest != manifest.given
             or (labels.predictions.complete and labels.predictions.digest != manifest.imported)
             or not labels.until_round
             or (new_phrases and not labels.phrases.waiting)
@@ -187,6 +194,9 @@ class _Refresh:
         team.selector.rounds = manifest.rounds
         candidates, pool = self._queue.candidates(), self._labels.teachable()
         learner, training = team.lead, candidates.lesson.labels
+        known = self._labels.given.digest, self._labels.predictions.digest
+        if known != (manifest.given, manifest.imported):
+            learner.checked_on = 0
         with meanwhile(self._tend):
             team.fit([candidates.lesson], pool)
             chosen = self._queue.choose(team, candidates)
@@ -202,13 +212,14 @@ class _Refresh:
                 seconds=round(time.time() - started, 2),
                 labels=len(training),
                 trained=learner.trained,
-                suggestions=learner.suggests,
+                suggestions=learner.suggests
+                or (candidates.lesson.knowledge.has_answers and visit.settings.suggestions != "never"),
                 scored=chosen.scored,
                 **scores,
             )
         )
         manifest.served, manifest.request, manifest.learned = self._served, visit.request, answers
-        manifest.given, manifest.imported = self._labels.given_digest, self._labels.predictions.digest
+        manifest.given, manifest.imported = known
         manifest.encoding = True
         logger.info("Project %d: round %d is live, from %d labels", visit.id, team.selector.rounds, len(training))
         self._tidy()
@@ -236,7 +247,24 @@ class _Refresh:
             visit.state.commit()  # so that a kill does not bring the same work back at once
             self._insights.find_disputes(team.lead, meanwhile(self._tend))
             self._report()
-        manifest.encoding = bool(team and manifest.encoding and team.selector.encode_more(self._labels.pool()))
+        if team and manifest.encoding:
+            manifest.encoding = team.selector.encode_more(self._labels.pool())
+            if not manifest.encoding and self._saw_too_little():
+                visit.folder.request_training()
+        manifest.encoding &= team is not None
+
+    def _saw_too_little(self) -> bool:
+        """A model with few labels leans on the pool, so it gets one more round when that is encoded."""
+        last, *before = self._manifest.history[:-3:-1]
+        is_repeat = bool(before) and before[0].labels == last.labels and before[0].trained
+        in_reach = min(len(self._labels.pool()), _TELLING_POOL)
+        return (
+            last.trained
+            and last.labels < _FEW_LABELS
+            and not is_repeat
+            and 0 < last.scored < in_reach / 2
+            and not self._labels.control.kind.is_slow
+        )
 
     def _read_more(self) -> bool:
         """The rest of a large pool, or of its files. When all is there, a round draws on the whole."""

@@ -19,7 +19,7 @@ from winnow.settings import KNOWLEDGE_FILES, Settings
 @dataclass(frozen=True)
 class ProjectKnowledge:
     knowledge: Knowledge
-    digest: str  # of what is in use; empty if nothing is known
+    digest: str | None  # of what is in use; None if nothing is known, as in a manifest from before anything could be
     file_problems: list[str]
 
     @property
@@ -73,7 +73,7 @@ def _gathered(folder: ProjectFolder, control: Control, settings: Settings, keep:
             folder.keep_last_good(key, good)
     knowledge, terms = assembled(control, files), texts.get("terms")
     known = [knowledge.names, knowledge.descriptions, terms and digest(terms).hex()]
-    return ProjectKnowledge(knowledge, json_digest(known) if any(known) else "", problems)
+    return ProjectKnowledge(knowledge, json_digest(known) if any(known) else None, problems)
 
 
 def _read(folder: ProjectFolder, key: str, path: Path, control: Control, settings: Settings) -> tuple[str, Any]:

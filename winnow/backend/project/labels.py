@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from winnow.backend.project.knowledge import project_knowledge
 from winnow.backend.project.phrase_project import PhraseProject
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.records import Draw
@@ -44,9 +45,7 @@ class ProjectLabels:
         if control.label_field:
             self.control = self.control.with_labels_of([*self.mirror.tasks(True), *self.mirror.tasks(False)])
         # Names, descriptions and terms. Unlike `knowledge`, these cost nothing to look at.
-        self.given = Knowledge()
-        self.given_problems: list[str] = []
-        self.given_digest: str | None = None  # None while there is nothing, as in a manifest from before there could be
+        self.given = project_knowledge(visit, self.control)
         self._phrase_project = PhraseProject(visit, self.control)
         self._read(changed=True)
 
@@ -140,7 +139,7 @@ class ProjectLabels:
     @property
     def knowledge(self) -> Knowledge:
         """With the predictions of the evaluation tasks too."""
-        return replace(self.given, imported=self.read_imported().answers)
+        return replace(self.given.knowledge, imported=self.read_imported().answers)
 
     def read_imported(self) -> Imported:
         """Once for all the steps of a refresh, and only if one needs them: there may be one for every task."""

@@ -1,7 +1,7 @@
 """What goes into a project's queue, and when it needs more."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from winnow.backend.project.labels import ProjectLabels
@@ -9,15 +9,15 @@ from winnow.backend.project.visit import Visit
 from winnow.backend.queue.ledger import Ledger
 from winnow.backend.queue.publisher import Publisher
 from winnow.backend.state import model_store
-from winnow.backend.state.records import Manifest
 from winnow.backend.studio.client import LabelStudioError
-from winnow.core.types import Document, Pick, Round, WinnowError
+from winnow.core.types import Document, Resources, Round, WinnowError
 from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
 from winnow.learning.learner import Lesson
+from winnow.learning.queueing import arrange
 from winnow.learning.team import Team
-from winnow.quality.evaluation import EVERY
-from winnow.selection.pools import distinct_texts, fitting, weave
+from winnow.selection.pools import distinct_texts, fitting
+from winnow.settings import LSTM, Settings
 
 logger = logging.getLogger(__name__)
 _FEWEST_QUEUED = 10
@@ -69,12 +69,16 @@ class QueueKeeper:
         )
         return low or self.ledger.is_outdated(waiting)
 
+    def untrained_team(self) -> Team:
+        """One that needs no file and no download: the last resort for keeping a queue filled."""
+        settings = Settings(translator=LSTM, suggestions=self._settings.suggestions)
+        return Team([self._control.problem], settings, Resources(self._visit.folder.features))
+
     def refill(self) -> None:
         """With the last good model or, if that cannot run, with none: the queue must not run dry."""
         if self._labels.has_outgrown_evaluation:  # the draw below hides that the score is no longer the pool's
             self._visit.folder.request_training()
-        candidates = self.candidates()
-        fallback = model_store.untrained_team(self._visit.folder, self._control.problem)
+        candidates, fallback = self.candidates(), self.untrained_team()
         try:
             saved = model_store.load_team(self._visit.folder, self._visit.progress)
             team = saved if saved is not None and saved.lead.problem == self._control.problem else fallback
@@ -98,12 +102,14 @@ class QueueKeeper:
         untouched = read_tasks(self._mirror.by_id(wanted), self._control).pool
         free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
         labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
-        picks = _arrange(self._manifest, chosen, front, back, free, labelled, size, exhausted_at is not None)
+        evaluation, is_last = self._manifest.evaluation, exhausted_at is not None
+        picks = arrange(chosen, evaluation, queue.reasons, (front, back), free, labelled, size, is_last)
         data = {task["id"]: task["data"] for task in self._mirror.by_id(pick.id for pick in picks)}
         # A second annotator would be shown what the model learned from the first.
         blind = {*self._manifest.evaluation, *(example.id for example in self._labels.annotated.labelled)}
         texts = {pick.id: self._control.source.text_of(data[pick.id]) for pick in picks if pick.id not in blind}
-        answers = {task: p.answer for task, p in zip(texts, team.lead.suggest(list(texts.values())), strict=True)}
+        suggested = team.lead.suggest(list(texts.values()), candidates.lesson.knowledge)
+        answers = {task: suggestion.answer for task, suggestion in zip(texts, suggested, strict=True)}
         results = {task: write_result(answers[task], text, self._control, data[task]) for task, text in texts.items()}
         shown = answers if self._visit.prelabelling else {}
         if picks and not self.publisher.publish(picks, results):
@@ -116,31 +122,3 @@ class QueueKeeper:
         self.ledger.offer(picks, texts, shown)
         queue.exhausted_at, queue.kept_first = exhausted_at, len(front)
         queue.refill_at = min(len(self.publisher.waiting()), self._settings.queue_size) // 2
-
-
-def _arrange(
-    manifest: Manifest,
-    chosen: Round,
-    front: Sequence[int],
-    back: Sequence[int],
-    free: Collection[int],
-    labelled: int,
-    size: int,
-    is_last: bool,
-) -> list[Pick]:
-    """`front`, then the picks with an evaluation task in every tenth place, then `back`.
-
-    Places are counted from the project's first annotation, so the share holds however often the
-    queue is replaced.
-    """
-    wanted = set(free) - set(front)
-    fresh = [pick for pick in chosen.picks if pick.id in wanted]
-    evaluation = [Pick(task, "evaluation") for task in manifest.evaluation if task in wanted]
-    if fresh and len(chosen.picks) < size:  # a short queue must not end in a run of evaluation tasks
-        size = max(len(fresh) * EVERY // (EVERY - 1) + 1, size * is_last)
-    first = (-1 - labelled - len(front)) % EVERY
-    middle = weave(fresh, evaluation, EVERY, first)[:size]
-    reasons = manifest.queue.reasons | {pick.id: pick.reason for pick in middle}
-    order = dict.fromkeys([*front, *(pick.id for pick in middle), *back])
-    alike = {pick.id: pick.alike for pick in chosen.picks}
-    return [Pick(task, reasons[task], alike.get(task, ())) for task in order]

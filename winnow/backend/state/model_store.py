@@ -6,14 +6,14 @@ from winnow.backend.state.folder import ProjectFolder, with_local_files
 from winnow.backend.state.records import Recipe
 from winnow.core import storage
 from winnow.core.text import json_digest
-from winnow.core.types import Progress, Resources, Snapshot
+from winnow.core.types import Progress, Snapshot
 from winnow.formats.files.resources import load_resources
 from winnow.kinds import KINDS
 from winnow.kinds.base import Problem
 from winnow.learning.team import Team
 from winnow.models.encoders import hub
 from winnow.models.translation.languages import T5
-from winnow.settings import LSTM, Settings, parse_settings
+from winnow.settings import Settings, parse_settings
 
 # Tokens that are encoded in one go: a few seconds' work, so that no round waits for the whole pool.
 _ENCODING_SLICE = 6000
@@ -31,11 +31,6 @@ def new_team(folder: ProjectFolder, problem: Problem, settings: Settings, progre
     located = with_local_files(settings, folder.state)
     resources = load_resources(located, folder.features, progress)
     return Team([problem], located, resources, _ENCODING_SLICE, multilingual=was_multilingual(folder))
-
-
-def untrained_team(folder: ProjectFolder, problem: Problem) -> Team:
-    """One that needs no file and no download: the last resort for keeping a queue filled."""
-    return Team([problem], Settings(translator=LSTM), Resources(folder.features))
 
 
 def save_team(folder: ProjectFolder, team: Team, settings: Settings) -> None:
@@ -63,7 +58,7 @@ def resume(folder: ProjectFolder, problem: Problem, settings: Settings, progress
     if (made := _made_under(folder)) and shape(*made) == shape(problem, settings):
         same_filter = all(getattr(made[1], key) == getattr(settings, key) for key in _SHAPE_THE_FILTER)
         if team := _restored(new_team(folder, problem, settings, progress), folder, same_filter):
-            team.lead.suggests &= made[1].suggestions == settings.suggestions
+            team.lead.suggests &= made[1].suggestions == settings.suggestions  # so that it is checked again
             return team
     return new_team(folder, problem, settings, progress)
 

@@ -22,7 +22,15 @@ def _code(name: str) -> str:
     return f"`{name}`" if re.fullmatch(r"[\w./ -]+", name) else _text(name)
 
 
-def model_card(status: Report, control: Control, base: str | None, count: int, retrained: bool, tuned: bool) -> str:
+def model_card(
+    status: Report,
+    control: Control,
+    base: str | None,
+    count: int,
+    retrained: bool,
+    tuned: bool,
+    companion: str | None = None,
+) -> str:
     last, kind = status.last, control.kind
     quality = "Not measured: too few of the project's randomly drawn tasks were labelled."
     if last and last.interval:
@@ -38,6 +46,7 @@ def model_card(status: Report, control: Control, base: str | None, count: int, r
     name = Path(base).name if base and Path(base).is_absolute() else base
     tuning = ", fine-tuned" * tuned
     origin = f"{_code(name)}{tuning}. Its licence applies to `pretrained/`." if name else "Nothing pretrained."
+    origin += f" Beside it stands {_code(companion)}, whose licence applies to `companion/`." if companion else ""
     counts = ", ".join(f"{_text(label)} {number:,}" for label, number in status.label_counts.items())
     return f"""# {_text(str(status.title))}
 

@@ -17,6 +17,8 @@ from winnow.backend.studio.client import data_page
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 420, 210, 34, 22, 10, 36
 _REASONS = {
     "uncertain": "The model is unsure of it",
+    "disputed": "The model and the imported prediction disagree",
+    "rare": "It may have a class with few examples",
     "diverse": "It is unlike the others",
     "random": "Random order",
     "evaluation": "Drawn at random, to measure quality",

@@ -14,13 +14,15 @@ from winnow.backend.state.facts import (
     Excerpt,
     ImportedPredictions,
     PhraseCounts,
+    RejectedTerm,
     Summary,
     Upcoming,
 )
 from winnow.backend.state.records import Findings
-from winnow.backend.status.agreement import blind_check, rejected_terms
+from winnow.backend.status.agreement import blind_check
 from winnow.core.text import excerpt
 from winnow.formats.studio.authors import submitted_by_people
+from winnow.learning.vetting import rejections
 
 _LISTED = 10
 
@@ -34,6 +36,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     without_text = earlier.without_text if labels.without_text is None else labels.without_text
     half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
     contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
+    rejected = rejections(control.kind, annotated.labelled, labels.given.knowledge.terms)
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
         asked=len(labels.phrases.asked),
@@ -70,7 +73,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         contradictions=contradictions[:_LISTED],
         contradiction_count=len(contradictions),
         imported=_imported(labels, earlier),
-        rejected_terms=rejected_terms(control.kind, annotated.labelled, labels.given.terms)[:_LISTED],
+        rejected_terms=[RejectedTerm(**one._asdict()) for one in rejected[:_LISTED]],
         waiting=waiting,
         without_text=without_text,
         unread_texts=list(control.around.unread),
@@ -78,7 +81,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         stand_in=model_store.stands_in_for_marian(visit.folder, visit.settings),
         bypassed=queue.ledger.queue_is_bypassed,
         evaluation_size=visit.settings.evaluation_size,
-        knowledge_problems=[*labels.given_problems, *filter(None, [labels.predictions.problem])],
+        knowledge_problems=[*labels.given.problems, *filter(None, [labels.predictions.problem])],
         reading_predictions=not labels.predictions.complete,
         imported_from=labels.predictions.digest if labels.imported else earlier.imported_from,
     )

@@ -1,54 +1,72 @@
-"""Logistic regression whose bias suits texts that it has not seen."""
-
-import warnings
+"""Logistic regression on top of what is believed already, and a bias that suits texts that it has not seen."""
 
 import numpy as np
-from scipy import sparse
-from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+import torch
+from scipy.special import expit, log_expit, log_softmax, softmax
 
 from winnow.core.types import Array
+from winnow.models.classification.rows import Rows
 
-NEVER = -30  # the score of a class without an example
+NEVER = -30  # the score of a class that nothing is known of
 # At 0 the classes count as equally common, and at 1/2 as common as among the labels. Neither is known
 # of the pool, because the texts that get labelled are no fair sample of it.
 _TRUST_IN_SHARES = 1 / 3
+_ITERATIONS = 40  # the ranking has settled long before the loss
 
 
-def fit_logistic(features: sparse.csr_matrix, targets: Array, weights: Array, classes: int, memorised: float) -> Array:
-    """Weights with the bias as their last row, (features + 1, classes). A class with no example is never chosen.
+def chances_of(scores: Array, each: bool) -> Array:
+    """With `each`, a text may have any number of the classes."""
+    return expit(scores) if each else softmax(scores, axis=1)
 
-    With few texts and many features, a fit explains each text by words of its own. New texts lack those, so
-    the fitted bias would give them all the commonest class. It is set from the scores that the texts would get
-    if each were left out. `memorised` is how much of a text's pull on its own score no other text would
-    make up for; at 0 the bias stays as fitted.
-    """
-    fitted, (present, targets) = np.zeros((features.shape[1] + 1, classes)), np.unique(targets, return_inverse=True)
-    fitted[-1, np.setdiff1d(np.arange(classes), present)] = NEVER
-    if len(present) > 1 and features.shape[1]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # the ranking has settled long before
-            warnings.filterwarnings("ignore", "The number of unique classes")  # many classes with one label each
-            model = LogisticRegression(max_iter=60, tol=1e-4).fit(features, targets, sample_weight=weights)
-        rows = np.vstack([model.coef_.T, model.intercept_])
-        rows = np.hstack([-rows / 2, rows / 2]) if len(present) == 2 else rows
-        if memorised:
-            scores, truth = features @ rows[:-1] + rows[-1], np.eye(len(present), dtype=bool)[targets]
-            rows[-1] += _fair_shift(scores - memorised * _own_pull(features, scores, truth, weights), truth)
-        fitted[:, present] = rows
+
+def loss_of(scores: Array, truth: Array, each: bool) -> Array:
+    """One number a text."""
+    if each:
+        return -(truth * log_expit(scores) + (1 - truth) * log_expit(-scores)).sum(axis=1)
+    return -(truth * log_softmax(scores, axis=1)).sum(axis=1)
+
+
+def fit_logistic(rows: Rows, truth: Array, weights: Array, offsets: Array, each: bool) -> Array:
+    """What must be added to `offsets`, as weights of shape (features, classes) that are kept small."""
+    used, columns = rows.without_unused()
+    found = torch.zeros(used.width, truth.shape[1])
+    truth, weights = truth.astype(np.float32), weights.astype(np.float32)
+
+    def loss() -> float:
+        scores = used @ found.numpy() + offsets
+        errors = (weights[:, None] * (chances_of(scores, each) - truth)).astype(np.float32)
+        found.grad = (found + torch.from_numpy(used.summed(errors))) / weights.sum()
+        return float((weights @ loss_of(scores, truth, each) + float(found.square().sum()) / 2) / weights.sum())
+
+    # SciPy's L-BFGS takes ten times as long with this many weights.
+    search = torch.optim.LBFGS(
+        [found], max_iter=_ITERATIONS, history_size=8, tolerance_change=1e-6, line_search_fn="strong_wolfe"
+    )
+    search.step(loss)
+    fitted = np.zeros((rows.width, truth.shape[1]), np.float32)
+    fitted[columns] = found.numpy()
     return fitted
 
 
-def _own_pull(features: sparse.csr_matrix, scores: Array, truth: Array, weights: Array) -> Array:
-    """What each text adds to its own scores beyond what it adds to another's.
+def fair_bias(rows: Rows, scores: Array, truth: Array, weights: Array, each: bool) -> Array:
+    """What to add to each class's score.
 
-    The fitted weights are the sum of the texts' features, each times its weighted error, so this needs no more fits.
+    With few texts and many features, a fit explains each text by words of its own. New texts lack those, so
+    the fitted bias would give them all the commonest class. It is set from the scores that the texts would get
+    if each were left out. The fitted weights are the sum of the texts' features, each times its weighted error,
+    so that needs no more fits.
     """
-    errors = weights[:, None] * (truth - softmax(scores, axis=1)) / (2 if truth.shape[1] == 2 else 1)
-    with_itself = np.asarray(features.multiply(features).sum(axis=1)).ravel()
-    with_others = (features @ np.asarray(features.sum(axis=0)).ravel() - with_itself) / (len(truth) - 1)
-    return errors * (with_itself - with_others)[:, None]
+    with_itself = rows.squared_lengths()
+    with_others = ((rows @ rows.summed(np.ones((len(rows), 1))))[:, 0] - with_itself) / max(len(rows) - 1, 1)
+    unseen = scores - (weights * (with_itself - with_others))[:, None] * (truth - chances_of(scores, each))
+    shift, present = np.zeros(truth.shape[1]), truth.any(axis=0)
+    if each:
+        for column in np.flatnonzero(present & ~truth.all(axis=0)):
+            own, wanted = unseen[:, column] / 2, truth[:, column]
+            shift[column] = np.diff(_fair_shift(np.c_[-own, own], np.c_[~wanted, wanted]))[0]
+    elif present.sum() > 1:
+        shift[present] = _fair_shift(unseen[:, present], truth[:, present])
+    return shift
 
 
 def _fair_shift(scores: Array, truth: Array) -> Array:

@@ -29,7 +29,7 @@ _SUBWORDS_PER_BATCH = 1024
 _SUBWORDS_HELD = 12_000  # whose states are in memory at once
 _TOKENS_PER_SAVE = 6000
 
-_loaded: dict[tuple[str, float], tuple[Any, Any]] = {}
+_loaded: dict[tuple[str, float, bool], tuple[Any, Any]] = {}
 _lock = threading.Lock()
 
 
@@ -43,6 +43,7 @@ class Encoder(ABC):
 
     depth = 1.0
     context = 0  # subwords that a window reads on each side of those it answers for
+    bfloat16 = False
     _split: Split = "words"
 
     def __init__(
@@ -62,6 +63,7 @@ class Encoder(ABC):
         if self._folder is None:
             return None
         stem = re.sub(r"[^\w.-]+", "-", self.name).strip("-")[-150:] + f".{self._variant}"
+        stem += "-bfloat16" * self.bfloat16
         path = self._folder / f"{stem}.v{_FEATURES_VERSION}.{self._weights}.sqlite"
         for outdated in set(self._folder.glob(f"{stem}.v*.sqlite")) - {path}:
             outdated.unlink(missing_ok=True)
@@ -101,11 +103,11 @@ class Encoder(ABC):
 
     def _encode(self, texts: Sequence[str]) -> dict[str, Array]:
         shortened = [clipped(text, self._split) for text in texts]
-        key = self._weights, self.depth
+        key = self._weights, self.depth, self.bfloat16
         with _lock:
             if key not in _loaded:
                 tokenizer, network = loading.load_encoder(self.name, self._progress, self.depth)
-                _loaded[key] = tokenizer, _through_onednn(network)
+                _loaded[key] = tokenizer, network.bfloat16() if self.bfloat16 else _through_onednn(network)
             tokenizer, network = _loaded[key]
             # The space gives a text's first word the same subwords that it would have elsewhere.
             split = tokenizer(
@@ -144,7 +146,7 @@ class Encoder(ABC):
                 attention_mask=torch.as_tensor(mask, device=network.device),
                 output_hidden_states=True,
             )
-            states = self._mix_layers(output.hidden_states).cpu().numpy()
+            states = self._mix_layers([layer.float() for layer in output.hidden_states]).cpu().numpy()
             results |= {index: states[row, mask[row]] for row, index in enumerate(batch)}
         return [results[index] for index in range(len(inputs))]
 
@@ -180,11 +182,12 @@ class WordEncoder(Encoder):
 
     depth = _WORD_DEPTH
     context = 32
+    role = ""  # in the cache's name
 
     def __init__(
         self, name: str, split: Split, cache_folder: Path | None, progress: Progress, instead: str = ""
     ) -> None:
-        super().__init__(name, split, cache_folder, progress, instead)
+        super().__init__(name, split + self.role, cache_folder, progress, instead)
         self._split = split
 
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -216,7 +219,7 @@ class SentenceEncoder(Encoder):
         super().__init__(name, "sentences", cache_folder, progress)
 
     def embed(self, texts: Sequence[str]) -> Array:
-        return np.concatenate(self.features(texts), dtype=np.float32)
+        return np.concatenate(self.features(texts or [""]), dtype=np.float32)[: len(texts)]
 
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
         return layers[-1]

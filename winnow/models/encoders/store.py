@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from winnow.core.text import Split
-from winnow.core.types import Progress, silent
+from winnow.core.types import Progress, WinnowError, silent
+from winnow.models.encoders import hub
 
 if TYPE_CHECKING:
     from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder
+    from winnow.models.encoders.larger import JoinedWords
 
 WORD_ENCODER = "distilbert/distilroberta-base"
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # of words and of sentences
+LARGER_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+
+
+def small_pool() -> float:
+    """The most tokens for which the larger encoder is worth its time: about three minutes of a laptop's."""
+    try:
+        return float(os.environ.get("WINNOW_SMALL_POOL") or 100_000)
+    except ValueError:
+        raise WinnowError("Set WINNOW_SMALL_POOL to a number of words, such as 100000, or to 0.") from None
 
 
 @dataclass
@@ -24,19 +36,38 @@ class FeatureStore:
     folder: Path | None  # without one, texts are encoded each time
     progress: Progress = silent
     multilingual: bool = False
+    larger: str | None = None  # the encoder that classifies in place of the usual one, and tags beside it
+
+    def fetch_larger(self) -> None:
+        """A model that has yet to learn does without it if it cannot be had."""
+        try:
+            if self.larger:
+                hub.fetch(self.larger, self.progress)
+        except WinnowError:
+            self.larger = None
 
     def word_model(self, name: str | None) -> str:
         return name or (MULTILINGUAL_ENCODER if self.multilingual else WORD_ENCODER)
 
     def sentence_model(self, name: str | None) -> str:
-        return name or (MULTILINGUAL_ENCODER if self.multilingual else SENTENCE_ENCODER)
+        return name or self.larger or (MULTILINGUAL_ENCODER if self.multilingual else SENTENCE_ENCODER)
 
     def words(self, name: str | None, split: Split, instead: str = "") -> WordEncoder:
         from winnow.models.encoders.frozen import WordEncoder  # loads torch
 
         return WordEncoder(self.word_model(name), split, self.folder, self.progress, instead)
 
+    def joined_words(self, name: str | None, split: Split, instead: str) -> WordEncoder | JoinedWords:
+        from winnow.models.encoders.larger import CompanionWords, JoinedWords
+
+        usual = self.words(name, split, instead)
+        return (
+            JoinedWords(usual, CompanionWords(self.larger, split, self.folder, self.progress)) if self.larger else usual
+        )
+
     def sentences(self, name: str | None = None) -> SentenceEncoder:
         from winnow.models.encoders.frozen import SentenceEncoder
+        from winnow.models.encoders.larger import LargerSentences
 
-        return SentenceEncoder(self.sentence_model(name), self.folder, self.progress)
+        make = LargerSentences if self.larger and not name else SentenceEncoder
+        return make(self.sentence_model(name), self.folder, self.progress)

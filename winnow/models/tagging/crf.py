@@ -5,7 +5,7 @@ times as long on book-keeping as on arithmetic. The gradient is known in closed 
 counts minus observed counts), so autograd is not needed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from winnow.core.types import Array
 
 # Keeps exp() of a hopeless tag above zero, so that a valid path always has some mass.
 _LOWEST_EMISSION = -200.0
+UNKNOWN = -1  # the tag of a token of which a label says nothing
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ class Lattice:
         alpha, factors, inside = self._forward[0] * weights[:, None, None], self._forward[1], self.mask[:, 1:]
         return (alpha[:, :-1][inside].T @ (factors * self._backward)[:, 1:][inside]) * np.exp(self.transitions)
 
+    def through(self, tags: Array) -> "Lattice":
+        """Only the paths that have these tags, where they are known."""
+        fitting = (tags[..., None] == np.arange(len(self.start))) | (tags == UNKNOWN)[..., None]
+        return replace(self, emissions=np.where(fitting, self.emissions, -np.inf))
+
     def score(self, tags: Array) -> Array:
         """The unnormalised log-score of one path a sequence; `tags` has shape (batch, time)."""
         emitted = np.take_along_axis(self.emissions, tags[..., None], axis=2)[..., 0]
@@ -122,7 +128,11 @@ class Lattice:
 
     def stretch_probability(self, row: int, first: int, stop: int) -> float:
         """That one sequence has the best path's tags from `first` to `stop`, whatever it has elsewhere."""
-        (alpha, factors, _), tags = self._forward, self.best.tags[row, first:stop]
+        return self.probability(row, first, self.best.tags[row, first:stop])
+
+    def probability(self, row: int, first: int, tags: Array) -> float:
+        """That one sequence has these tags from `first` on, whatever it has elsewhere."""
+        (alpha, factors, _), stop = self._forward, first + len(tags)
         steps = np.log(factors[row, np.arange(first + 1, stop), tags[1:]]) + self.transitions[tags[:-1], tags[1:]]
         return min(
             1.0, float(alpha[row, first, tags[0]] * np.exp(steps.sum()) * self._backward[row, stop - 1, tags[-1]])
@@ -171,7 +181,7 @@ class CRF(nn.Module):
         )
 
     def loss(self, emissions: Tensor, lengths: Array, tags: Array, weights: Array) -> Tensor:
-        """The negative log-likelihood of `tags`, as a weighted sum over the batch."""
+        """The negative log-likelihood of `tags`, as a weighted sum over the batch. Some may be `UNKNOWN`."""
         lattice = self.lattice(emissions, lengths)
         return _NegativeLogLikelihood.apply(emissions, self.transitions, self.start, lattice, tags, weights)
 
@@ -181,13 +191,19 @@ class _NegativeLogLikelihood(torch.autograd.Function):
     def forward(
         ctx: Any, emissions: Tensor, transitions: Tensor, start: Tensor, lattice: Lattice, tags: Array, weights: Array
     ) -> Tensor:
-        by_emission = (lattice.marginals - np.eye(len(start))[tags] * lattice.mask[..., None]) * weights[:, None, None]
         by_transition = lattice.expected_transitions(weights)
-        inside = lattice.mask[:, 1:]
-        np.subtract.at(by_transition, (tags[:, :-1][inside], tags[:, 1:][inside]), weights.repeat(lattice.lengths - 1))
+        if (tags == UNKNOWN).any():
+            fitting = lattice.through(tags)
+            observed, score = fitting.marginals, fitting.log_partition
+            by_transition -= fitting.expected_transitions(weights)
+        else:
+            observed, score = np.eye(len(start))[tags] * lattice.mask[..., None], lattice.score(tags)
+            moves = tags[:, :-1][lattice.mask[:, 1:]], tags[:, 1:][lattice.mask[:, 1:]]
+            np.subtract.at(by_transition, moves, weights.repeat(lattice.lengths - 1))
+        by_emission = (lattice.marginals - observed) * weights[:, None, None]
         gradients = (by_emission, by_transition, by_emission[:, 0].sum(axis=0))
         ctx.gradients = [torch.from_numpy(gradient).to(emissions) for gradient in gradients]
-        return emissions.new_tensor((lattice.log_partition - lattice.score(tags)) @ weights)
+        return emissions.new_tensor((lattice.log_partition - score) @ weights)
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:

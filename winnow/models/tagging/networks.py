@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from winnow.core.types import Array
 from winnow.models.encoders.frozen import SHAPE_FLAGS, WordEncoder
+from winnow.models.encoders.larger import JoinedWords
 from winnow.models.nn.training import Dropout
 
 _SAMPLED_TOKENS = 50_000  # for the features' mean and spread
@@ -26,6 +27,10 @@ class Recipe:
     weight_decay: float
     dropout: float  # on the states, just under the output layer
     clip: float | None = None
+    few_tokens: int = 0  # with fewer, the weight decay rises in step, up to five times
+
+    def decay_for(self, tokens: int) -> float:
+        return self.weight_decay * min(max(self.few_tokens / max(tokens, 1), 1), 5)
 
 
 class Network(nn.Module, ABC):
@@ -47,7 +52,7 @@ class Architecture(ABC):
     """Builds one kind of network."""
 
     recipe: Recipe
-    encoder: WordEncoder | None = None  # where features are cached
+    encoder: WordEncoder | JoinedWords | None = None  # where features are cached
     pretrained: str | None = None
 
     @abstractmethod
@@ -60,10 +65,12 @@ class Architecture(ABC):
 
 
 class FrozenEncoder(Architecture):
-    recipe = Recipe(epochs=8, least_steps=200, batch_tokens=640, rate=6e-3, weight_decay=0.7, dropout=0.3)
-    encoder: WordEncoder
+    recipe = Recipe(
+        epochs=8, least_steps=200, batch_tokens=640, rate=6e-3, weight_decay=0.7, dropout=0.3, few_tokens=3000
+    )
+    encoder: WordEncoder | JoinedWords
 
-    def __init__(self, encoder: WordEncoder) -> None:
+    def __init__(self, encoder: WordEncoder | JoinedWords) -> None:
         self.encoder, self.pretrained = encoder, encoder.name
 
     def new(self, texts: Sequence[str]) -> Network:
@@ -90,7 +97,7 @@ class _Head(Network):
     scale: Tensor
     _FLAG_SCALE = 4.0  # so that ten flags are heard among hundreds of features
 
-    def __init__(self, encoder: WordEncoder, features: int) -> None:
+    def __init__(self, encoder: WordEncoder | JoinedWords, features: int) -> None:
         super().__init__()
         self._encoder = encoder
         self.facts = {"features": features}

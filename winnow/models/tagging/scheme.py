@@ -56,10 +56,15 @@ class TagScheme:
         for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
             covered = covered_tokens(span, offsets)
             if covered and not tags[covered.start : covered.stop].any():
-                tags[covered.start] = 1 + self.labels.index(span.label)
-                if len(covered) > 1:
-                    tags[covered.start + 1 : covered.stop] = self._label_of.index(span.label, 1 + len(self.labels))
+                tags[covered.start : covered.stop] = self.tags_of(span.label, len(covered))
         return tags
+
+    def tags_of(self, label: str, tokens: int) -> Array | None:
+        """None if the scheme has no such span."""
+        if label not in (self.labels if tokens == 1 else self.long_labels):
+            return None
+        inner = [self._label_of.index(label, 1 + len(self.labels))] * (tokens - 1) if tokens > 1 else []
+        return np.array([1 + self.labels.index(label), *inner])
 
     def decode(self, tags: Array, offsets: Array, confidences: Array) -> tuple[Span, ...]:
         """A span is as confident as its least confident token."""

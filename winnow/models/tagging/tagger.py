@@ -1,7 +1,7 @@
 """A span tagger on raw text: any network under a CRF."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -9,19 +9,20 @@ import torch
 from torch import Tensor, nn
 
 from winnow.core.text import Split, token_offsets
-from winnow.core.types import Array, Document, Label, Prediction, Progress, Reading, Snapshot, Span
+from winnow.core.types import PERSON, Answer, Array, Document, Label, Prediction, Progress, Reading, Snapshot, Span
 from winnow.models.encoders import loading
 from winnow.models.nn.batching import by_length, padding_mask
 from winnow.models.nn.training import Dropout, arrays_of, load_arrays, optimise, padded, seeded
 from winnow.models.tagging.crf import CRF, Lattice
 from winnow.models.tagging.networks import Architecture, Network
+from winnow.models.tagging.pieces import Piece, pieces_of, steps
 from winnow.models.tagging.scheme import OUTSIDE, TagScheme, covered_tokens
 from winnow.selection import uncertainty
 
-_TRAINING_PIECE = 120  # tokens; the CRF's passes are sequential, so documents train in pieces
 _SCORING_TOKENS = 4096
 _KEPT_NUMBERS = 60_000_000
 _SURROUNDINGS = 10  # tokens on each side of a disputed place: doubt nearby is a sign that the model errs
+_EAGERNESS = 1.0
 _CRF_RATE = 0.02
 _BALD_PASSES = 25
 _BALD_DROPOUT = 0.5
@@ -78,38 +79,29 @@ class Tagger:
         self.prepare(texts)
         with seeded(seed):
             layers = _Layers(self._architecture.new(texts), scheme, recipe.dropout)
-            pieces = [
-                (*piece, label.weight)
-                for label, rows, (spans, offsets) in zip(labels, layers.network.inputs(texts), annotated, strict=True)
-                for part in label.covers or [range(len(label.text))]
-                for covered in [covered_tokens(Span(part.start, part.stop, ""), offsets)]
-                for piece in _pieces(rows, scheme.encode(spans, offsets), covered, scheme)
-            ]
+            people: list[Piece] = []
+            taught: list[Piece] = []
+            for label, rows, (_, offsets) in zip(labels, layers.network.inputs(texts), annotated, strict=True):
+                (people if label.origin == PERSON else taught).extend(pieces_of(label, rows, offsets, scheme))
 
-            def loss(batch: Array) -> Tensor:
-                _, emissions, lengths = layers([pieces[index][0] for index in batch])
+            def loss(batch: Sequence[Piece]) -> Tensor:
+                _, emissions, lengths = layers([piece.rows for piece in batch])
                 tags = np.zeros(emissions.shape[:2], dtype=np.int64)
-                tags[padding_mask(lengths)] = np.concatenate([pieces[index][1] for index in batch])
-                return (
-                    layers.crf.loss(emissions, lengths, tags, np.array([pieces[i][2] for i in batch]))
-                    / recipe.batch_tokens
-                )
+                tags[padding_mask(lengths)] = np.concatenate([piece.tags for piece in batch])
+                weights = np.array([piece.weight for piece in batch])
+                return layers.crf.loss(emissions, lengths, tags, weights) / recipe.batch_tokens
 
-            rng, sizes = np.random.default_rng(seed), [len(tags) for _, tags, _ in pieces]
-            batch_tokens = min(recipe.batch_tokens, max(sum(sizes) // 8, 128))
-            batches = [batch for _ in range(recipe.epochs) for batch in by_length(sizes, batch_tokens, rng)]
-            while len(batches) < recipe.least_steps:
-                batches += by_length(sizes, batch_tokens, rng)
+            decay = recipe.decay_for(sum(len(piece.tags) for piece in people))
             groups = [
-                {"params": layers.network.parameters(), "lr": recipe.rate, "weight_decay": recipe.weight_decay},
+                {"params": layers.network.parameters(), "lr": recipe.rate, "weight_decay": decay},
                 {
                     "params": layers.output.parameters(),
                     "lr": max(recipe.rate, 2e-3),
-                    "weight_decay": recipe.weight_decay,
+                    "weight_decay": decay,
                 },
                 {"params": layers.crf.parameters(), "lr": _CRF_RATE, "weight_decay": 0.0},
             ]
-            optimise(layers, groups, batches, loss, self._progress, recipe.clip)
+            optimise(layers, groups, steps(people, taught, recipe, seed), loss, self._progress, recipe.clip)
         self._scheme, self._layers, self._last_scored = scheme, layers, []
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
@@ -125,6 +117,22 @@ class Tagger:
             )
         return predictions
 
+    def eager_spans(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
+        """With the score of no span lowered, since a tagger with few labels misses more than it makes up."""
+        found: list[tuple[Span, ...]] = [()] * len(texts)
+        for index, spans, _, _ in self._decoded(texts, _EAGERNESS):
+            found[index] = spans
+        return found
+
+    def chances(self, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Span, float]]:
+        """For each text: the probability of exactly each of its own spans, and of the `others`."""
+        found = [dict.fromkeys(spans, 0.0) for spans in others]
+        for index, spans, lattice, row in self._decoded(texts):
+            offsets = token_offsets(texts[index], self._split)
+            for span in (*spans, *others[index]):
+                found[index][span] = _chance(span, covered_tokens(span, offsets), self._scheme, lattice, row)
+        return found
+
     def objections(self, examples: Sequence[Label]) -> list[Prediction]:
         """Its own answers, each as confident as the surest place at which it differs from the annotation."""
         predictions = [Prediction((), 0.0)] * len(examples)
@@ -137,11 +145,15 @@ class Tagger:
             )
         return predictions
 
-    def _decoded(self, texts: Sequence[str]) -> Iterator[tuple[int, tuple[Span, ...], Lattice, int]]:
+    def _decoded(
+        self, texts: Sequence[str], eagerness: float = 0
+    ) -> Iterator[tuple[int, tuple[Span, ...], Lattice, int]]:
         """A text's index and spans, and the lattice and the row of it that they come from."""
         for batch in self._score(texts):
+            lowered = batch.lattice.emissions - eagerness * (np.arange(len(self._scheme.continues)) == OUTSIDE)
+            lattice = replace(batch.lattice, emissions=lowered) if eagerness else batch.lattice
             for row, index in enumerate(batch.indices):
-                offsets, lattice = token_offsets(texts[index], self._split), batch.lattice
+                offsets = token_offsets(texts[index], self._split)
                 spans = self._scheme.decode(lattice.best.tags[row, : len(offsets)], offsets, _confidences(lattice, row))
                 yield index, spans, lattice, row
 
@@ -229,17 +241,13 @@ def _confidences(lattice: Lattice, row: int) -> Array:
     return lattice.marginals[row, positions, lattice.best.tags[row, positions]]
 
 
-def _pieces(rows: Array, tags: Array, covered: range, scheme: TagScheme) -> Iterator[tuple[Array, Array]]:
-    """Cut a long sequence between spans, never inside one."""
-    start = covered.start
-    while start < covered.stop and scheme.continues[tags[start]]:
-        start += 1
-    while start < covered.stop:
-        end = min(start + _TRAINING_PIECE, covered.stop)
-        while end < len(tags) and scheme.continues[tags[end]]:
-            end += 1
-        yield rows[start:end], tags[start:end]
-        start = end
+def _chance(span: Span, covered: range, scheme: TagScheme, lattice: Lattice, row: int) -> float:
+    """That the span has its tags, and does not go on."""
+    if not covered or (tags := scheme.tags_of(span.label, len(covered))) is None:
+        return 0.0
+    longer = scheme.tags_of(span.label, len(covered) + 1) if covered.stop < lattice.lengths[row] else None
+    goes_on = 0 if longer is None else lattice.probability(row, covered.start, longer)
+    return max(0.0, lattice.probability(row, covered.start, tags) - goes_on)
 
 
 def _reading(states: Array, marginals: Array) -> Reading:

@@ -1,0 +1,57 @@
+"""A classifier's weights: what the user knows, corrected by the labels, and settled on the pool."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logit
+
+from winnow.core.knowledge import IMPORTED, NAMES, TERMS
+from winnow.core.types import PERSON, Array, Label
+from winnow.models.classification import priors
+from winnow.models.classification.landscape import lead
+from winnow.models.classification.logistic import chances_of, fair_bias, fit_logistic
+from winnow.models.classification.space import Space
+from winnow.selection.phrases import indicators
+
+_TEXT_WEIGHT = 50.0  # against the regulariser
+_EVEN_START = 3  # examples that each class is credited with, in its share
+_EAGERNESS = 1.4  # times its share of the labels: how much of the pool one of several classes gets
+_SETTLING = 0.25
+PRIORS = {NAMES: priors.from_names, TERMS: priors.from_guesses, IMPORTED: priors.from_guesses}
+
+
+def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], each: bool, embeds: bool) -> Array:
+    """Shape (stored features + 1, classes). With `each`, a text may have any number of the classes."""
+    examples = [label for label in labels if label.origin not in PRIORS]
+    texts, truth = [example.text for example in examples], indicators(examples, classes)
+    by_people, weights = np.array([x.origin == PERSON for x in examples], bool), np.array([x.weight for x in examples])
+    if not each:
+        weights[by_people] *= priors.balanced(truth[by_people])
+    stored = space.stored_rows(texts)
+    shares = (truth.sum(axis=0) + _EVEN_START) / (len(truth) + _EVEN_START * len(classes))
+    found = np.zeros((stored.width, len(classes)), np.float32)
+    found[-1] = logit(shares.clip(0.01, 0.99)) * each
+    given = {origin: [label for label in labels if label.origin == origin] for origin in PRIORS}
+    if sources := [PRIORS[origin](space, own, classes) for origin, own in given.items() if own]:
+        scores = np.stack([(stored @ source)[by_people] for source in sources])
+        factors = priors.trust(scores, found[-1], truth[by_people], weights[by_people], each)
+        found += sum(factor * source for factor, source in zip(factors, sources, strict=True))
+    if examples:
+        rows = space.rows(texts)
+        found += space.from_rows(fit_logistic(rows, truth, _TEXT_WEIGHT * weights, stored @ found, each))
+        if by_people.all() and not embeds:
+            found[-1] += fair_bias(rows, stored @ found, truth, _TEXT_WEIGHT * weights, each)
+    if examples and space.landscape.has_shape and embeds:
+        _settle(found, space, shares, each)
+    return found
+
+
+def _settle(weights: Array, space: Space, shares: Array, each: bool) -> None:
+    scores = space.pool @ weights
+    if each:  # or a class with few examples would never be chosen
+        wanted = (_EAGERNESS * shares).clip(max=(1 + shares) / 2)
+        weights[-1] -= [np.quantile(own, 1 - share) for own, share in zip(scores.T, wanted, strict=True)]
+    else:
+        step = _SETTLING / (1 + len(shares) / 20)  # a class among many has too few texts to be told by its neighbours
+        moved = step * lead(scores) * space.from_points(space.landscape.settled(chances_of(scores, each)))
+        weights[:] = (weights + moved) / (1 + step)

@@ -1,0 +1,102 @@
+"""A project's first labels as they come in Label Studio: the live rounds, queue, evaluation tasks and suggestions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from winnow.core.knowledge import Knowledge
+from winnow.core.text import count_tokens
+from winnow.core.types import Answer, Document, Label, Pick, Resources
+from winnow.kinds.base import Problem
+from winnow.learning.learner import Lesson
+from winnow.learning.queueing import arrange
+from winnow.learning.team import Team
+from winnow.quality.evaluation import redraw
+from winnow.selection.pools import distinct_texts
+from winnow.settings import Settings
+from winnow.simulation.curves import Suggestions
+
+WATCHED = 150  # the first tasks, whose suggestions are counted
+
+
+def marks_up_to(last: int) -> list[int]:
+    """0, 25, 50, 100, and so on."""
+    return [0, *(mark for power in range(20) if (mark := 25 * 2**power) < last), last]
+
+
+@dataclass
+class Trace:
+    marks: list[int] = field(default_factory=list)  # how many tasks were labelled, the evaluation tasks too
+    scores: list[float] = field(default_factory=list)
+    words: list[int] = field(default_factory=list)
+    chosen: list[int] = field(default_factory=list)
+    suggestions: Suggestions = field(default_factory=Suggestions)
+
+
+class ShippedLoop:
+    """One annotator, who waits for each round. The whole pool is encoded at once."""
+
+    def __init__(
+        self, problem: Problem, pool: Sequence[Label], settings: Settings, resources: Resources, knowledge: Knowledge
+    ) -> None:
+        self._settings, self._knowledge, self._progress = settings, knowledge, resources.progress
+        self._new_team = lambda: Team([problem], settings, resources)
+        self._open = {document.id: document for document in distinct_texts(label.document for label in pool)}
+        self._truth = {label.id: label for label in pool}
+        self._blind = redraw([], 0, list(self._open.values()), settings.evaluation_size, settings.seed)
+        self._team, self._trace = self._new_team(), Trace()
+        self._queue: list[Pick] = []
+        self._shown: dict[int, Answer] = {}
+
+    def run(self, test: Sequence[Label], marks: Sequence[int]) -> Trace:
+        """A score is that of a round on the labels so far, also between two rounds."""
+        trace, last = self._trace, min(marks[-1], len(self._open))
+        # Then no round has any effect on what follows.
+        is_idle = self._settings.strategy == "random" and self._settings.suggestions == "never"
+        self._publish()
+        for count in range(last + 1):
+            is_round = count % self._settings.retrain_every == 0 and not is_idle
+            if is_round:
+                self._fit(self._team)
+            if count in marks or count == last:
+                team = self._team if is_round else self._fit(self._new_team(), is_shown=False)
+                trace.marks.append(count)
+                trace.scores.append(team.lead.scores(test, self._knowledge)["score"])
+                trace.words.append(sum(count_tokens(self._truth[task].text) for task in trace.chosen))
+                self._progress(f"{trace.scores[-1]:.1f} at {count:,} of {last:,} labels")
+            if count < last:
+                if is_round or not self._queue:
+                    self._publish()
+                self._label(self._queue.pop(0).id)
+        return trace
+
+    def _lesson(self) -> Lesson:
+        labels = [self._truth[task] for task in self._trace.chosen if task not in self._blind]
+        return Lesson(labels, knowledge=self._knowledge)
+
+    def _pool(self) -> list[Document]:
+        blind = set(self._blind)
+        return [document for task, document in self._open.items() if task not in blind]
+
+    def _fit(self, team: Team, is_shown: bool = True) -> Team:
+        if not is_shown:
+            team.lead.settings = self._settings.changed(suggestions="never")
+        team.fit([self._lesson()], self._pool())
+        return team
+
+    def _publish(self) -> None:
+        """The task that is on the screen stays, with its suggestion."""
+        pool, size, count = self._pool(), self._settings.queue_size, len(self._trace.chosen)
+        chosen, front = self._team.selector.choose(self._lesson(), pool, size), self._queue[:1]
+        reasons, around = {pick.id: pick.reason for pick in front}, ([pick.id for pick in front], ())
+        self._queue = arrange(
+            chosen, self._blind, reasons, around, self._open, count, size, len(chosen.picks) == len(pool)
+        )
+        watched = self._queue[len(front) : max(WATCHED - count, 0)][: self._settings.retrain_every + 1]
+        tasks = [pick.id for pick in watched if pick.id not in self._blind]
+        suggestions = self._team.lead.suggest([self._open[task].text for task in tasks], self._knowledge)
+        self._shown |= {task: suggestion.answer for task, suggestion in zip(tasks, suggestions, strict=True)}
+
+    def _label(self, task: int) -> None:
+        if len(self._trace.chosen) < WATCHED and task not in self._blind:
+            self._trace.suggestions.count(self._shown.get(task, ()), self._truth[task].answer)
+        self._trace.chosen.append(self._open.pop(task).id)

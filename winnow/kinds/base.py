@@ -170,8 +170,9 @@ class Kind(ABC):
     def teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
         return []
 
-    def with_self_training(self, teachers: list[Teacher], settings: Settings) -> list[Teacher]:
-        return teachers
+    def thorough_teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
+        """For the model that is used. Those that only check it make do with the `teachers`."""
+        return self.teachers(problem, settings, knowledge)
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         """The parts that a text's terms stand for. They may exclude each other."""

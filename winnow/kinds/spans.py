@@ -16,6 +16,7 @@ from winnow.kinds.span_edges import without_overlaps, without_stray_punctuation
 from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import Settings
+from winnow.teachers.names import NameSpans
 from winnow.teachers.spans import ImportedSpans, Rehearsal
 from winnow.teachers.term_spans import TermSpans, spans_of
 
@@ -94,8 +95,11 @@ class Spans(Kind):
         found: list[Teacher] = [TermSpans(knowledge.terms, settings.split)] if knowledge.terms else []
         return found + [ImportedSpans(knowledge.imported)] * bool(knowledge.imported)
 
-    def with_self_training(self, teachers: list[Teacher], settings: Settings) -> list[Teacher]:
-        return [Rehearsal(teachers)] if settings.model == "default" else teachers  # the others take minutes to train
+    def thorough_teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
+        teachers = self.teachers(problem, settings, knowledge)
+        if settings.model != "default":  # the others take minutes to train
+            return teachers
+        return [Rehearsal(teachers, NameSpans(problem.labels, knowledge))]
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         return spans_of(matches)

@@ -141,7 +141,7 @@ class Learner:
         seed, known = self.settings.seed, lesson.labels
         teachers = self.kind.teachers(self.problem, self.settings, lesson.knowledge)
         if thorough and (known or teachers):
-            teachers = self.kind.with_self_training(teachers, self.settings)
+            teachers = self.kind.thorough_teachers(self.problem, self.settings, lesson.knowledge)
         taught = [
             label for teacher in (*teachers, *lesson.teachers) for label in teacher.teach(model(), known, pool, seed)
         ]

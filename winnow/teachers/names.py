@@ -1,4 +1,4 @@
-"""A class's name and its description are examples of it."""
+"""A label's name is an example of it, and so is a class's description."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,9 @@ import regex
 
 from winnow.core.knowledge import NAMES, Knowledge
 from winnow.core.protocols import Model
-from winnow.core.types import Answer, Document, Label
+from winnow.core.types import Answer, Document, Label, Span
 
+_HALVING_LABELS = 50  # with so many, a tagger hears the names half as well
 _JOINS = regex.compile(r"[_\-./]+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\d)")
 _WORD = regex.compile(r"\p{Latin}{2,}|[\p{L}--\p{Latin}]+", regex.V1)
 _FILLERS = {
@@ -49,3 +50,20 @@ class Names:
 
     def teach(self, model: Model, known: Sequence[Label], pool: Sequence[Document], seed: int) -> list[Label]:
         return self._examples if pool or known else []
+
+
+class NameSpans:
+    """They help a tagger that has a few spans, and are too little to start one."""
+
+    told: Sequence[Answer] = ()
+
+    def __init__(self, labels: Sequence[str], knowledge: Knowledge) -> None:
+        self._names = {label: name for label in labels if (name := spelled_out(knowledge.names.get(label, label)))}
+
+    def teach(self, model: Model, known: Sequence[Label], pool: Sequence[Document], seed: int) -> list[Label]:
+        if not any(label.answer for label in known):
+            return []
+        weight = 1 / (1 + len(known) / _HALVING_LABELS)
+        return [
+            Label(Document(0, name), (Span(0, len(name), label),), NAMES, weight) for label, name in self._names.items()
+        ]

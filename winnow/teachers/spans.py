@@ -58,8 +58,8 @@ class Rehearsal:
 
     told: Sequence[Answer] = ()
 
-    def __init__(self, teachers: Sequence[Teacher]) -> None:
-        self._teachers = teachers
+    def __init__(self, teachers: Sequence[Teacher], names: Teacher) -> None:
+        self._teachers, self._names = teachers, names
 
     def teach(self, model: Any, known: Sequence[Label], pool: Sequence[Document], seed: int) -> list[Label]:
         taught = [label for teacher in self._teachers for label in teacher.teach(model, known, pool, seed)]
@@ -68,7 +68,7 @@ class Rehearsal:
             return taught
         if not (documents := readable(model, known, pool, _REHEARSED_TOKENS)):
             return taught
-        model.fit([*known, *taught], seed)
+        model.fit([*known, *taught, *self._names.teach(model, known, pool, seed)], seed)
         rehearsed = []
         for document, found in zip(documents, model.eager_spans([d.text for d in documents]), strict=True):
             spans = found if known else _whole_names(document.text, found)

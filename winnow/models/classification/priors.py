@@ -12,7 +12,7 @@ from winnow.models.classification.logistic import chances_of, fit_logistic, loss
 from winnow.models.classification.space import Space
 from winnow.selection.phrases import indicators
 
-_GUESS_WEIGHT = 1.5  # against the regulariser: with more, it would learn a source's mistakes by heart
+_GUESS_WEIGHT = 4.0  # against the regulariser: with more, it would learn a source's mistakes by heart
 _SILENT_WEIGHT = 0.05  # of a text that a source says nothing of, against one that it labels
 
 

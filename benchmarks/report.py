@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 
 from benchmarks.common import RESULTS, ROOT
-from benchmarks.tables import cells, classes, headline, quality, scale, speed, tagging, translation
+from benchmarks.tables import cells, classes, headline, quality, scale, speed, tagging, translation, yardstick
 from winnow.simulation.report import plot
 
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "benchmarks" / "README.md")
-SUBJECTS = (headline, tagging, classes, translation, quality, speed, scale)
+SUBJECTS = (headline, yardstick, tagging, classes, translation, quality, speed, scale)
 TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*(?:\n<sub>.*\n)?")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from tests.samples import CLASSES, CLASSIFIED, NAMELESS, SPANS, TAGGED, Solo, answered, unlabelled
+from tests.samples import CLASSES, CLASSIFIED, NAMELESS, SPANS, TAGGED, Solo, answered, toy_pairs, unlabelled, written
 from winnow import kinds
 from winnow.core import metrics, storage
 from winnow.core.knowledge import NOTHING, Knowledge
@@ -107,3 +107,17 @@ def test_the_label_with_the_fewest_examples_is_sought_first():
     chances = np.array([(0.8, 0.2, 0), (0.01, 0.99, 0), (0.25, 0.75, 0), (0.5, 0.5, 0), (0.95, 0.05, 0)])
     # Enough is 0.6 of a third of 60 labels: twelve. Nothing is known of the last label.
     assert sought(chances, np.array([30, 10, 0]), 5) == [2, 1]
+
+
+@pytest.mark.usefixtures("short_training")
+def test_one_imported_prediction_does_not_vouch_for_a_model_of_two_labels(resources):
+    learner = Solo(SPANS, Settings(), resources)
+    learner.fit(TAGGED[:2], TEXTS[2:20], knowledge=Knowledge(imported={TEXTS[2]: TAGGED[2].answer}))
+    assert learner.trained and not learner.suggests
+
+
+def test_imported_translations_are_set_aside_only_if_they_are_nothing_like_peoples():
+    pairs = toy_pairs(40)
+    edited = {pair.text: (Translation(written(pair.answer) + " hoy"),) for pair in pairs}
+    junk = dict.fromkeys(edited, (Translation("this is something else"),))
+    assert [distrust(kinds.TRANSLATION, pairs, Knowledge(imported=x)).imported for x in (edited, junk)] == [False, True]

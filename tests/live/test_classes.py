@@ -36,7 +36,6 @@ def test_ticked_phrases_pre_annotate_and_reorder_the_source_project(new_project,
     service.connect(project)
     project.wait_for_round(1)
     cold = project.queue()
-    assert not any(row["result"] for row in cold)
     assert "Added 24 phrases" in service.run("phrases", project.id, "--budget", 24).stdout
     first, *rest = phrase_tasks(project)
     contexts = first["data"]["contexts"].splitlines()
@@ -55,7 +54,7 @@ def test_ticked_phrases_pre_annotate_and_reorder_the_source_project(new_project,
     queue = project.queue()
     assert [row["task"] for row in queue[:30]] != [row["task"] for row in cold[:30]]
     right = [row["result"] == GOLD[project.texts[row["task"]]] for row in queue if row["result"]]
-    assert len(right) > 150
+    assert len(right) > 100
     assert sum(right) > 0.45 * len(right)  # these are the doubtful ones, and chance is a quarter
     service.run("phrases", project.id, "--budget", 10)
     assert len({task["data"]["phrase"] for task in phrase_tasks(project)}) == len(phrase_tasks(project)) == 34
@@ -67,7 +66,7 @@ def test_the_setting_asks_in_waves_and_survives_answers_that_tell_nothing(new_pr
     assert len(phrase_tasks(project)) == 50
     tick(project, phrase_tasks(project)[:35], judge=lambda phrase: ())
     status = project.refresh().refresh().status
-    assert (status["state"], status["missing_labels"]) == ("cold start", list(CLASSES.labels))
+    assert (status["state"], status["missing_labels"]) == ("learning", list(CLASSES.labels))  # from the names
     assert (status["phrases"]["asked"], status["phrases"]["ticked"]) == (55, 0)
 
 

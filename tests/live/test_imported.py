@@ -21,6 +21,7 @@ from winnow.formats.files.datasets import read_dataset
 from winnow.formats.studio.config import write_config
 from winnow.formats.studio.imported import IDS_ONLY
 from winnow.formats.studio.results import write_result
+from winnow.learning.learner import Learner
 from winnow.learning.team import Team
 
 TEXTS = [example.text for example in CLASSIFIED]
@@ -157,6 +158,7 @@ def test_they_outlast_rounds_and_disconnecting_and_are_shown_again(predicted):
 def test_among_very_many_the_queue_is_written_row_by_row(predicted, proxy, monkeypatch):
     monkeypatch.setattr(publisher, "_MOST_FOR_BULK", 10)
     monkeypatch.setattr(publisher, "_HEAD", 3)
+    monkeypatch.setattr(Learner, "knows_more", lambda *_: False)  # so that there is one queue
     project = predicted(12)
     way = proxy(project.client.url)
     project.environment = replace(project.environment, url=way.url)

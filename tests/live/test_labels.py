@@ -16,6 +16,7 @@ from winnow.formats.files.datasets import read_dataset
 from winnow.formats.studio import authors
 from winnow.formats.studio.config import write_config
 from winnow.formats.studio.results import write_result
+from winnow.teachers import names
 
 EVERYTHING = {"selectedItems": {"all": True, "excluded": []}}
 TOPIC_GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED}
@@ -91,7 +92,8 @@ def test_a_second_annotator_is_not_shown_what_the_model_learned_from_the_first(n
     assert Backend(project.environment, print).predict(body) == [[]]
 
 
-def test_acceptance_is_of_the_suggestion_that_was_shown(new_project):
+def test_acceptance_is_of_the_suggestion_that_was_shown(new_project, monkeypatch):
+    monkeypatch.setattr(names, "spelled_out", lambda name: None)  # or the first suggestions would be too good to change
     project = new_project(0, config=write_config(TOPICS), gold=TOPIC_GOLD)
     project.add(list(TOPIC_GOLD)[::8], annotated=8)
     before = {row["task"]: row for row in project.start(evaluation_size=0, **QUICK).queue()}

@@ -63,3 +63,19 @@ def test_rank_answers_with_no_label_from_names_terms_and_predictions(winnow):
     tasks[-1]["predictions"] = [{"model_version": "llm", "result": write_result((other,), "Zork", TOPICS)}]
     Path("tasks.json").write_text(json.dumps(tasks))
     assert (ranked()[999], ranked("prelabels=none")) == ([other], by_names)
+
+
+def test_predictions_answer_for_the_model_only_when_that_is_asked(winnow):
+    def row(example):
+        result = write_result(example.answer, example.text, TOPICS)
+        given = [{"result": result, "model_version": "llm"}]
+        return {"id": example.id, "data": {"text": example.text}, "annotations": given, "predictions": given}
+
+    def first_score(*options):
+        files = ("train.json", "--test", "test.json", "--json", "out.json")
+        winnow("simulate", *files, "--methods", "default", "--seeds", 1, *options)
+        return json.loads(Path("out.json").read_text())["runs"][0]["curve"][0]["score"]
+
+    Path("train.json").write_text(json.dumps([*map(row, CLASSIFIED[:20])]))
+    Path("test.json").write_text(json.dumps([*map(row, CLASSIFIED[380:])]))
+    assert first_score("--until", 0.2) < 100 == first_score("--first", 5)

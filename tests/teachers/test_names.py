@@ -3,11 +3,11 @@ import pytest
 from tests.samples import CLASSES, CLASSIFIED, NAMELESS, Solo, answered, unlabelled
 from winnow import kinds
 from winnow.core.knowledge import NOTHING, Knowledge
-from winnow.core.types import WinnowError
+from winnow.core.types import Span, WinnowError
 from winnow.kinds.base import Problem
 from winnow.models.encoders import hub
 from winnow.settings import Settings
-from winnow.teachers.names import spelled_out
+from winnow.teachers.names import Names, NameSpans, spelled_out
 
 TEXTS, TEST = [example.text for example in CLASSIFIED[:380]], CLASSIFIED[380:]
 
@@ -31,7 +31,7 @@ def taught(resources):
         ("Animal > Cat", "animal, cat"),
         ("Cat", "cat"),
         ("体育", "体育"),
-        *((name, None) for name in ("B", "7", "LABEL_3", "Class B", "cat12", "**")),
+        *((name, None) for name in ("B", "7", "LABEL_3", "Class B", "cat12", "**", "Yes", "not_relevant")),
     ],
 )
 def test_a_name_as_words(name, words):
@@ -101,3 +101,17 @@ def test_long_documents_still_need_no_download(taught, monkeypatch):
 
 def test_names_without_a_pool_teach_nothing(taught):
     assert not taught(NOTHING, problem=Problem(kinds.CLASSES, ("fruit", "pet")), texts=[]).trained
+
+
+def test_of_very_many_labels_only_those_in_use_are_named():
+    labels = [f"kind{number} of thing" for number in range(301)]
+    classes, spans = (teacher(labels, NOTHING) for teacher in (Names, NameSpans))
+    assert [label.answer for label in classes.teach(None, [answered(0, "it", (labels[7],))], [], 0)] == [(labels[7],)]
+    (taught,) = spans.teach(None, [answered(0, "it", (Span(0, 2, labels[7]),))], [], 0)
+    assert (taught.text, taught.answer) == ("kind 7 of thing", (Span(0, 15, labels[7]),))
+
+
+def test_one_of_several_classes_that_nobody_chooses_gets_no_texts(taught):
+    problem = Problem(kinds.CLASSES, (*CLASSES.labels, "Cookery"), multiple=True)
+    learner = taught(NOTHING, [*CLASSIFIED[:40], answered(0, "Nothing at all.", ())], problem)
+    assert not any("Cookery" in answer for answer in learner.answers([example.text for example in TEST]))

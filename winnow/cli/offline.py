@@ -19,6 +19,7 @@ from winnow.formats.files.resources import load_resources
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.results import write_result
+from winnow.formats.studio.versions import NONE
 from winnow.settings import Settings
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -122,6 +123,8 @@ def simulate(
     if plot_path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise WinnowError(f"Cannot draw {plot_path}. End its name in .png, .svg or .pdf.")
     progress, control = ProgressLine(), _control(config, settings)
+    if not first and settings.prelabels is None:  # the question is then what Winnow's own model needs
+        settings = settings.changed(prelabels=NONE)
     pool, held_out = (_read(path, control, settings, column, progress) for path in (train, test))
     for path, dataset in ((train, pool), (test, held_out)):
         if not any(example.answer for example in dataset.tasks.labelled):
@@ -144,6 +147,8 @@ def simulate(
         budget,
         knowledge=_knowledge([pool, held_out], settings),
     )
+    if held_out.imported.answers:
+        progress.say(f"The scores use the predictions in {test} too. To leave them out: --set prelabels=none.")
     runs = range(settings.seed, settings.seed + seeds)
     study = replay.first_labels(names, runs, first) if first else replay.study(names, runs, until)
     for problem in slow_patterns(replay.knowledge):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -189,8 +189,9 @@ class Kind(ABC):
         pairs = zip(model.predict(texts), others, strict=True)
         return [dict.fromkeys(other, 0.0) | dict.fromkeys(own.answer, own.confidence) for own, other in pairs]
 
-    def exclude_each_other(self, part: Any, other: Any, problem: Problem) -> bool:
-        return not problem.multiple
+    def room(self, part: Any, problem: Problem) -> Iterable[Hashable]:
+        """What a part takes up of an answer, so that no other can have it."""
+        return [part if problem.multiple else None]
 
     def least_chance(self, problem: Problem) -> float:
         """Of a part that belongs in the best answer. One of several raises F1 from about a third."""

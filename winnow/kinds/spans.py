@@ -107,8 +107,8 @@ class Spans(Kind):
     def chances(self, model: Any, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Any, float]]:
         return model.chances(texts, others)
 
-    def exclude_each_other(self, part: Span, other: Span, problem: Problem) -> bool:
-        return part.start < other.end and other.start < part.end
+    def room(self, part: Span, problem: Problem) -> range:
+        return range(part.start, part.end)
 
     def with_confidence(self, part: Span, confidence: float) -> Span:
         return replace(part, confidence=confidence)

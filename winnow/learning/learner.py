@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 
 from winnow.core.knowledge import NOTHING, Knowledge
 from winnow.core.protocols import Model, Teacher
@@ -17,8 +18,9 @@ from winnow.settings import Settings
 
 # Up to so many labels, all check the model each round. With terms or imported predictions, there is more to tell apart.
 _CHECKED_LABELS, _CHECKED_WITH_KNOWLEDGE = 150, 500
+_SEARCHED = 4000  # texts
 _GROWTH = 1.25  # of the labels, after which a third of them check it again
-_FEWEST_ANSWERS = 10  # below that, a model that has no other teacher suggests nothing
+_FEWEST_ANSWERS = 10  # below that, a model suggests only if it has learned from something else
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Learner:
         self.resources, self.features = resources, features
         self.trained = self.suggests = False  # whether the model does; terms and imported predictions need no model
         # Without one, `suggests` holds for whole answers: a translator's, or those of a model of state format 1.
-        self._referee: Referee | None = Referee(len(problem.labels))
+        self._referee: Referee | None = Referee(len(problem.labels)) if self.kind.has_labels else None
         self.distrust = Distrust()
         self.checked_on = 0  # labels
 
@@ -64,7 +66,7 @@ class Learner:
         lesson = replace(lesson, knowledge=self.distrust.applied(lesson.knowledge))
         self.trained = self._train(lambda: self.model, lesson, pool, thorough=True)
         setting, vouched = self.settings.suggestions, self.kind.vouches_for(self.model) if self.trained else None
-        if vouched is not None:
+        if vouched is not None or not self.kind.has_labels:
             self._referee = None
         elif setting == "auto" or lesson.knowledge.has_answers:
             vouched = self._check(lesson, pool)
@@ -128,8 +130,8 @@ class Learner:
             return own
         if self._referee is None:
             return [
-                p if p.answer else Prediction(knowledge.imported.get(t, ()), 0.0)
-                for p, t in zip(own, texts, strict=True)
+                Prediction(theirs, 0.0) if (theirs := knowledge.imported.get(text)) else alone
+                for text, alone in zip(texts, own, strict=True)
             ]
         return self._panel(knowledge, with_model).best(texts, own, self._referee)
 
@@ -166,6 +168,13 @@ class Learner:
         referee.learn([p for _, some in judged for p in some], [p.part in said for said, some in judged for p in some])
         self.checked_on, panel = count, Panel(self.problem, None, NOTHING)
         if count + len(lesson.told) < _FEWEST_ANSWERS:
-            return self.knows_more(replace(lesson, teachers=()))
+            return self._is_taught_enough(lesson.knowledge, pool)
         shown = [panel.decide(some, referee, SHOWN).answer for _, some in judged]
         return not self.kind.ignores_the_text([said for said, _ in judged], shown)
+
+    def _is_taught_enough(self, knowledge: Knowledge, pool: Sequence[Document]) -> bool:
+        if self.kind.teachers(self.problem, self.settings, replace(knowledge, terms=None, imported={})):
+            return True
+        terms, imported = knowledge.terms, knowledge.imported
+        taught = (d for d in pool[:_SEARCHED] if imported.get(d.text) or (terms and terms.matches(d.text)))
+        return len(list(islice(taught, _FEWEST_ANSWERS))) == _FEWEST_ANSWERS

@@ -6,7 +6,7 @@ from typing import Any
 
 from winnow.core.knowledge import Knowledge
 from winnow.core.protocols import Model
-from winnow.core.types import Answer, Prediction
+from winnow.core.types import Prediction
 from winnow.kinds.base import Problem
 from winnow.learning.referee import AGAINST, ALONE, IMPORTED, TERM, Proposal, Referee
 
@@ -25,6 +25,7 @@ class Panel:
         imported = [self.knowledge.imported.get(text) for text in texts]
         others = [(*own, *(theirs or ())) for own, theirs in zip(matched, imported, strict=True)]
         beliefs = kind.chances(self.model, texts, others) if self.model else [dict.fromkeys(o, 0.5) for o in others]
+        listed, given = [*map(set, matched)], [None if theirs is None else set(theirs) for theirs in imported]
         places = {label: place for place, label in enumerate(self.problem.labels)}
         return [
             [
@@ -33,7 +34,7 @@ class Panel:
                 )
                 for part, belief in believed.items()
             ]
-            for believed, own, theirs in zip(beliefs, matched, imported, strict=True)
+            for believed, own, theirs in zip(beliefs, listed, given, strict=True)
         ]
 
     def best(self, texts: Sequence[str], own: Sequence[Prediction], referee: Referee) -> list[Prediction]:
@@ -48,15 +49,16 @@ class Panel:
 
     def decide(self, proposals: Sequence[Proposal], referee: Referee, least: float) -> Prediction:
         """The likeliest parts that fit together. It is as confident as the least likely of them."""
-        kind, kept, confidence = self.problem.kind, list[Any](), 0.0
+        kind, kept, taken, confidence = self.problem.kind, list[Any](), set[Any](), 0.0
         for chance, place in sorted(zip(referee.chances(proposals), range(len(proposals)), strict=True), reverse=True):
             part = proposals[place].part
-            if chance >= least and not any(kind.exclude_each_other(part, other, self.problem) for other in kept):
-                kept, confidence = [*kept, kind.with_confidence(part, chance)], chance
+            if chance >= least and taken.isdisjoint(room := kind.room(part, self.problem)):
+                taken.update(room)
+                kept.append(kind.with_confidence(part, confidence := chance))
         return Prediction(kind.in_order(kept), confidence)
 
 
-def _proposers(part: object, matched: Answer, imported: Answer | None) -> tuple[int, ...]:
+def _proposers(part: object, matched: set[Any], imported: set[Any] | None) -> tuple[int, ...]:
     knowing = (TERM,) * (part in matched) + (IMPORTED,) * (part in (imported or ()))
     return knowing or (ALONE if imported is None else AGAINST,)
 

@@ -34,7 +34,7 @@ class Team:
         self.learners = [Learner(problem, settings, resources, self.features) for problem in problems]
         self.lead = self.learners[0]
         self.selector = Selector(self.lead, encoding_budget, whole_pool)
-        self.may_take_larger = True  # of the encoders
+        self.keeps_encoders = False
 
     def run_round(self, lessons: Sequence[Lesson], pool: Sequence[Document], size: int) -> Round:
         self.fit(lessons, pool)
@@ -77,10 +77,10 @@ class Team:
 
     def _choose_encoders(self, texts: Sequence[str]) -> None:
         """A project must not flip between them. It stays multilingual, and a model takes the larger only when new."""
-        if self.settings.encoder or self.lead.kind.is_slow:
+        if self.keeps_encoders or self.settings.encoder or self.lead.kind.is_slow:
             return
         multilingual, tokens = self.features.multilingual or is_foreign(texts), sum(map(count_tokens, texts))
-        larger = LARGER_ENCODER if self.may_take_larger and not self.lead.trained else self.features.larger
+        larger = self.features.larger if self.lead.trained else LARGER_ENCODER
         affordable = tokens < small_pool() * (_OUTGROWN if self.lead.trained else 1)
         self._use(
             multilingual, larger if affordable and not multilingual and self.settings.model == "default" else None

@@ -11,7 +11,7 @@ from winnow.core.types import Label
 from winnow.kinds.base import Kind
 
 _FEWEST_REJECTIONS, _FEWEST_CHECKED = 2, 30
-_USEFUL_KAPPA, _USELESS_KAPPA = 0.25, 0.15
+_USEFUL_KAPPA, _USELESS_KAPPA, _USELESS_SCORE = 0.25, 0.15, 5
 
 
 class Rejection(NamedTuple):
@@ -51,10 +51,13 @@ def distrust(kind: Kind, labelled: Sequence[Label], knowledge: Knowledge) -> Dis
     """Imported predictions are set aside while they are clearly no better than another text's would be."""
     terms = frozenset((one.term, one.label) for one in rejections(kind, labelled, knowledge.terms))
     checked = [(label.answer, said) for label in labelled if (said := knowledge.imported.get(label.text))]
-    if not kind.has_labels or len(checked) < _FEWEST_CHECKED:
+    if len(checked) < _FEWEST_CHECKED:
         return Distrust(terms)
+    expected, predicted = zip(*checked, strict=True)
+    if not kind.has_labels:  # what people write is never quite the same
+        return Distrust(terms, kind.score(expected, predicted) < _USELESS_SCORE)
     doubt = 1.2 / len(checked) ** 0.5  # well over a standard error
-    return Distrust(terms, metrics.kappa(*zip(*checked, strict=True)) < min(_USEFUL_KAPPA - doubt, _USELESS_KAPPA))
+    return Distrust(terms, metrics.kappa(expected, predicted) < min(_USEFUL_KAPPA - doubt, _USELESS_KAPPA))
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def _retrained(
     settings = (tuned or last.settings).changed(suggestions="never")
     resources = replace(last.resources, cache=draft.parent / "features") if tuned else last.resources
     team = Team([control.problem], settings, resources, multilingual=last.features.multilingual)
-    team.may_take_larger = bool(last.features.larger)
+    team.features.larger, team.keeps_encoders = None if tuned else last.features.larger, True
     team.fit([lesson], pool)
     if not team.lead.trained:
         raise WinnowError("The project no longer has enough annotations to train on. Export without options.")

@@ -19,8 +19,9 @@ from winnow.backend.status.summary import summarise
 from winnow.backend.studio import tab
 from winnow.backend.studio.client import LabelStudio
 from winnow.core import storage
-from winnow.core.text import json_digest
+from winnow.core.text import count_tokens, json_digest
 from winnow.core.types import WinnowError
+from winnow.models.encoders.store import small_pool
 from winnow.selection.phrases import wave_size
 
 logger = logging.getLogger(__name__)
@@ -111,6 +112,7 @@ class _Refresh:
                 self._manifest.served, visit.state.findings.recipe = self._served, self._shape
             migration.adopt_digests(self._manifest, visit.state.findings, labels.answered, labels.digests)
         self._insights = Insights(visit.state.findings, labels, self._shape)
+        self._wants_round = False
         self._manifest.label_config = visit.project["label_config"]
 
     def run(self) -> bool:
@@ -142,14 +144,16 @@ class _Refresh:
         again = healthy and self._round_is_due()  # enough was labelled during the round
         if again or (healthy and self._attempt(self._use_quiet_moment)):
             self._journal.update(error=None)
-            return again or self._manifest.encoding or self._visit.folder.training_request() != self._visit.request
+            return again or self._manifest.encoding or self._wants_round
         return False
 
     def _first_round_is_slow(self) -> bool:
-        """Then the first queue does not wait for a download, or for a model while a large project is read."""
-        if self._labels.training():
-            return not self._mirror.complete or not self._labels.control.kind.is_slow
-        return self._queue.untrained_team().lead.knows_more(self._labels.lesson())
+        """Then the first queue does not wait for it: for teachers, the larger encoder, or a large project's reading."""
+        if not (training := self._labels.training()):
+            return self._queue.untrained_team().lead.knows_more(self._labels.lesson())
+        if not self._mirror.complete or self._labels.control.kind.is_slow:
+            return not self._mirror.complete
+        return sum(count_tokens(one.text) for one in [*training, *self._labels.pool()]) < small_pool()
 
     def _tend(self) -> None:
         """While the job's own thread trains. Without a queue yet, the round's is worth waiting for."""
@@ -249,7 +253,8 @@ class _Refresh:
             self._report()
         if team and manifest.encoding:
             manifest.encoding = team.selector.encode_more(self._labels.pool())
-            if not manifest.encoding and self._saw_too_little():
+            self._wants_round = not manifest.encoding and self._saw_too_little()
+            if self._wants_round:
                 visit.folder.request_training()
         manifest.encoding &= team is not None
 

@@ -16,6 +16,7 @@ from winnow.selection.phrases import indicators
 _TEXT_WEIGHT = 50.0  # against the regulariser
 _EVEN_START = 3  # examples that each class is credited with, in its share
 _EAGERNESS = 1.4  # times its share of the labels: how much of the pool one of several classes gets
+_CHANCES = 4
 _SETTLING = 0.25
 PRIORS = {NAMES: priors.from_names, TERMS: priors.from_guesses, IMPORTED: priors.from_guesses}
 
@@ -33,8 +34,8 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
     found[-1] = logit(shares.clip(0.01, 0.99)) * each
     given = {origin: [label for label in labels if label.origin == origin] for origin in PRIORS}
     if sources := [PRIORS[origin](space, own, classes) for origin, own in given.items() if own]:
-        scores = np.stack([(stored @ source)[by_people] for source in sources])
-        factors = priors.trust(scores, found[-1], truth[by_people], weights[by_people], each)
+        scores = np.stack([stored @ source for source in sources])
+        factors = priors.trust(scores, found[-1], truth, weights, each)
         found += sum(factor * source for factor, source in zip(factors, sources, strict=True))
     if examples:
         rows = space.rows(texts)
@@ -42,7 +43,8 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
         if by_people.all() and not embeds:
             found[-1] += fair_bias(rows, stored @ found, truth, _TEXT_WEIGHT * weights, each)
     if examples and space.landscape.has_shape and embeds:
-        _settle(found, space, shares, each)
+        # A class that people never choose may be absent, once they have had a few chances for each.
+        _settle(found, space, shares * (truth.any(axis=0) | (len(truth) < _CHANCES * len(classes))), each)
     return found
 
 
@@ -50,7 +52,9 @@ def _settle(weights: Array, space: Space, shares: Array, each: bool) -> None:
     scores = space.pool @ weights
     if each:  # or a class with few examples would never be chosen
         wanted = (_EAGERNESS * shares).clip(max=(1 + shares) / 2)
-        weights[-1] -= [np.quantile(own, 1 - share) for own, share in zip(scores.T, wanted, strict=True)]
+        weights[-1] -= [
+            np.quantile(own, 1 - share) if share else 0 for own, share in zip(scores.T, wanted, strict=True)
+        ]
     else:
         step = _SETTLING / (1 + len(shares) / 20)  # a class among many has too few texts to be told by its neighbours
         moved = step * lead(scores) * space.from_points(space.landscape.settled(chances_of(scores, each)))

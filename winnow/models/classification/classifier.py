@@ -7,8 +7,8 @@ from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from winnow.core.knowledge import NAMES, TERMS
-from winnow.core.types import Answer, Array, Document, Label, Prediction, Progress, Reading, Snapshot
-from winnow.models.classification.fitting import fit_weights
+from winnow.core.types import PERSON, Answer, Array, Document, Label, Prediction, Progress, Reading, Snapshot
+from winnow.models.classification.fitting import PRIORS, fit_weights
 from winnow.models.classification.logistic import NEVER, chances_of
 from winnow.models.classification.rows import Rows
 from winnow.models.classification.space import Space, stored_rows
@@ -57,7 +57,8 @@ class Classifier:
         self._each = any(len(label.answer) != 1 for label in labels if label.origin not in (NAMES, TERMS))
         self.prepare([*(example.text for example in examples), *terms.texts[:_FEWEST_READ]])
         self._progress("Training")
-        space = Space(terms, self._encoder, self._embeds)
+        is_guessed = any(label.origin not in (PERSON, *PRIORS) for label in labels)
+        space = Space(terms, self._encoder, self._embeds, is_guessed)
         self._weights = fit_weights(space, labels, self._classes, self._each, self._embeds)
 
     def chances(self, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[str, float]]:

@@ -13,6 +13,7 @@ from winnow.selection.phrases import judgeable
 from winnow.selection.terms import PoolTerms, Terms
 
 _STORED_TERM_SCALE = 0.85  # beside an embedding
+_GUESSED_SHARE = 0.05  # thousands of guessed labels would otherwise drift to the topics of long texts
 _MAPPED_TEXTS = 4000
 _EMBEDDED_TERMS = 3000
 _EMBEDDING_SHARE, _BIAS = 0.6, 0.05  # of a row's squared length
@@ -29,7 +30,7 @@ def stored_rows(terms: Terms, encoder: SentenceEncoder | None, texts: Sequence[s
 class Space:
     """A text's tf-idf terms beside its embedding. Unless it `embeds` whole texts, that is the sum of the terms'."""
 
-    def __init__(self, terms: PoolTerms, encoder: SentenceEncoder, embeds: bool) -> None:
+    def __init__(self, terms: PoolTerms, encoder: SentenceEncoder, embeds: bool, is_guessed: bool) -> None:
         self._terms, self._encoder, self._embeds = terms, encoder, embeds
         waiting = set(encoder.missing(terms.texts)) if embeds else set()
         self.texts = [text for text in terms.texts if text not in waiting][:_MAPPED_TEXTS]
@@ -41,7 +42,7 @@ class Space:
         self.pool = self.stored_rows(self.texts)
         self.landscape = landscape_of(self.pool.dense[:, :-1] if embeds else self._embeddings(self.texts))
         self.has_meanings = embeds or bool(len(self._embedded))
-        share = _EMBEDDING_SHARE * self.has_meanings
+        share = (_GUESSED_SHARE if is_guessed and not embeds else _EMBEDDING_SHARE) * self.has_meanings
         self._term_scale, self._dense_scale = float(np.sqrt(1 - share)), float(np.sqrt(share))
 
     def stored_rows(self, texts: Sequence[str]) -> Rows:

@@ -71,6 +71,7 @@ def _status_lines(facts: Report) -> Iterator[str]:
     if facts.missing_labels:
         yield f"No example yet of: {', '.join(facts.missing_labels)}"
     sources = f"{facts.trained_on:,} tasks" + (" and the phrases" if asked and asked.ticked else "")
+    sources = sources if facts.trained_on or (asked and asked.ticked) else "names, terms or imported predictions"
     model = f"trained on {sources}" if last.trained else "no model yet, so the order is diverse"
     yield f"Round {facts.round}: {model}. {sentences.next_round(facts)}".rstrip()
     if unmeasured := sentences.why_unmeasured(facts):

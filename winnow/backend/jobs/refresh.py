@@ -153,7 +153,8 @@ class _Refresh:
             return self._queue.untrained_team().lead.knows_more(self._labels.lesson())
         if not self._mirror.complete or self._labels.control.kind.is_slow:
             return not self._mirror.complete
-        return sum(count_tokens(one.text) for one in [*training, *self._labels.pool()]) < small_pool()
+        documents = [*(label.document for label in training), *self._labels.pool()]
+        return sum(count_tokens(document.text) for document in documents) < small_pool()
 
     def _tend(self) -> None:
         """While the job's own thread trains. Without a queue yet, the round's is worth waiting for."""

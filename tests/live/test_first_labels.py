@@ -72,4 +72,5 @@ def test_the_simulator_asks_what_label_studio_serves(new_project, resources, mon
     shown = [
         (task["predictions"][0]["result"], write_result(truth[task["data"]["text"]], "", TOPICS)) for task in served
     ]
-    assert sum(result == right for result, right in shown) == simulated.suggestions.right
+    # The simulated annotator had opened the first task before there was a model.
+    assert sum(result == right for result, right in shown[1:]) == simulated.suggestions.right

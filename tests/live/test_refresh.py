@@ -221,9 +221,10 @@ def test_a_round_that_scores_few_tasks_does_not_republish_for_ever(new_project, 
     monkeypatch.setattr(kinds.SPANS, "usual", replace(kinds.SPANS.usual, scored_tokens=150))
     project = new_project(80, annotated=20).start(**QUICK)
     assert len(project.queue()) < 20
-    assert project.refresh().refresh().status["version"] == "winnow-1"
+    # A model with few labels gets one more round when the pool is encoded.
+    assert project.refresh().refresh().refresh().status["version"] == "winnow-2"
     project.label(12)
-    assert project.refresh().status["version"] == "winnow-2"
+    assert project.refresh().status["version"] == "winnow-3"
 
 
 def test_a_project_whose_backend_was_never_saved_is_left_alone(new_project):

@@ -311,6 +311,8 @@ def test_the_project_changes_during_a_round(project, monkeypatch):
         project.refresh()
     assert project.status["label_counts"]["Weather"] == 0
 
+    # With room for every task, it stays queued however easy its new text is.
+    project.start(queue_size=100, evaluation_size=2, **QUICK)
     edited = next(entry["task"] for entry in project.status["queue"][2:] if entry["reason"] != "evaluation")
 
     def edit(topic):

@@ -11,16 +11,24 @@ _LATEST = 60
 
 
 def find_disputes(kind: Kind, train: Train, labels: Sequence[Label]) -> list[tuple[Label, Prediction]]:
-    """The strongest first."""
+    return strongest(second_opinions(kind, train, labels))
+
+
+def second_opinions(kind: Kind, train: Train, labels: Sequence[Label]) -> list[tuple[Label, Prediction]]:
+    """Each label with the answer of a model that never saw it, as confident as that is that the label is wrong."""
     if kind.is_slow:  # to train three more times, so a pretrained model judges the latest as it came
         judges = [(model, list(labels[-_LATEST:])) for model in [train([])] if model and model.pretrained]
     else:
         numbers = {text: number for number, text in enumerate(dict.fromkeys(label.text.strip() for label in labels))}
         judges = list(out_of_fold(train, labels, [numbers[label.text.strip()] % FOLDS for label in labels]))
+    return [pair for model, held in judges for pair in zip(held, kind.objections(model, held), strict=True)]
+
+
+def strongest(opinions: Sequence[tuple[Label, Prediction]]) -> list[tuple[Label, Prediction]]:
+    """Those that amount to a dispute, the strongest first."""
     found = [
-        (label, objection)
-        for model, held in judges
-        for label, objection in zip(held, kind.objections(model, held), strict=True)
-        if objection.answer != label.answer and objection.confidence >= _LEAST_CONFIDENCE
+        (label, other)
+        for label, other in opinions
+        if other.answer != label.answer and other.confidence >= _LEAST_CONFIDENCE
     ]
     return sorted(found, key=lambda dispute: -dispute[1].confidence)

@@ -1,6 +1,6 @@
 """The schemas of what is stored for status alone. Nothing that Winnow does depends on them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
 
@@ -75,6 +75,32 @@ class RejectedTerm(BaseModel):
     accepted: int
 
 
+class Autolabel(BaseModel):
+    """The last attempt at labelling the rest."""
+
+    state: Literal["auditing", "ready", "refused", "applied"]
+    tasks: int  # in the offer; 0 until it is ready
+    error_bound: float
+    message: str  # how things stand, and what to do next
+    audit_size: int = 0
+    audited: int = 0
+    audit_wrong: int | None = None  # told once the audit is over
+    waiting: list[int] = []  # the first audit tasks that have no answer
+    expected_tasks: int = 0
+    written: int = 0  # Winnow's annotations in the project, from all attempts
+    classes: dict[str, int] = {}  # the offer's tasks with each label
+    unchecked_classes: list[str] = []  # those of which the audit has seen too few to say anything
+
+
+class Handover(BaseModel):
+    """Whether to run `winnow autolabel` now."""
+
+    now: bool
+    message: str
+    expected_tasks: int
+    audit_size: int
+
+
 class Facts(BaseModel):
     """Those that `winnow status --json` prints under the same keys."""
 
@@ -100,6 +126,8 @@ class Facts(BaseModel):
     contradiction_count: int = 0
     imported: ImportedPredictions | None = None
     rejected_terms: list[RejectedTerm] = []
+    autolabel: Autolabel | None = None
+    autolabel_advice: Handover | None = None
 
 
 class Summary(Facts):

@@ -59,6 +59,8 @@ class PastRound(BaseModel):
     chrf: float | None = None
     accuracy: float | None = None
     accuracy_interval: list[float] | None = None
+    estimate: float | None = None  # of `score`, without the evaluation tasks
+    estimate_range: list[float] | None = None
 
     @model_serializer(mode="wrap")
     def _as_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -179,3 +181,5 @@ class Findings(Record):
     advice: Advice | None = None
     disputes: list[tuple[int, str, list[Any], float]] = []  # the task, its annotation's digest, an answer, a strength
     disputed_at: int = 0  # labels
+    unseen: dict[int, list[Any]] = {}  # for labelled tasks: the answer of a model that had not learned from them
+    tabbed: list[int] | None = None  # the tasks in the tab of disputes; None before there was one

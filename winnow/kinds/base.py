@@ -189,6 +189,10 @@ class Kind(ABC):
         pairs = zip(model.predict(texts), others, strict=True)
         return [dict.fromkeys(other, 0.0) | dict.fromkeys(own.answer, own.confidence) for own, other in pairs]
 
+    def whole_answers(self, model: Model, texts: Sequence[str]) -> list[Prediction]:
+        """Each as confident as the model is that nothing in it is wrong or missing."""
+        return model.predict(texts)
+
     def room(self, part: Any, problem: Problem) -> Iterable[Hashable]:
         """What a part takes up of an answer, so that no other can have it."""
         return [part if problem.multiple else None]

@@ -107,6 +107,9 @@ class Spans(Kind):
     def chances(self, model: Any, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Any, float]]:
         return model.chances(texts, others)
 
+    def whole_answers(self, model: Any, texts: Sequence[str]) -> list[Prediction]:
+        return model.whole_answers(texts)
+
     def room(self, part: Span, problem: Problem) -> range:
         return range(part.start, part.end)
 

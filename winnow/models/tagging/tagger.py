@@ -117,6 +117,14 @@ class Tagger:
             )
         return predictions
 
+    def whole_answers(self, texts: Sequence[str]) -> list[Prediction]:
+        """Each with the probability of all its tags together."""
+        predictions = [Prediction((), 1.0)] * len(texts)
+        for index, spans, lattice, row in self._decoded(texts):
+            chance = np.exp(lattice.best.scores[row] - lattice.log_partition[row])
+            predictions[index] = Prediction(spans, min(1.0, float(chance)))
+        return predictions
+
     def eager_spans(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
         """With the score of no span lowered, since a tagger with few labels misses more than it makes up."""
         found: list[tuple[Span, ...]] = [()] * len(texts)

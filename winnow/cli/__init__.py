@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from winnow import __version__
-from winnow.cli import exported, live, offline, reports
+from winnow.cli import exported, finishing, live, offline, reports
 from winnow.core.terminal import make_log_printable, printable, printable_block
 from winnow.core.types import WinnowError
 
@@ -23,7 +23,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*live.COMMANDS, *reports.COMMANDS, *exported.COMMANDS, *offline.COMMANDS],
+    commands=[*live.COMMANDS, *reports.COMMANDS, *finishing.COMMANDS, *exported.COMMANDS, *offline.COMMANDS],
     context_settings={"show_default": True},
 )
 @click.version_option(__version__, prog_name="winnow")

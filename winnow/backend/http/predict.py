@@ -45,12 +45,12 @@ def retrieve(
         return entries
     settings = folder.settings()
     knowledge = stored_knowledge(folder, control, settings)
-    evaluation = folder.manifest().evaluation
+    blind = folder.manifest().blind
     wanted = [
         place
         for place, task in enumerate(tasks)
         # A second annotator would be shown what the model learned from the first.
-        if task.get("id") not in evaluation and (task.get("is_labeled") or not task.get("total_annotations"))
+        if task.get("id") not in blind and (task.get("is_labeled") or not task.get("total_annotations"))
     ][:_MOST_TASKS]
     for first in range(0, len(wanted), _CHUNK):
         if time.monotonic() > deadline:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 
+from winnow.backend.autolabel import prospects
 from winnow.backend.environment import Environment
 from winnow.backend.jobs.insights import Insights
 from winnow.backend.jobs.tending import meanwhile
@@ -58,6 +59,13 @@ def refresh(environment: Environment, project: int, queue_only: bool = False) ->
     except (OSError, WinnowError) as error:  # such as a folder of a newer Winnow
         fail_later(folder, cannot_write(folder.state, error.strerror) if isinstance(error, OSError) else str(error))
         return False
+
+
+def catch_up(visit: Visit) -> None:
+    """For a command that has the lock and has changed what the queue or status rests on."""
+    if visit.folder.registered:
+        _Refresh(visit, Journal(visit.folder)).keep_filled()
+        visit.folder.mark("changed").touch()
 
 
 def _note_mishaps(state: State, journal: Journal) -> None:
@@ -202,6 +210,7 @@ class _Refresh:
         known = self._labels.given.digest, self._labels.predictions.digest
         if known != (manifest.given, manifest.imported):
             learner.checked_on = 0
+        prospects.note_outcomes(visit, self._labels, learner)
         with meanwhile(self._tend):
             team.fit([candidates.lesson], pool)
             chosen = self._queue.choose(team, candidates)
@@ -258,6 +267,11 @@ class _Refresh:
             if self._wants_round:
                 visit.folder.request_training()
         manifest.encoding &= team is not None
+        if prospects.is_stale(visit, self._labels):
+            team = team or model_store.load_team(visit.folder, visit.progress)
+            if team and team.lead.trained:
+                prospects.renew(visit, self._labels, team.lead)
+                self._report()
 
     def _saw_too_little(self) -> bool:
         """A model with few labels leans on the pool, so it gets one more round when that is encoded."""

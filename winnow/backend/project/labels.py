@@ -16,6 +16,7 @@ from winnow.formats.studio.authors import is_copy
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.imported import Imported
+from winnow.formats.studio.marks import began_as_winnows
 from winnow.formats.studio.tasks import COPIED, NOT_ASKED, read_tasks
 from winnow.learning.learner import Lesson
 from winnow.quality import evaluation
@@ -59,7 +60,9 @@ class ProjectLabels:
             self.annotated = read_tasks(self.tasks.values(), self.control)
             self._pool: list[Document] | None = None
         self.phrases = self._phrase_project.read()
-        self.answered, plain = [*self.annotated.labelled, *self.phrases.answered], self.control.kind.to_plain
+        auditing = {task for attempt in self._manifest.attempts[-1:] if not attempt.closed for task in attempt.audit}
+        self._learnable = [label for label in self.annotated.labelled if label.id not in auditing]
+        self.answered, plain = [*self._learnable, *self.phrases.answered], self.control.kind.to_plain
         # Task ids are unique across projects, so phrases and documents can share one mapping.
         self.digests = {label.id: json_digest([label.text, plain(label.answer)])[:12] for label in self.answered}
 
@@ -79,14 +82,23 @@ class ProjectLabels:
         return max(0, self._visit.settings.retrain_every - len(self.digests.keys() - self._manifest.learned.keys()))
 
     def training(self) -> list[Label]:
-        """What a round may learn from: neither the evaluation slice nor a copy of one of its texts."""
+        """What a round may learn from: no running audit, no evaluation task and no copy of one."""
         reserved = self._evaluation_texts()
-        return [example for example in self.annotated.labelled if example.text.strip() not in reserved]
+        return [example for example in self._learnable if example.text.strip() not in reserved]
 
     def evaluation(self) -> list[Label]:
         early = set(self._manifest.draw.early if self._manifest.draw else ())
         measured = set(evaluation.measured(self._manifest.evaluation, early, self.tasks))
         return [example for example in self.annotated.labelled if example.id in measured]
+
+    @property
+    def audited(self) -> set[int]:
+        """Telling people which of these Winnow doubts would bend the audit its way."""
+        return {task for attempt in self._manifest.attempts[-1:] if not attempt.void for task in attempt.audit}
+
+    def corrections(self) -> list[Label]:
+        """Winnow's annotations that a person has saved since."""
+        return [x for x in self.annotated.labelled if any(map(began_as_winnows, self.tasks[x.id]["annotations"]))]
 
     def draw_evaluation(self) -> None:
         """Give tasks that are new their share of the evaluation tasks, before a round picks the hard ones out."""
@@ -102,7 +114,7 @@ class ProjectLabels:
         known = evaluation.drawn_from(sample, sorted({*tasks, *sample}))
         draw = manifest.draw or Draw(newest=max(known, default=0), covered=len(known), most=most)
         # A task that has been queued may be on a screen with its suggestion.
-        taken = {*sample, *(task for order in manifest.queue.orders.values() for task in order)}
+        taken = {*sample, *self.audited, *(task for order in manifest.queue.orders.values() for task in order)}
         free = [example for example in pool if example.id not in taken]
         new, old = [e for e in free if e.id > draw.newest], [e for e in free if e.id <= draw.newest]
         # Deleted tasks are stood for no longer.
@@ -129,7 +141,9 @@ class ProjectLabels:
         if self._pool is None:
             untouched = read_tasks(self.mirror.tasks(annotated=False), self.control)
             self.without_text = untouched.notes
-            self._pool = distinct_texts(untouched.pool, excluding=[*self.annotated.labelled, *self.annotated.set_aside])
+            own = set(self.annotated.by_winnow)
+            spent = [*self.annotated.labelled, *(other for other in self.annotated.set_aside if other not in own)]
+            self._pool = distinct_texts(untouched.pool, excluding=spent)
         return self._pool
 
     def texts(self, tasks: Iterable[int]) -> dict[int, str]:
@@ -153,7 +167,8 @@ class ProjectLabels:
     def teachable(self) -> list[Document]:
         """The pool that a model may learn from."""
         reserved = self._evaluation_texts()
-        return [document for document in self.pool() if document.text.strip() not in reserved]
+        texts = distinct_texts([*self.pool(), *self.annotated.by_winnow], excluding=self.annotated.labelled)
+        return [document for document in texts if document.text.strip() not in reserved]
 
     def find_phrases(self) -> None:
         if self._manifest.phrase_project is None and self._phrase_project.find():

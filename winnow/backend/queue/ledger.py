@@ -42,6 +42,7 @@ class Ledger:
     def count(self, queue_has_tasks: bool) -> None:
         """Take in the annotations that are new."""
         offers, labelled, seen = self._offers, self._labels.annotated.labelled, set(self._offers.seen)
+        seen |= {example.id for example in self._labels.corrections()}  # they were never queued
         for example in (example for example in labelled if example.id not in seen):
             if (accepted := self._was_accepted(example)) is not None:
                 offers.accepted, offers.changed = offers.accepted + accepted, offers.changed + (not accepted)

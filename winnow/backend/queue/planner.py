@@ -4,13 +4,14 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from winnow.backend.autolabel.standing import Standing, assess
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue.ledger import Ledger
 from winnow.backend.queue.publisher import Publisher
 from winnow.backend.state import model_store
 from winnow.backend.studio.client import LabelStudioError
-from winnow.core.types import Document, Resources, Round, WinnowError
+from winnow.core.types import Document, Pick, Resources, Round, WinnowError
 from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
 from winnow.learning.learner import Lesson
@@ -28,6 +29,7 @@ class Candidates:
     pool: Sequence[Document]  # without the evaluation tasks
     lesson: Lesson
     extent: list[int] | None  # the project's, if all that is left of it fits into one queue
+    spared: Sequence[int] = ()  # those of the pool that Winnow hopes to label itself, which come last
 
 
 class QueueKeeper:
@@ -42,14 +44,22 @@ class QueueKeeper:
 
     def candidates(self) -> Candidates:
         self._labels.draw_evaluation()
-        pool, reserved = self._labels.pool(), set(self._manifest.evaluation)
+        pool, standing = self._labels.pool(), self.standing()
+        reserved = {*self._manifest.evaluation, *_audit_waiting(standing)}
         extent = self._mirror.extent() if len(pool) <= self._settings.queue_size else None
-        return Candidates([example for example in pool if example.id not in reserved], self._labels.lesson(), extent)
+        pool = [example for example in pool if example.id not in reserved]
+        return Candidates(pool, self._labels.lesson(), extent, standing.spared if standing else ())
+
+    def standing(self) -> Standing | None:
+        return assess(self._visit, self._labels)
 
     def choose(self, team: Team, candidates: Candidates) -> Round:
         """Touches nothing of the project's, so that the queue can be refilled meanwhile."""
-        chosen = team.selector.choose(candidates.lesson, candidates.pool, self._settings.queue_size)
+        size, spared = self._settings.queue_size, set(candidates.spared)
         text_of = {document.id: document.text for document in candidates.pool}
+        chosen = team.selector.choose(candidates.lesson, [d for d in candidates.pool if d.id not in spared], size)
+        last = [Pick(task, "uncertain") for task in candidates.spared if task in text_of]
+        chosen = replace(chosen, picks=(*chosen.picks, *last[:size])[:size])
         affordable = fitting([text_of[pick.id] for pick in chosen.picks], self._control.kind.usual.queued_tokens)
         return replace(chosen, picks=chosen.picks[: max(affordable, _FEWEST_QUEUED)])
 
@@ -67,7 +77,7 @@ class QueueKeeper:
             if queue.exhausted_at is None
             else queue.exhausted_at != self._mirror.extent()
         )
-        return low or self.ledger.is_outdated(waiting)
+        return low or queue.attempt != _stage(self.standing()) or self.ledger.is_outdated(waiting)
 
     def untrained_team(self) -> Team:
         """One that needs no file and no download: the last resort for keeping a queue filled."""
@@ -97,16 +107,22 @@ class QueueKeeper:
             self.publisher.clean_up()
         queue = self._manifest.queue
         exhausted_at = candidates.extent if len(chosen.picks) == len(candidates.pool) else None
-        front, back = self.publisher.around()
+        (front, back), standing = self.publisher.around(), self.standing()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
         untouched = read_tasks(self._mirror.by_id(wanted), self._control).pool
         free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
         labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
         evaluation, is_last = self._manifest.evaluation, exhausted_at is not None
         picks = arrange(chosen, evaluation, queue.reasons, (front, back), free, labelled, size, is_last)
+        if audit := [Pick(task, "audit") for task in _audit_waiting(standing) if task not in front]:
+            head = [*(pick for pick in picks if pick.id in front), *audit[:size]]
+            taken = {pick.id for pick in head}
+            rest = [pick for place, pick in enumerate(picks, len(head)) if place < size or pick.id in back]
+            exhausted_at = exhausted_at if len(audit) + len(picks) <= size else None
+            picks = [*head, *(pick for pick in rest if pick.id not in taken)]
         data = {task["id"]: task["data"] for task in self._mirror.by_id(pick.id for pick in picks)}
         # A second annotator would be shown what the model learned from the first.
-        blind = {*self._manifest.evaluation, *(example.id for example in self._labels.annotated.labelled)}
+        blind = {*self._manifest.blind, *(example.id for example in self._labels.annotated.labelled)}
         texts = {pick.id: self._control.source.text_of(data[pick.id]) for pick in picks if pick.id not in blind}
         suggested = team.lead.suggest(list(texts.values()), candidates.lesson.knowledge)
         answers = {task: suggestion.answer for task, suggestion in zip(texts, suggested, strict=True)}
@@ -120,5 +136,14 @@ class QueueKeeper:
             )
             shown = {}
         self.ledger.offer(picks, texts, shown)
-        queue.exhausted_at, queue.kept_first = exhausted_at, len(front)
+        queue.exhausted_at, queue.kept_first, queue.attempt = exhausted_at, len(front), _stage(standing)
         queue.refill_at = min(len(self.publisher.waiting()), self._settings.queue_size) // 2
+
+
+def _audit_waiting(standing: Standing | None) -> list[int]:
+    return standing.waiting if standing and standing.phase == "auditing" else []
+
+
+def _stage(standing: Standing | None) -> str | None:
+    """It changes when the queue must."""
+    return standing and f"{standing.attempt.number} {standing.phase}"

@@ -15,7 +15,7 @@ from typing import Any
 
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.records import Held
-from winnow.backend.studio.client import LabelStudioError, condition, has_version
+from winnow.backend.studio.client import LabelStudioError, has_version
 from winnow.core.types import Pick
 from winnow.formats.studio.versions import HELD, is_own_version
 from winnow.formats.studio.versions import RETRIEVED as RETRIEVED
@@ -30,7 +30,7 @@ _UNSEEN = 3  # people who opened a task through the API, which leaves no trace
 _HELD_SECONDS = 7 * 24 * 3600
 # After a bulk import, Label Studio recounts every task that has a prediction: 13 s for 10,000, and for 100,000 longer
 # than the client waits. Single rows take no recount.
-_MOST_FOR_BULK, _HEAD = 10_000, 20
+MOST_FOR_BULK, _HEAD = 10_000, 20
 _LARGEST_DELETE = 600  # rows; a larger one can hold SQLite's lock for longer than a Submit waits
 # On SQLite a deletion fails at once if anybody else is writing. Label Studio then tries again by itself, with pauses
 # that grow to minutes, and the queue would run dry meanwhile. So clean-ups wait briefly, and look again next time.
@@ -90,8 +90,14 @@ class Publisher:
         come those that may be opened during the swap, and those that wait for a second annotator.
         """
         waiting, reach = self.waiting(), self.screens + _IN_FLIGHT
-        exposed = self._exposed(self._queue.order, self.screens, self._drafts())
+        exposed = self._exposed(self._queue.order, self.screens, self._client.drafted(self._id))
         return [task for task in waiting if task in exposed], waiting[:reach] + self.shared()[:reach]
+
+    def may_be_open(self) -> set[int]:
+        """Now, or by the time that another queue is live."""
+        drafts = self._client.drafted(self._id)
+        exposed = self._exposed(self._queue.order, self.screens + _IN_FLIGHT, drafts)
+        return {*drafts, *exposed, *self._queue.early, *(row.task for row in self._queue.held)}
 
     def shared(self) -> list[int]:
         """The published tasks that wait for another annotator."""
@@ -127,7 +133,7 @@ class Publisher:
             {"task": pick.id, "result": results.get(pick.id, []), "score": rank / scale, "model_version": version}
             for rank, pick in enumerate(picks, 1)
         ]
-        if sum(counts.values()) > _MOST_FOR_BULK:
+        if sum(counts.values()) > MOST_FOR_BULK:
             taken = self._add_singly(rows, version)
         else:
             taken = self._client.import_predictions(self._id, rows) == len(rows)
@@ -212,7 +218,7 @@ class Publisher:
 
         It stops at a deletion that outlasts `patience`, and returns the versions that may remain.
         """
-        drafts, orders = self._drafts() if versions else set(), self._queue.orders
+        drafts, orders = self._client.drafted(self._id) if versions else set(), self._queue.orders
         for place, version in enumerate(versions):
             order = orders[version] if version in orders else self._order_in_label_studio(version)
             for task in self._exposed(order, screens, drafts) | (set(order) & {*drafts, *also_open}):
@@ -236,10 +242,6 @@ class Publisher:
                 if not self._client.predictions.delete(row["id"], patience=patience):
                     return False
         return self._client.delete_version(self._id, version, patience)
-
-    def _drafts(self) -> set[int]:
-        has_draft = [condition("draft_exists", "equal", "Boolean", True)]
-        return {task["id"] for page in self._client.tasks(self._id, "id", has_draft) for task in page}
 
     def _exposed(self, order: Sequence[int], screens: int, drafts: Collection[int]) -> set[int]:
         """The unfinished tasks of a version that somebody may have open.

@@ -80,7 +80,7 @@ class Autolabel(BaseModel):
 
     state: Literal["auditing", "ready", "refused", "applied"]
     tasks: int  # in the offer; 0 until it is ready
-    error_bound: float
+    error_bound: float | None  # None for annotations that no audit covers any longer
     message: str  # how things stand, and what to do next
     audit_size: int = 0
     audited: int = 0

@@ -8,11 +8,13 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from filelock import FileLock, Timeout
 
+from winnow.backend.state.attempts import StoredAnswers
 from winnow.backend.state.facts import Status
 from winnow.backend.state.migration import upgraded_manifest
 from winnow.backend.state.records import Findings, Link, Manifest, Offers, Pace, Record, Registration, Request
@@ -63,6 +65,18 @@ class ProjectFolder:
 
     def write_model(self, parts: Mapping[str, Snapshot]) -> None:
         storage.write_snapshots(self.model_path, parts)
+
+    def stored_answers(self, attempt: int) -> StoredAnswers | None:
+        """None if the file is missing or damaged."""
+        path = self.path / f"answers-{attempt}.json"
+        with suppress(FileNotFoundError, storage.DamagedFile):
+            return _stored_answers(path, path.stat().st_mtime_ns)
+        return None
+
+    def store_answers(self, attempt: int, answers: StoredAnswers) -> None:
+        """Those of the attempt before stay, since this one may yet fail to begin."""
+        answers.write(self.path / f"answers-{attempt}.json")
+        (self.path / f"answers-{attempt - 2}.json").unlink(missing_ok=True)
 
     def last_good(self, key: str) -> Path:
         """The copy of the last good file that this setting named."""
@@ -184,6 +198,11 @@ class State:
                     file.rename(archive / file.name)
             self._load()
         self.manifest.created_at = created_at
+
+
+@lru_cache(maxsize=2)
+def _stored_answers(path: Path, written: int) -> StoredAnswers | None:
+    return StoredAnswers.read(path)
 
 
 def cannot_write(state: Path, cause: object) -> str:

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+from winnow.backend.state.attempts import Attempt, Prospect, Refusal
 from winnow.core.storage import Stored
 
 
@@ -87,6 +88,7 @@ class Queue(BaseModel):
     refill_at: int = 0  # waiting tasks
     exhausted_at: list[int] | None = None  # the pool's extent when it had no more to give
     sampling_refused: bool = False  # a later Label Studio may keep the mode to its Enterprise edition
+    attempt: str | None = None  # how labelling the rest stood when `version` was planned
     stuck_since: float | None = None  # of a deletion that Label Studio does not get to
 
     @property
@@ -137,6 +139,13 @@ class Manifest(Record):
     phrases_exhausted_at: list[int] | None = None  # the pool's extent when it had no more phrases to give
     published: int = 0  # the last version's number; never reused, since a deletion by name may still be on its way
     queue: Queue = Queue()
+    attempts: list[Attempt] = []
+    refusal: Refusal | None = None  # since the last of them
+
+    @property
+    def blind(self) -> set[int]:
+        """The tasks on which nothing may be suggested."""
+        return {*self.evaluation, *(task for last in self.attempts[-1:] if not last.void for task in last.audit)}
 
     @property
     def rounds(self) -> int:
@@ -181,5 +190,7 @@ class Findings(Record):
     advice: Advice | None = None
     disputes: list[tuple[int, str, list[Any], float]] = []  # the task, its annotation's digest, an answer, a strength
     disputed_at: int = 0  # labels
+    outcomes: list[tuple[float, bool]] = []  # the last models' confidence on new labels, and whether they were wrong
+    prospect: Prospect | None = None
     unseen: dict[int, list[Any]] = {}  # for labelled tasks: the answer of a model that had not learned from them
     tabbed: list[int] | None = None  # the tasks in the tab of disputes; None before there was one

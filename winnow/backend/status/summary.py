@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from winnow.backend.autolabel import telling
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue.planner import QueueKeeper
@@ -32,7 +33,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         return [Excerpt(task=task, text=excerpt(text)) for task, text in labels.texts(tasks).items()]
 
     control, annotated, offers = labels.control, labels.annotated, visit.state.offers
-    waiting = queue.publisher.waiting()
+    waiting, standing = queue.publisher.waiting(), queue.standing()
     without_text = earlier.without_text if labels.without_text is None else labels.without_text
     half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
     contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
@@ -74,6 +75,8 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         contradiction_count=len(contradictions),
         imported=_imported(labels, earlier),
         rejected_terms=[RejectedTerm(**one._asdict()) for one in rejected[:_LISTED]],
+        autolabel=telling.report(visit, labels, standing),
+        autolabel_advice=telling.advice(visit, labels, standing),
         waiting=waiting,
         without_text=without_text,
         unread_texts=list(control.around.unread),

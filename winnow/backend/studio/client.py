@@ -72,6 +72,7 @@ class LabelStudio:
         self.clock = datetime.now(UTC)  # Label Studio's own, at its last answer
         self.projects, self.predictions = Objects(self, "/api/projects/"), Objects(self, "/api/predictions/")
         self.webhooks, self.tabs = Objects(self, "/api/webhooks/"), Objects(self, "/api/dm/views/")
+        self.annotations = Objects(self, "/api/annotations/")
         self.backends = Objects(self, "/api/ml/", ending="")  # listing them makes Label Studio call each
 
     @classmethod
@@ -131,6 +132,23 @@ class LabelStudio:
                 raise
             return False
         return True
+
+    def copy_predictions(self, project: int, version: str, tasks: Sequence[int]) -> None:
+        """Into annotations, on those of the tasks that have no annotation, skip or draft at that moment."""
+        untouched = [condition(name, "equal", "Number", 0) for name in ("total_annotations", "cancelled_annotations")]
+        filters = {"conjunction": "and", "items": [*untouched, condition("draft_exists", "equal", "Boolean", False)]}
+        body = {"model_version": version, "selectedItems": {"all": False, "included": list(tasks)}, "filters": filters}
+        self.post(f"/api/dm/actions?id=predictions_to_annotations&project={project}", body)
+
+    def annotate(self, task: int, annotation: dict[str, Any]) -> None:
+        self.post(f"/api/tasks/{task}/annotations/", annotation)
+
+    def find_annotation(self, number: int) -> dict[str, Any] | None:
+        return self._unless_absent("GET", f"{self.annotations.path}{number}/")
+
+    def drafted(self, project: int) -> set[int]:
+        has_draft = [condition("draft_exists", "equal", "Boolean", True)]
+        return {task["id"] for page in self.tasks(project, "id", has_draft) for task in page}
 
     def versions(self, project: int) -> dict[str, int]:
         """Each model version's number of predictions."""

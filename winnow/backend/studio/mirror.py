@@ -12,6 +12,7 @@ from typing import Any
 from winnow.backend.studio.client import LabelStudio, condition, stamp
 from winnow.core.storage import open_cache
 from winnow.core.types import Progress, WinnowError, silent
+from winnow.formats.studio.marks import is_winnows
 
 # A change is stamped before it is committed, so each sync reads a little of the past again.
 _OVERLAP = timedelta(seconds=6)
@@ -40,7 +41,7 @@ _SCHEMA = """
 class TaskState:
     finished: bool
     annotated: bool  # a skip counts
-    ever_annotated: bool
+    ever_annotated: bool  # but not by Winnow
 
 
 class Mirror:
@@ -121,6 +122,10 @@ class Mirror:
         rows = self._lookup("finished, annotated, ever_annotated", ids)
         return {task: TaskState(*map(bool, flags)) for task, *flags in rows}
 
+    def untouched(self) -> list[int]:
+        with self._open() as database:
+            return [task for (task,) in database.execute("SELECT id FROM tasks WHERE annotated = 0")]
+
     def first_untouched(self, count: int) -> list[int]:
         with self._open() as database:
             rows = database.execute("SELECT id FROM tasks WHERE NOT annotated ORDER BY id LIMIT ?", [count])
@@ -187,15 +192,16 @@ class Mirror:
     @staticmethod
     def _store(database: sqlite3.Connection, tasks: Sequence[dict[str, Any]]) -> None:
         database.executemany(
-            """INSERT INTO tasks VALUES (:id, :finished, :annotated, :annotated, :body) ON CONFLICT (id) DO UPDATE
+            """INSERT INTO tasks VALUES (:id, :finished, :annotated, :by_others, :body) ON CONFLICT (id) DO UPDATE
             SET finished = :finished, annotated = :annotated, body = :body,
-                ever_annotated = ever_annotated OR :annotated
+                ever_annotated = ever_annotated OR :by_others
             WHERE body != :body""",
             [
                 {
                     "id": t["id"],
                     "finished": t["is_labeled"],
                     "annotated": bool(t.get("annotations")),
+                    "by_others": not all(map(is_winnows, t.get("annotations") or [])),
                     "body": json.dumps(t),
                 }
                 for t in tasks

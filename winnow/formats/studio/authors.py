@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
+from winnow.formats.studio.marks import is_winnows
 from winnow.formats.studio.sources import Json
 
 _IMPORTING = timedelta(minutes=1)  # between a task and the annotations that were imported with it
@@ -11,13 +12,19 @@ _CHANCE = 0.05
 
 def submitted_by_people(task: Json) -> list[Json]:
     """Ground truth first, and then the latest edit."""
-    submitted = [a for a in task.get("annotations") or [] if not a.get("was_cancelled") and not is_copy(a, task)]
+    submitted = [
+        a for a in task.get("annotations") or [] if not (a.get("was_cancelled") or is_winnows(a) or is_copy(a, task))
+    ]
     return sorted(submitted, key=lambda a: (bool(a.get("ground_truth")), _edited(a)), reverse=True)
 
 
 def is_copy(annotation: Json, task: Json) -> bool:
     """Whether "Create Annotations From Predictions" made it, and nobody has updated it since."""
-    if annotation.get("lead_time", 0) is not None or annotation.get("updated_by", 0) is not None:
+    if (
+        annotation.get("lead_time", 0) is not None
+        or annotation.get("updated_by", 0) is not None
+        or is_winnows(annotation)
+    ):
         return False
     if annotation.get("parent_prediction"):
         return True

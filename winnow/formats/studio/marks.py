@@ -31,6 +31,11 @@ def is_winnows(annotation: Json) -> bool:
     return annotation.get("updated_by") is None or (was_posted and _is_as_created(annotation))
 
 
+def began_as_winnows(annotation: Json) -> bool:
+    """As far as the mark has stayed: an edit that replaces every region takes it away."""
+    return annotation.get("import_id") == WINNOW_IMPORT_ID or any(map(_mark, annotation.get("result") or []))
+
+
 def marked_confidence(annotation: Json) -> float | None:
     marks = filter(None, map(_mark, annotation.get("result") or []))
     return next((mark["confidence"] for mark in marks if isinstance(mark.get("confidence"), float | int)), None)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from winnow.core.types import Answer, Document, Label, Unusable
 from winnow.formats.studio.authors import is_copy, made_before, submitted_by_people
 from winnow.formats.studio.controls import Control
+from winnow.formats.studio.marks import is_winnows
 from winnow.formats.studio.results import marks, read_result
 from winnow.formats.studio.sources import Json, NoText
 
@@ -23,6 +24,7 @@ class Annotated:
     labelled: list[Label] = field(default_factory=list)
     pool: list[Document] = field(default_factory=list)  # untouched: no annotation and no skip
     set_aside: list[Document] = field(default_factory=list)  # skipped, or annotated unusably
+    by_winnow: list[Document] = field(default_factory=list)  # those set aside that have only Winnow's annotation
     notes: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # what was not learned: task ids
     overruled: dict[int, list[Answer]] = field(default_factory=dict)  # other annotators' answers, by task
     skipped: int = 0
@@ -30,7 +32,7 @@ class Annotated:
 
 
 def read_tasks(tasks: Collection[Json], control: Control) -> Annotated:
-    """Only what people submitted counts: never a skip, a draft, a prediction or a copy of one."""
+    """Only what people submitted counts: never a skip, a draft, a prediction, a copy of one or Winnow's own."""
     found, unasked = Annotated(), {*map(id, made_before(control.name, tasks))}
     for task in tasks:
         annotations, submitted, text = task.get("annotations") or [], submitted_by_people(task), ""
@@ -52,7 +54,9 @@ def read_tasks(tasks: Collection[Json], control: Control) -> Annotated:
         else:
             notes = notes or ({NOT_ASKED} if submitted else set())
             (found.set_aside if annotations or notes else found.pool).append(Document(task["id"], text))
-            found.skipped += bool(annotations) and not (copied or notes)
+            if is_own := bool(annotations) and all(map(is_winnows, annotations)):
+                found.by_winnow.append(Document(task["id"], text))
+            found.skipped += bool(annotations) and not (copied or notes or is_own)
         for note in notes:
             found.notes[note].append(task["id"])
     found.labelled = control.kind.tidied(found.labelled)

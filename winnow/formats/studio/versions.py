@@ -5,9 +5,10 @@ from collections.abc import Collection
 
 HELD = "winnow-held"
 RETRIEVED = "winnow-retrieved-"  # then a round's number: answers to /predict, which no swap deletes
+OFFERED = "winnow-offer-"  # then a random number: rows on their way to becoming annotations
 PREDICTED = "winnow-export"  # no queue's version looks like this, so Winnow never deletes these rows
 NONE = "none"  # as the setting prelabels
-_OWN = re.compile(rf"winnow-\d+|{HELD}|{RETRIEVED}\d+")
+_OWN = re.compile(rf"winnow-\d+|{HELD}|{RETRIEVED}\d+|{OFFERED}\d+")
 _EXPORTED = re.compile(rf"{PREDICTED}(-.*)?")
 _LISTED = 10
 

@@ -1,0 +1,58 @@
+"""What stands in the way of an offer, whatever the model can do."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import combinations
+
+from winnow.backend.project.labels import ProjectLabels
+from winnow.formats.studio.authors import submitted_by_people
+from winnow.formats.studio.results import marks
+
+_FEWEST_PAIRS = 10
+
+
+def written_answers(labels: ProjectLabels) -> str | None:
+    if labels.control.kind.has_labels:
+        return None
+    return (
+        "Winnow does not label a translation project by itself: two good translations differ, so no audit could tell "
+        "how many are wrong. Let people correct its drafts."
+    )
+
+
+def other_controls(labels: ProjectLabels) -> str | None:
+    unserved = labels.control.around.unserved
+    used = (
+        ("relations" if region.get("type") == "relation" else f"the control {region.get('from_name')!r}", number)
+        for number, task in labels.tasks.items()
+        for annotation in submitted_by_people(task)
+        for region in annotation["result"] or []
+        if isinstance(region, Mapping) and (region.get("from_name") in unserved or region.get("type") == "relation")
+    )
+    if (found := next(used, None)) is None:
+        return None
+    return (
+        f"People also answer {found[0]} (as on task {found[1]}), and Winnow serves only {labels.control.name!r}. Its "
+        "tasks would look finished without that answer. Ask that question in a project of its own."
+    )
+
+
+def disagreement(labels: ProjectLabels, error: float) -> str | None:
+    """Where two people differ, any answer differs from one of them. So half of their rate is a floor for Winnow's."""
+    by_text = defaultdict(list)
+    for label in labels.annotated.labelled:
+        by_text[label.text] += [
+            marks(a["result"] or [], labels.control) for a in submitted_by_people(labels.tasks[label.id])
+        ]
+    rates = [
+        sum(pairs) / len(pairs)
+        for answers in by_text.values()
+        if (pairs := [one != other for one, other in combinations(answers[:10], 2)])
+    ]
+    if len(rates) < _FEWEST_PAIRS or (rate := sum(rates) / len(rates)) <= 2 * error:
+        return None
+    return (
+        f"Your annotators differ from each other {rate:.0%} of the time, on the {len(rates):,} texts that were "
+        f"labelled twice. On texts like those, no model can differ from them less than {rate / 2:.0%} of the time, so "
+        "this bound is out of reach there. Make the instructions clearer, or allow a larger error."
+    )

@@ -1,0 +1,164 @@
+"""`winnow autolabel`: store the model's answers, and put an audit of them at the head of the queue."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from winnow.backend.autolabel import obstacles, prospects, telling
+from winnow.backend.autolabel.standing import Standing, assess, config_digest, text_digest
+from winnow.backend.environment import Environment
+from winnow.backend.jobs.refresh import catch_up
+from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.visit import Visit, visiting
+from winnow.backend.queue.publisher import Publisher
+from winnow.backend.state import model_store
+from winnow.backend.state.attempts import Attempt, Refusal, StoredAnswers
+from winnow.backend.state.facts import Autolabel
+from winnow.backend.state.folder import ProjectFolder
+from winnow.core.types import Label, Progress, WinnowError
+from winnow.formats.studio.results import write_result
+from winnow.learning import handover
+from winnow.learning.learner import Learner
+from winnow.quality import audit
+from winnow.quality.forecast import Outlook
+
+_LEAST_CHANCE = 0.1  # of any offer; a less likely audit is not worth people's time
+_WORTH_REPLACING = 1.25  # times the offer that stands
+
+
+class _Refused(WinnowError):
+    pass
+
+
+@dataclass(frozen=True)
+class Begun:
+    report: Autolabel
+    remarks: list[str]
+
+
+def begin(environment: Environment, project: int, error: float | None, progress: Progress) -> Begun:
+    """An attempt that is under way stays, unless a new one promises far more."""
+    folder = ProjectFolder(environment.state, project)
+    if not folder.registered:
+        raise WinnowError(
+            f"Winnow does not serve project {project}, so it cannot queue an audit. Connect it, or set "
+            "WINNOW_STATE_DIR as it is for `winnow serve`."
+        )
+    manifest = folder.manifest()
+    error = error or (manifest.attempts[-1].error if manifest.attempts else prospects.USUAL_ERROR)
+    try:
+        with visiting(environment, project, progress) as visit:
+            labels, standing = _looked_at(visit)
+            if standing and standing.phase == "auditing" and standing.attempt.error == error:
+                return _begun(visit, labels, [])
+            learner, tasks = _learner(visit, labels), prospects.open_tasks(visit, labels)
+        # Without the lock, so that the queue is kept filled while a large pool is encoded.
+        answers = handover.whole_answers(learner, tasks, labels.annotated.labelled)
+        with visiting(environment, project, progress) as visit:
+            return _draw(visit, learner, answers, error)
+    except _Refused as refusal:
+        with visiting(environment, project, progress) as visit:
+            visit.manifest.refusal = Refusal(error=error, message=str(refusal))
+            catch_up(visit)
+        raise
+
+
+def _looked_at(visit: Visit) -> tuple[ProjectLabels, Standing | None]:
+    visit.mirror.sync_whole()
+    labels = ProjectLabels(visit)
+    if obstacle := obstacles.written_answers(labels) or obstacles.other_controls(labels):
+        raise _Refused(obstacle)
+    standing = assess(visit, labels, thorough=True)
+    if standing and standing.attempt.applying and standing.places_written:
+        raise WinnowError("The last offer is only partly written. Run this with --apply or --undo first.")
+    return labels, standing
+
+
+def _learner(visit: Visit, labels: ProjectLabels) -> Learner:
+    team = model_store.load_team(visit.folder, visit.progress)
+    if team is None or not team.lead.trained or team.lead.problem != labels.control.problem:
+        raise _Refused(
+            f"There is no model for this labeling config yet. Label more tasks: `winnow status {visit.id}` says when "
+            "to try."
+        )
+    return team.lead
+
+
+def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float) -> Begun:
+    labels, standing = _looked_at(visit)
+    manifest = visit.manifest
+    if learner.problem != labels.control.problem:
+        raise WinnowError("The labeling config has just changed. Run this again after the next round.")
+    is_unbegun = standing is not None and standing.phase == "auditing" and not standing.verdicts
+    # An audit that nobody has answered has told nothing, so replacing it costs no risk.
+    risk_left = prospects.risk_left(manifest, labels) + (manifest.attempts[-1].risk if is_unbegun else 0)
+    answers = _still_open(visit, labels, answers)
+    outlook = prospects.outlook(visit, labels, learner, answers, len(answers), error, risk_left)
+    plan, remarks = outlook.plan, list(filter(None, [obstacles.disagreement(labels, error)]))
+    if standing and not is_unbegun and standing.phase != "applied":
+        kept = standing.at(error).offer.tasks
+        if kept and plan.expected < _WORTH_REPLACING * kept:
+            standing.attempt.error, manifest.refusal = error, None
+            return _begun(visit, labels, [*remarks, "The audit that this project has serves, so none was added."])
+    ceilings = audit.ceilings(plan.population, plan.size, error, plan.risk) if plan.chance >= _LEAST_CHANCE else []
+    if not ceilings:
+        raise _Refused(" ".join([_why_hopeless(outlook, len(answers), error, risk_left), *remarks]))
+    number, plain = 1 + len(manifest.attempts), labels.control.kind.to_plain
+    stored = StoredAnswers(
+        tasks=[label.id for label in answers],
+        texts=[text_digest(label.text) for label in answers],
+        confidences=[round(label.weight, 4) for label in answers],
+        answers=[plain(label.answer) for label in answers],
+        population=plan.population,
+    )
+    visit.folder.store_answers(number, stored)
+    attempt = Attempt(
+        number=number,
+        control=labels.control.name,
+        config=config_digest(visit.project["label_config"]),
+        risk=plan.risk,
+        risk_left=risk_left - plan.risk,
+        # Unseeded: a draw that could be repeated could be tried until it suits.
+        audit=random.SystemRandom().sample(stored.tasks[: plan.population], plan.size),
+        ceilings=ceilings,
+        expected=plan.expected,
+        error=error,
+    )
+    manifest.attempts, manifest.refusal = [*manifest.attempts, attempt], None
+    visit.state.commit()
+    if outlook.more_labels:
+        remarks.append(f"After about {outlook.more_labels:,} more labels, Winnow could probably have taken more.")
+    return _begun(visit, labels, [f"If the audit allows it: {telling.promise(error)}", *remarks])
+
+
+def _still_open(visit: Visit, labels: ProjectLabels, answers: Sequence[Label]) -> list[Label]:
+    """Without the tasks that may be on a screen with a suggestion, and the answers that cannot be written."""
+    passed = Publisher(visit, visit.settings.annotators).may_be_open()
+    texts = {task.id: task.text for task in prospects.open_tasks(visit, labels) if task.id not in passed}
+    answers, control = [label for label in answers if texts.get(label.id) == label.text], labels.control
+    if not control.label_field:
+        return answers
+    data = {task["id"]: task["data"] for task in visit.mirror.by_id(texts)}
+    return [
+        label
+        for label in answers
+        if write_result(label.answer, label.text, control, data[label.id])
+        == write_result(label.answer, label.text, control)
+    ]
+
+
+def _why_hopeless(outlook: Outlook, tasks: int, error: float, risk: float) -> str:
+    lead = f"An audit would hardly prove that at most {telling.percent(error)} are wrong"
+    if not audit.ceilings(tasks, min(tasks // 2, math.ceil(10 / error)), error, risk):
+        return f"{lead}, since only {tasks:,} tasks are open. Label them by hand, or allow a larger --error."
+    more = f"about {outlook.more_labels:,} more tasks" if outlook.more_labels else "more tasks"
+    return f"{lead}: the model is sure of too few of the {tasks:,} open tasks. Label {more}, or allow a larger --error."
+
+
+def _begun(visit: Visit, labels: ProjectLabels, remarks: list[str]) -> Begun:
+    catch_up(visit)
+    labels.sync()
+    report = telling.report(visit, labels, assess(visit, labels))
+    assert report is not None
+    return Begun(report, remarks)

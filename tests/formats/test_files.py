@@ -362,3 +362,32 @@ def test_a_translation_is_the_target_whatever_other_columns_there_are(saved):
 def test_labels_are_passed_over_where_only_texts_are_wanted(saved, name, content):
     control = replace(PLACES, source=Text("t", "body"))
     assert learned(saved(content, name), control, texts_only=True)[0] == ("in Rome", None)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,text,label\n1,'=1,a\n",
+        "id,text,label,origin\n1,'=1,a,person\n",
+        "id,text,label,origin,confidence\n1,'=1,a,person,\n2,x,b,forum,0.5\n",
+    ],
+)
+def test_other_peoples_tables_keep_their_apostrophes(saved, table):
+    assert read_dataset(saved(table, "a.csv")).tasks.labelled[0].text == "'=1"
+
+
+def test_a_finished_set_that_was_edited_in_a_spreadsheet_keeps_its_origins(saved):
+    table = "Text;Label;Origin;Note\n'=1;a;person;x\n'-2;b;Winnow;\nadded;b;;\nopen;;;\n"
+    dataset = read_dataset(saved(table, "a.csv"))
+    found = [(label.text, label.origin) for label in dataset.tasks.labelled]
+    assert found == [("=1", "person"), ("-2", "winnow"), ("added", "person")]
+    tasks = dataset.by_people().tasks
+    texts = [[one.text for one in some] for some in (tasks.labelled, tasks.set_aside, tasks.pool)]
+    assert texts == [["=1", "added"], ["-2"], ["open"]]
+
+
+def test_a_task_that_went_through_label_studio_again_is_judged_by_its_annotation(saved):
+    region = {"from_name": "c", "to_name": "text", "type": "choices", "value": {"choices": ["a"]}}
+    corrected = {"result": [region], "completed_by": 1, "updated_by": 1, "lead_time": 2.5}
+    task = {"data": {"text": "x"}, "meta": {"origin": "winnow"}, "annotations": [corrected]}
+    assert [label.origin for label in read_dataset(saved(json.dumps([task]), "a.json")).tasks.labelled] == ["person"]

@@ -175,6 +175,7 @@ def _read(
     path: Path, control: Control | None, settings: Settings, column: int | None, progress: ProgressLine
 ) -> Dataset:
     dataset = read_dataset(path, control, settings.control, column, settings.translates, prelabels=settings.prelabels)
+    dataset = dataset.by_people()
     tasks, found = dataset.tasks, dataset.control
     progress.say(
         f"{path}: {len(tasks.labelled):,} labelled and {len(tasks.pool):,} unlabelled tasks, with "

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from winnow.core.types import Label
-from winnow.formats.files import columns, conll, exports, tables
+from winnow.formats.files import columns, conll, exports, finished, tables
 from winnow.formats.files.decoding import FileError, extension, read_text, split_lines
 from winnow.formats.files.guessing import infer_control, predicted_control
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.imported import IDS_ONLY, Imported, read_imported, rows_of, version_of
+from winnow.formats.studio.marks import WINNOW
 from winnow.formats.studio.sources import Json, Text
 from winnow.formats.studio.tasks import Annotated, read_tasks
 from winnow.formats.studio.versions import NONE, absence, wants_none
 from winnow.settings import Settings
 
+_WINNOWS = "labelled by Winnow, and not by a person (task set aside)"
 _ADDRESS = re.compile(r"(\w+://|/)\S+")
 _UPLOAD = re.compile(r"(https?://\S+)?/(data/upload|data/local-files|storage-data)/\S+")
 
@@ -35,6 +37,15 @@ class Dataset:
             if self.tokenised and "split" not in settings.model_fields_set
             else settings
         )
+
+    def by_people(self) -> "Dataset":
+        """For learning and scoring, which Winnow never does on the labels that it gave a finished set."""
+        tasks = self.tasks
+        if not (own := [label.document for label in tasks.labelled if label.origin == WINNOW]):
+            return self
+        labelled = [label for label in tasks.labelled if label.origin != WINNOW]
+        notes = tasks.notes | {_WINNOWS: [document.id for document in own]}
+        return replace(self, tasks=replace(tasks, labelled=labelled, set_aside=tasks.set_aside + own, notes=notes))
 
 
 def read_dataset(
@@ -67,10 +78,11 @@ def read_dataset(
         records = [{"id": number, "text": line} for number, line in enumerate(lines, 1) if line.strip()]
     if not records:
         raise FileError(path, "the file holds no tasks.")
-    tasks = exports.as_tasks(path, records, control, wanted, translates, texts_only)
+    finished_set = finished.as_tasks(path, records, control, wanted, translates, texts_only)
+    tasks = finished_set or exports.as_tasks(path, records, control, wanted, translates, texts_only)
     control = control or predicted_control(path, tasks, wanted, translates, prelabels)
     control = (control or infer_control(path, tasks, wanted, translates)).with_labels_of(tasks)
-    found = read_tasks(tasks, control)
+    found = _read_finished(tasks, control) if finished_set else read_tasks(tasks, control)
     texts = [*(label.text for label in found.labelled), *(d.text for d in found.pool + found.set_aside if d.text)]
     if not texts:
         raise FileError(path, f"every task has {next(iter(found.notes))}. Check the config and the file.")
@@ -78,6 +90,13 @@ def read_dataset(
         raise FileError(path, "the tasks hold the addresses of texts (valueType=url). Give the texts themselves.")
     data = {task["id"]: task["data"] for task in tasks}
     return Dataset(control, found, data=data, imported=_imported(path, tasks, control, prelabels))
+
+
+def _read_finished(tasks: Sequence[Json], control: Control) -> Annotated:
+    found = read_tasks(finished.for_reading(tasks, control), control)
+    own = {task["id"] for task in tasks if task["origin"] == WINNOW}
+    found.labelled = [replace(label, origin=WINNOW) if label.id in own else label for label in found.labelled]
+    return found
 
 
 def _imported(path: Path, tasks: Sequence[Json], control: Control, prelabels: str | None) -> Imported:

@@ -53,14 +53,7 @@ def as_tasks(
         cell = record.get(column or "")
         # In an export, a task's imported data may have the control's name too.
         if not texts_only and (record.get("annotation_id") if is_export else not columns.is_blank(cell)):
-            values = [("textarea", columns.translation_in(cell))] if written else columns.values_in(cell)
-            if values is None or (control and control.kind.has_offsets and values and "labels" not in dict(values)):
-                raise FileError(
-                    path,
-                    f"cannot read {str(cell)[:60]!r} in {column!r} of record {position + 1}. Write a class as its "
-                    'name, and spans, which must be on a Text tag, as [{"start": 0, "end": 4, "labels": ["PER"]}].',
-                    record.line if isinstance(record, Record) else None,
-                )
+            values = cell_values(path, record, position, column, cell, control, written)
             region = {"from_name": control.name if control else column or "", "to_name": "text"}
             task["annotations"].append(
                 {
@@ -71,6 +64,21 @@ def as_tasks(
                 }
             )
     return _numbered(list(tasks.values()))
+
+
+def cell_values(
+    path: Path, record: Json, position: int, column: str | None, cell: Any, control: Control | None, written: bool
+) -> list[tuple[str, Json]]:
+    """The type and the value of each result in a record's cell of labels or, if `written`, of a translation."""
+    values = [("textarea", columns.translation_in(cell))] if written else columns.values_in(cell)
+    if values is None or (control and control.kind.has_offsets and values and "labels" not in dict(values)):
+        raise FileError(
+            path,
+            f"cannot read {str(cell)[:60]!r} in {column!r} of record {position + 1}. Write a class as its "
+            'name, and spans, which must be on a Text tag, as [{"start": 0, "end": 4, "labels": ["PER"]}].',
+            record.line if isinstance(record, Record) else None,
+        )
+    return list(values)
 
 
 def _json_line(path: Path, line: str, number: int) -> Any:

@@ -377,7 +377,7 @@ def test_other_peoples_tables_keep_their_apostrophes(saved, table):
 
 
 def test_a_finished_set_that_was_edited_in_a_spreadsheet_keeps_its_origins(saved):
-    table = "Text;Label;Origin;Note\n'=1;a;person;x\n'-2;b;Winnow;\nadded;b;;\nopen;;;\n"
+    table = "Text;Label;Origin;Note\n'=1;a;person;x\n'-2;b;Winnow;\nadded;b;me;\nopen;;;\n"
     dataset = read_dataset(saved(table, "a.csv"))
     found = [(label.text, label.origin) for label in dataset.tasks.labelled]
     assert found == [("=1", "person"), ("-2", "winnow"), ("added", "person")]

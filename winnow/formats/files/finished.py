@@ -90,9 +90,9 @@ def _is_written_task(record: Json) -> bool:
 
 
 def _answer_column(records: Sequence[Json]) -> str | None:
-    """Rows that somebody has added since may lack an origin."""
+    """Rows that somebody has added since may have another origin or none, and count as people's."""
     names, origins = {name for record in records for name in record}, set(map(_origin, records)) - {""}
-    is_ours = origins and origins <= {PERSON, WINNOW} and (WINNOW in origins or "confidence" in names)
+    is_ours = WINNOW in origins or (origins == {PERSON} and "confidence" in names)
     if not is_ours or "text" not in names or columns.is_export(records):
         return None
     return next((name for name in ("result", "label") if name in names), None)

@@ -26,7 +26,7 @@ def telling_first(records: Sequence[Any], head: int) -> list[int]:
 
 def _shapes(value: Any, path: tuple[str, ...]) -> Iterator[Hashable]:
     lookalike = _LOOKALIKES.fullmatch(value) if isinstance(value, str) and len(value) < 40 else None
-    yield path, type(value), lookalike and lookalike.lastgroup
+    yield path, type(value).__name__, lookalike and lookalike.lastgroup
     if isinstance(value, Mapping):
         yield path, frozenset(value)
         for key, item in value.items():

@@ -12,6 +12,7 @@ _MEASURING = (
     "winnow/**/*.py",
     "benchmarks/*.py",
     "benchmarks/spectral/*.py",
+    "benchmarks/handover/*.py",
     "benchmarks/yardstick/*.py",
     "tests/live/harness.py",
 )

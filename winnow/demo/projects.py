@@ -82,7 +82,7 @@ def samples(settings: Settings) -> list[DemoProject]:
 
 
 def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoProject:
-    dataset = read_dataset(path, wanted=settings.control, translates=settings.translates)
+    dataset = read_dataset(path, wanted=settings.control, translates=settings.translates).by_people()
     control, labelled = dataset.control, dataset.tasks.labelled
     control.kind.check(settings)
     translates = not control.kind.has_labels

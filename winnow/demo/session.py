@@ -76,8 +76,13 @@ def _run(projects: Sequence[DemoProject], folder: Path, studio_port: int, port: 
             if phrases := ProjectFolder(folder, number).manifest().phrase_project:
                 lines.append(f"  {data_page(client.url, phrases)}  its phrases: tick these first")
         lines += [f"  {url}/status  what Winnow is doing", ""]
-        lines += ["For `winnow status`, `doctor`, `phrases` and `export`, paste this into another terminal:", ""]
-        for line in [*lines, *_shell_lines(environment), "", "Press Ctrl+C to stop."]:
+        lines += ["For `winnow status`, `autolabel`, `export` and the rest, paste this into another terminal:", ""]
+        lines += [*_shell_lines(environment), ""]
+        lines += [
+            f"To see Winnow label the rest of project {numbers[-1]}: winnow autolabel {numbers[-1]} --error 0.1",
+            "",
+        ]
+        for line in [*lines, "Press Ctrl+C to stop."]:
             say(line)
         threading.Event().wait()
 

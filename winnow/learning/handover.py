@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 from winnow.core.types import Document, Label, Prediction
+from winnow.formats.studio.marks import WINNOW
 from winnow.learning.learner import Learner
 from winnow.quality.forecast import Outcome
+from winnow.selection.pools import fitting, shuffled
 
 _CHUNK = 2000
+_SAMPLED_TEXTS, _SAMPLED_TOKENS = 2000, 40_000
 _KEPT_OUTCOMES = 300  # older ones are of models that were sure in another way
 
 
@@ -18,8 +21,14 @@ def whole_answers(learner: Learner, documents: Sequence[Document], labelled: Seq
         some = texts[first : first + _CHUNK]
         found |= zip(some, learner.kind.whole_answers(learner.model, some), strict=True)
         learner.resources.progress(f"Answering the open tasks: {first + len(some):,} of {len(texts):,}")
-    answers = [Label(d, found[d.text].answer, "winnow", found[d.text].confidence) for d in documents]
+    answers = [Label(d, found[d.text].answer, WINNOW, found[d.text].confidence) for d in documents]
     return sorted(answers, key=lambda label: (-label.weight, label.id))
+
+
+def sample(tasks: Sequence[Document]) -> list[Document]:
+    """Enough for advice."""
+    first = shuffled(tasks)[:_SAMPLED_TEXTS]
+    return first[: fitting([document.text for document in first], _SAMPLED_TOKENS)]
 
 
 def outcomes(learner: Learner, unseen: Sequence[Label]) -> list[Outcome]:

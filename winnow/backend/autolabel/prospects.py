@@ -13,11 +13,9 @@ from winnow.formats.studio.tasks import read_tasks
 from winnow.learning import handover
 from winnow.learning.learner import Learner
 from winnow.quality import audit, forecast
-from winnow.selection.pools import fitting, shuffled
 
 USUAL_ERROR = 0.05
 _FEWEST_LABELS, _GROWTH = 40, 1.05
-_SAMPLED_TEXTS, _SAMPLED_TOKENS = 2000, 40_000
 
 
 def wanted_error(manifest: Manifest) -> float:
@@ -50,7 +48,13 @@ def note_outcomes(visit: Visit, labels: ProjectLabels, learner: Learner) -> None
 
 
 def outlook(
-    visit: Visit, labels: ProjectLabels, learner: Learner, answers: Sequence[Label], tasks: int, error: float, risk: float
+    visit: Visit,
+    labels: ProjectLabels,
+    learner: Learner,
+    answers: Sequence[Label],
+    tasks: int,
+    error: float,
+    risk: float,
 ) -> forecast.Outlook:
     outcomes = [*visit.state.findings.outcomes, *handover.outcomes(learner, labels.evaluation())]
     confidences, count = np.array([label.weight for label in answers]), len(labels.annotated.labelled)
@@ -70,9 +74,8 @@ def is_stale(visit: Visit, labels: ProjectLabels) -> bool:
 def renew(visit: Visit, labels: ProjectLabels, learner: Learner) -> None:
     """From a fair sample of the open tasks."""
     manifest, tasks = visit.manifest, open_tasks(visit, labels)
-    sample = shuffled(tasks)[:_SAMPLED_TEXTS]
-    sample = sample[: fitting([document.text for document in sample], _SAMPLED_TOKENS)]
-    error, answers = wanted_error(manifest), handover.whole_answers(learner, sample, labels.annotated.labelled)
+    error = wanted_error(manifest)
+    answers = handover.whole_answers(learner, handover.sample(tasks), labels.annotated.labelled)
     found = outlook(visit, labels, learner, answers, len(tasks), error, risk_left(manifest, labels))
     visit.state.findings.prospect = Prospect(
         round=manifest.rounds,

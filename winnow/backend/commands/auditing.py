@@ -23,7 +23,6 @@ from winnow.learning.learner import Learner
 from winnow.quality import audit
 from winnow.quality.forecast import Outlook
 
-_LEAST_CHANCE = 0.1  # of any offer; a less likely audit is not worth people's time
 _WORTH_REPLACING = 1.25  # times the offer that stands
 
 
@@ -101,8 +100,7 @@ def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float
         if kept and plan.expected < _WORTH_REPLACING * kept:
             standing.attempt.error, manifest.refusal = error, None
             return _begun(visit, labels, [*remarks, "The audit that this project has serves, so none was added."])
-    ceilings = audit.ceilings(plan.population, plan.size, error, plan.risk) if plan.chance >= _LEAST_CHANCE else []
-    if not ceilings:
+    if not (ceilings := plan.ceilings(error)):
         raise _Refused(" ".join([_why_hopeless(outlook, len(answers), error, risk_left), *remarks]))
     number, plain = 1 + len(manifest.attempts), labels.control.kind.to_plain
     stored = StoredAnswers(

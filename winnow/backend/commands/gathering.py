@@ -67,7 +67,9 @@ def _winnows(visit: Visit, labels: ProjectLabels, standing: Standing | None) -> 
     for task in visit.mirror.by_id(offered.keys() - standing.written):
         number, text = task["id"], control.source.text_of(task["data"])
         answer = control.kind.from_plain(offered[number])
-        yield Row(number, text, task["data"], write_result(answer, text, control), answer, "winnow", stored[number], None)
+        yield Row(
+            number, text, task["data"], write_result(answer, text, control), answer, "winnow", stored[number], None
+        )
 
 
 def _about(visit: Visit, labels: ProjectLabels, standing: Standing | None, rows: list[Row]) -> About:

@@ -1,0 +1,1 @@
+"""Labelling the rest, on whole training pools: `python -m benchmarks.handover`."""

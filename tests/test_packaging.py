@@ -25,7 +25,8 @@ def run(*command, **options):
 def wheel(source, folder):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, source)
     (built,) = folder.glob("*.whl")
-    assert {"winnow/backend/status/page.html", "winnow/demo/texts.tsv"} <= set(zipfile.ZipFile(built).namelist())
+    templates = {str(path.relative_to(ROOT)) for path in ROOT.glob("winnow/backend/status/templates/*")}
+    assert {*templates, "winnow/demo/texts.tsv"} <= set(zipfile.ZipFile(built).namelist())
     return built
 
 

@@ -41,21 +41,21 @@ def counts(terms):
 @pytest.mark.parametrize(
     ("kind", "people", "theirs", "said"),
     [
-        (CLASSES, [("a",), ("b",), ("a",)], [("a",), ("a",)], "right on 1 of 2 blind tasks"),
+        (CLASSES, [("a",), ("b",), ("a",)], [("a",), ("a",)], "right on 1 of 2 evaluation tasks"),
         (
             SPANS,
             [(ROME, ANNA), (ROME,)],
             [(ROME,), (ANNA,)],
             "1 of their 2 spans were right, and they found 1 of the 3",
         ),
-        (TRANSLATION, [SAME], [SAME], "BLEU 100.0 of 100"),
+        (TRANSLATION, [SAME], [SAME], "score 100.0 of 100"),
         (CLASSES, [("a",)], [], "not known yet"),
     ],
 )
 def test_only_blind_tasks_that_have_a_prediction_count(kind, people, theirs, said):
     check = blind_check(kind, labelled(*zip("xyz", people, strict=False)), dict(zip("xyz", theirs, strict=False)))
     imported = ImportedPredictions(versions={"llm": 9}, tasks=9, passed_over={}, blind=check)
-    assert said in sentences.imported_quality(imported, kind.metric)
+    assert said in sentences.imported_quality(imported)
 
 
 def test_a_span_is_accepted_only_with_its_edges_and_its_label():
@@ -82,7 +82,7 @@ def test_a_users_words_stay_text_on_the_page_and_on_a_terminal(tmp_path, winnow)
         "knowledge_problems": [f"terms.csv, line 3: {odd}"],
     }
     folder.write(Status(**status))
-    shown = page.render([project_status(folder)], "")
+    shown = page.render_project(project_status(folder), "")
     assert shown.count("&lt;b&gt;") == 5
     printed = winnow("status", folder.id, WINNOW_STATE_DIR=str(folder.state)).stdout
     assert ("\x1b" in printed, printed.count("<b>")) == (False, 5)

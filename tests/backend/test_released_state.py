@@ -67,6 +67,7 @@ def test_a_state_folder_has_the_same_answers_history_and_evaluation_tasks(name, 
         [prediction["result"] for prediction in expected["predictions"].values()]
     )
     assert f"Released {name}" in page.render([report], "")
+    assert f"labelled {report.labelled} of {report.tasks} tasks" in page.render_project(report, "")
     assert winnow("export", folder.id, "again", WINNOW_STATE_DIR=str(folder.state)).exit_code == 0
     same_answers([*map(asdict, api.load("again").predict(texts))], expected["predictions"].values(), name)
 
@@ -83,6 +84,6 @@ def test_a_state_folder_from_before_the_status_page_opens_whole_and_needs_no_new
     assert [[list(p.answer), pytest.approx(p.confidence, abs=0.01)] for p in found] == [
         *expected["predictions"].values()
     ]
-    assert "Test project" in page.render([report], "")
+    assert all("Test project" in shown for shown in (page.render([report], ""), page.render_project(report, "")))
     assert b'winnow_labelled{project="1"} 14' in prometheus.render([report])
     assert "Round 2" in winnow("status", 1, WINNOW_STATE_DIR=str(folder.state)).stdout

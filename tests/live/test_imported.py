@@ -202,5 +202,5 @@ def test_status_checks_them_and_the_terms_and_a_changed_list_brings_a_round(pred
     assert (len(known), status["notices"]) == (2, ["terms.csv, line 3: no label."])
     assert 0 < len(status["rejected_terms"]) <= 10
     shown = look("imported")
-    for fact in ("right on 1 of 4 blind tasks", "<i>llm</i>", "Terms that people keep rejecting", "line 3"):
+    for fact in ("right on 1 of 4 evaluation tasks", "<i>llm</i>", "Terms that people keep rejecting", "line 3"):
         assert fact in shown

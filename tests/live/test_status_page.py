@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 from werkzeug.serving import make_server
 
+from tests.backend.statuses import MANY_LABELS, OFFER, past, served
 from tests.live.harness import ACCOUNT, QUICK, sign_in
 from tests.samples import GOLD, TAGGED
 from winnow.backend.environment import Environment
@@ -33,19 +34,27 @@ def address(label_studio, tmp_path):
 
 @pytest.fixture
 def look(page, address):
-    """Open the page on a phone and a laptop, and return its text."""
+    """Open the list and its first project, on a phone and a laptop, and return the text of the last."""
+
+    def fits(name):
+        for device, width, scheme in (("phone", 360, "dark"), ("laptop", 1200, "light")):
+            page.set_viewport_size({"width": width, "height": 700})
+            page.emulate_media(color_scheme=scheme)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            if folder := os.environ.get("SCREENSHOTS"):
+                page.screenshot(path=f"{folder}/{name}-{device}.png", full_page=True)
+        assert ACCOUNT.token not in page.content()
 
     def look(name):
         loaded = []
         page.on("request", lambda request: loaded.append(request.resource_type))
         page.goto(address)
-        for device, width in (("phone", 360), ("laptop", 1200)):
-            page.set_viewport_size({"width": width, "height": 700})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            if folder := os.environ.get("SCREENSHOTS"):
-                page.screenshot(path=f"{folder}/{name}-{device}.png", full_page=True)
-        assert set(loaded) == {"document"}
-        assert ACCOUNT.token not in page.content()
+        fits(f"{name}-list")
+        if page.locator("article").count():
+            page.locator("article h2 a").first.click()
+            page.wait_for_url("**/status/*")
+            fits(name)
+        assert set(loaded) <= {"document", "fetch"}
         return page.inner_text("body")
 
     return look
@@ -72,6 +81,55 @@ def test_empty_training_and_failed(new_project, look, page, monkeypatch):
     look("failed")
     expect(page.get_by_role("alert")).to_contain_text("can reach huggingface.co")
     expect(page.locator(".state")).to_have_text("failed")
+
+
+def test_many_projects_and_labels_make_short_pages(look, page, tmp_path):
+    history = [past(n, n // 10, estimate=40 + n / 8, estimate_range=[30 + n / 8, 50 + n / 8]) for n in (50, 150, 280)]
+    history += [past(n, n // 10, score=70 + n / 50, interval=[58 + n / 40, 88]) for n in (300, 400)]
+    timed = {"touched": 300, "timed": 300, "seconds_spent": 7200, "seconds_per_task": 18}
+    served(tmp_path, history=history, autolabel=OFFER, effort=timed, **MANY_LABELS)
+    for number in range(2, 6):
+        served(tmp_path, number, history=history[:number])
+    look("many")
+    page.set_viewport_size({"width": 390, "height": 700})
+    assert page.evaluate("document.documentElement.scrollHeight") < 4000
+    page.get_by_role("link", name="All projects").click()
+    expect(page.locator("article")).to_have_count(5)
+    assert page.evaluate("document.documentElement.scrollHeight") < 1200
+
+
+def test_renewing_keeps_focus_scrolling_and_opened_details(address, page, tmp_path):
+    def dispute(*tasks):
+        said = {"text": MARKUP, "annotated": "a", "predicted": "b", "strength": 1}
+        served(tmp_path, disputed=[said | {"task": task} for task in tasks], **MANY_LABELS)
+        page.clock.run_for(10_000)
+        expect(page.locator("#disputes a[href*=task]")).to_have_text([f"#{task}" for task in tasks])
+
+    served(tmp_path, **MANY_LABELS)
+    page.clock.install()
+    page.goto(f"{address}/status/1")
+    dispute(1, 2)
+    page.locator("#labels summary").click()
+    page.locator("#labels .scrolls").evaluate("box => box.scrollTop = 500")
+    page.locator("#disputed-2 a").focus()
+    scrolled = page.evaluate("scrollY")
+    for tasks in ((2, 1), (3, 2, 1, 4, 5), (3, 4, 5, 2)):
+        if tasks[-1] == 2:
+            page.locator("#more-disputes").evaluate("details => details.open = true")
+        dispute(*tasks)
+        expect(page.locator("#disputed-2 a")).to_be_focused()
+        assert tasks != (2, 1) or page.evaluate("scrollY") == scrolled > 0
+    assert page.locator("#labels[open] .scrolls").evaluate("box => box.scrollTop") == 500
+    dispute(3)
+    expect(page.locator("#attention")).to_be_focused()
+    assert page.locator("img").count() == 0
+
+    page.context.set_offline(True)
+    page.clock.run_for(10_000)
+    expect(page.get_by_role("status")).to_contain_text("Winnow does not answer")
+    page.context.set_offline(False)
+    dispute(6)
+    expect(page.get_by_role("status")).to_be_empty()
 
 
 def test_healthy(new_project, look, page, address, winnow):
@@ -111,16 +169,19 @@ def test_healthy(new_project, look, page, address, winnow):
     assert [entry["task"] for entry in status["next"]] == [row["task"] for row in project.queue()[:10]]
     held_back = {other["task"] for entry in status["next"] for other in entry["alike"]}
     assert held_back and held_back <= {*tasks, *project.texts}
-    page_text = look("healthy")
+    look("healthy")
+    for details in page.locator("details:not([open]) > summary").all()[::-1]:
+        details.click()
+    page_text = page.inner_text("body")
     for fact in (
         "67% were accepted unchanged",
-        "with 95% confidence",
+        "With 95% confidence",
         "Too small to measure progress.",
-        "Held back for it",
+        "so they are not queued",
         MARKUP,
     ):
         assert fact in page_text
-    assert (page.locator("img").count(), page.title(), page.locator("svg polygon").count()) == (0, "Winnow", 1)
+    assert (page.locator("img").count(), page.title()) == (0, "Test project · Winnow")
     printed = winnow("status", project.id, "--json", WINNOW_STATE_DIR=str(project.folder.state)).stdout
     assert json.loads(printed) == status
 
@@ -130,7 +191,9 @@ def test_healthy(new_project, look, page, address, winnow):
     }
     assert (values["winnow_labelled"], values["winnow_suggestions_accepted"]) == (status["labelled"], 2)
     unsigned = "http://" + address.partition("@")[2]
-    assert {requests.get(unsigned + path).status_code for path in ("/status", "/metrics")} == {401}
+    assert {requests.get(unsigned + path).status_code for path in ("/status", f"/status/{project.id}", "/metrics")} == {
+        401
+    }
 
     first = status["next"][0]
     link = page.get_by_role("link", name=f"#{first['task']}", exact=True).first.get_attribute("href")

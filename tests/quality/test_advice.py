@@ -20,7 +20,10 @@ def advice(*checkpoints, truth=TRUTH):
 def test_a_flat_curve_with_steady_predictions_is_a_reason_to_stop():
     found = advice(*(model(labels, range(10)) for labels in (200, 400, 450, 900)))
     assert found.stop
-    assert found.reason == "From 450 to 900 labels, macro F1 went from 90.0 to 90.0, and 0% of the predictions changed."
+    assert found.reason == (
+        "With 900 tasks to learn from in place of 450, the score went from 90.0 to 90.0, and 0% of the predictions "
+        "changed."
+    )
 
 
 def test_it_must_hold_twice():

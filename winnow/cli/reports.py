@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -15,6 +15,7 @@ from winnow.core.storage import state_folder
 from winnow.core.terminal import printable
 
 if TYPE_CHECKING:
+    from winnow.backend.status.attention import Concern
     from winnow.backend.status.report import Report
 
 
@@ -46,63 +47,117 @@ def status(project: int, as_json: bool) -> None:
 
 
 def _status_lines(facts: Report) -> Iterator[str]:
-    from winnow.backend.status import sentences
+    from winnow.backend.status import attention
+    from winnow.backend.status import sentences as say
 
-    yield f"Project {facts.project}" + (f" ({facts.title})" if facts.title else "") + f": {facts.state}"
-    if facts.error:
-        yield f"Error: {facts.error}"
-    elif facts.last_error:
+    yield f"Project {facts.project}" + (f" ({facts.title})" if facts.title else "") + f": {say.state(facts)}"
+    if facts.last_error and not facts.error:
         yield f"Last error, now over: {facts.last_error.message}"
-    yield from [*facts.notices, *(event.message for event in sentences.recent_events(facts))]
+    yield from (event.message for event in say.recent_events(facts))
     if facts.activity:
         yield f"Now: {facts.activity}"
-    elif facts.state in ("starting", "not running"):
+    elif facts.state == "starting":
         yield "Waiting for its turn. `winnow serve` must be running and, with REDIS_URL, `winnow worker`."
-    if not facts.round or facts.state == "disconnected":
-        return
-    counts = ", ".join(f"{label} {count:,}" for label, count in facts.label_counts.items())
-    counts, last = counts and f" ({counts})", facts.history[-1]
-    yield f"Labelled: {facts.labelled:,} of {facts.tasks:,} tasks, in the control {facts.control!r}{counts}"
+    concerns = attention.concerns(facts)
+    parts = {say.ATTENTION: [line for concern in concerns for line in _concern_lines(concern, facts)]}
+    if facts.round and facts.state != "disconnected":
+        yield f"Round {facts.round}, for the control {facts.control!r}. {say.model(facts)}"
+        parts = {
+            say.QUALITY: list(_quality_lines(facts)),
+            say.ATTENTION: [*(parts[say.ATTENTION] or ["Nothing."]), *_annotator_lines(facts)],
+            say.WORK: [*_work_lines(facts), *_autolabel_lines(facts, {concern.message for concern in concerns})],
+        }
+    for question, lines in parts.items():
+        yield from ["", question, *(f"  {line}" for line in lines)] if lines else []
+
+
+def _quality_lines(facts: Report) -> Iterator[str]:
+    from winnow.backend.status import sentences as say
+
+    yield f"Quality: {say.quality(facts)} {say.accuracy(facts) or ''}".rstrip()
+    yield say.meaning(facts) if say.score(facts) else say.EVALUATION
+    names, breakdown = say.labels_in_order(facts), facts.breakdown
+    if names:
+        yield "Labels:" + f" {say.label_order(facts)} --json has all {len(names):,}." * (len(names) > say.FEW)
+    for name in names[: say.FEW]:
+        said = [say.counted(facts.label_counts[name], "use")]
+        said += [f"{facts.tick_counts.get(name, 0):,} ticked"] * bool(facts.tick_counts)
+        if one := breakdown and breakdown.labels.get(name):
+            for heading, whole in (("right when given", one.predicted), ("found", one.annotated)):
+                said += [f"{heading} {say.share(one.right, whole)} ({one.right:,} of {whole:,})"] if whole else []
+        yield f"  {name}: {', '.join(said)}"
+    if breakdown:
+        yield from ["Commonest mistakes:"] * bool(breakdown.confusions)
+        for mistake in breakdown.confusions[:5]:
+            yield f"  {say.confusion(mistake)}: {say.counted(mistake.count, 'time')}, as in {_tasks(mistake.tasks)}"
+        yield say.basis(breakdown)
+    yield f"Suggestions: {say.suggestions(facts)}"
+    if imported := facts.imported:
+        yield f"Imported predictions: {say.imported_use(imported)} {say.imported_quality(imported)}".rstrip()
+        yield from say.imported_notes(imported)
+
+
+def _concern_lines(concern: Concern, facts: Report) -> list[str]:
+    if concern.topic == "unlearned":
+        return report_unlearned(facts.not_learned)
+    details = {
+        "disputes": [_tasks([one.task]) + f" by {one.annotator}" * bool(one.annotator) for one in facts.disputed],
+        "contradictions": [_tasks([*dict.fromkeys(a.task for a in one.answers)][:5]) for one in facts.contradictions],
+        "terms": [
+            f"{one.term} as {one.label}: rejected {one.rejected:,} times, accepted {one.accepted:,}"
+            for one in facts.rejected_terms
+        ],
+    }
+    lead = "Error: " * (concern.topic == "error")
+    return [lead + concern.message, *(f"  {line}" for line in details.get(concern.topic, []))]
+
+
+def _annotator_lines(facts: Report) -> Iterator[str]:
+    from winnow.backend.status import sentences as say
+
+    if len(facts.annotators) > 1:
+        yield "Annotators:" + f" --json has all {len(facts.annotators):,}." * (len(facts.annotators) > say.FEW)
+        for one in facts.annotators[: say.FEW]:
+            sides = {"the model": one.with_model, "colleagues": one.with_colleagues}
+            agrees = "".join(f", agrees with {side} {say.agreement(a)}" for side, a in sides.items() if a.compared)
+            yield f"  {one.name}: {say.counted(one.tasks, 'task')}, {one.disputed:,} disputed{agrees}"
+
+
+def _work_lines(facts: Report) -> Iterator[str]:
+    from winnow.backend.status import sentences as say
+
+    yield say.labelled(facts)
     if asked := facts.phrases:
-        ticks = ", ".join(f"{label} {count:,}" for label, count in facts.tick_counts.items())
-        yield "Phrases: {answered} of {asked} answered in project {project}, {ticked} of them with a class".format(
+        yield "Phrases: {answered} of {asked} answered in project {project}, {ticked} of them with a label".format(
             **dict(asked)
-        ) + (ticks and f" ({ticks})")
-    if facts.missing_labels:
-        yield f"No example yet of: {', '.join(facts.missing_labels)}"
-    sources = f"{facts.trained_on:,} tasks" + (" and the phrases" if asked and asked.ticked else "")
-    sources = sources if facts.trained_on or (asked and asked.ticked) else "names, terms or imported predictions"
-    model = f"trained on {sources}" if last.trained else "no model yet, so the order is diverse"
-    yield f"Round {facts.round}: {model}. {sentences.next_round(facts)}".rstrip()
-    if unmeasured := sentences.why_unmeasured(facts):
-        yield f"Quality: {unmeasured}"
-    else:
-        chrf = f", chrF {last.chrf:.1f}" if last.chrf is not None else ""
-        interval = " (95% interval {:.1f} to {:.1f})".format(*last.interval) if last.interval else ""
-        yield f"Quality: {facts.metric} {last.score:.1f}{chrf} on {last.evaluated} random tasks{interval}"
-    if last.accuracy_interval:
-        yield "Answered right: {:.0f}% (95% interval {:.0f} to {:.0f})".format(
-            last.accuracy or 0, *last.accuracy_interval
         )
+    yield f"Time spent: {say.time_spent(facts.work)}"
+    yield f"Left by hand: {say.left_by_hand(facts.work)}"
+    if shared := say.left_with_winnow(facts):
+        yield f"Left with Winnow: {shared}"
     if advice := facts.advice:
         yield f"Advice: {advice.headline} {advice.reason}"
-    used = " {accepted:,} of {suggested:,} were accepted unchanged.".format(**dict(facts.acceptance))
-    yield f"Suggestions: {sentences.why_unsuggested(facts) or 'Shown.'}{used * bool(facts.acceptance.suggested)}"
-    if imported := facts.imported:
-        quality = sentences.imported_quality(imported, facts.metric)
-        yield f"Imported predictions: {sentences.imported_use(imported)} {quality}".rstrip()
-        yield from sentences.imported_notes(imported)
-    if facts.rejected_terms:
-        yield "Terms that people keep rejecting (correct or remove them in the terms file):"
-    for one in facts.rejected_terms:
-        yield f"  {one.term} as {one.label}: rejected {one.rejected:,} times, accepted {one.accepted:,}"
-    upcoming = ", ".join(str(entry.task) for entry in facts.queue[:5])
-    yield f"Queue: {len(facts.queue)} tasks waiting" + (f", first {upcoming}" if upcoming else "")
-    if facts.disputed:
-        yield f"The model disputes the annotations of: {', '.join(str(entry.task) for entry in facts.disputed)}"
-    if facts.contradiction_count:
-        yield f"{facts.contradiction_count:,} text(s) have contradicting annotations. The status page lists them."
-    yield from report_unlearned(facts.not_learned)
+    first = f", first {_tasks([entry.task for entry in facts.queue[:5]])}" * bool(facts.queue)
+    yield f"Queue: {say.counted(len(facts.queue), 'task')} waiting{first}. {say.next_round(facts)}".rstrip()
+
+
+def _autolabel_lines(facts: Report, said: Collection[str]) -> Iterator[str]:
+    from winnow.backend.status import sentences as say
+
+    if attempt := facts.autolabel:
+        yield f"Auto-labelling: {say.ATTEMPTS[attempt.state]}." + f" {attempt.message}" * (attempt.message not in said)
+        if attempt.audit_size:
+            yield f"  {say.audit(attempt)}" + f" Waiting: {_tasks(attempt.waiting[: say.FEW])}" * bool(attempt.waiting)
+        if classes := say.offered_classes(attempt):
+            yield f"  The offer holds: {say.listed([f'{name} {count:,}' for name, count in classes])}"
+        if attempt.unchecked_classes:
+            yield f"  {say.unchecked(attempt)}"
+    if (advice := facts.autolabel_advice) and advice.message not in said:
+        yield f"{'  ' if attempt else 'Auto-labelling: '}{advice.message}"
+
+
+def _tasks(tasks: Sequence[int]) -> str:
+    return ", ".join(f"#{task}" for task in tasks)
 
 
 COMMANDS = [doctor, status]

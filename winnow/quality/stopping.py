@@ -43,7 +43,8 @@ def advise(kind: Kind, checkpoints: Sequence[Checkpoint], truth: Mapping[int, An
     """Stop when doubling the labels has done little, at this checkpoint and at the one before."""
     evaluated = len(truth.keys() & checkpoints[-1].answers.keys()) if checkpoints else 0
     if evaluated < FEWEST_EVALUATED:
-        return Advice(False, f"Too early to tell: it takes {FEWEST_EVALUATED} evaluation tasks, and has {evaluated}.")
+        needed = f"that takes {FEWEST_EVALUATED} labelled evaluation tasks, and the project has {evaluated}"
+        return Advice(False, f"Too early to tell when to stop: {needed}.")
     advice = _last_doubling(kind, checkpoints, truth)
     before = [checkpoint for checkpoint in checkpoints if checkpoint.labels * 1.05 <= checkpoints[-1].labels]
     if advice.stop and not (before and _last_doubling(kind, before, truth).stop):
@@ -57,19 +58,19 @@ def _last_doubling(kind: Kind, checkpoints: Sequence[Checkpoint], truth: Mapping
     shared = sorted(now.answers.keys() & then.answers.keys()) if then else []
     known = [task for task in shared if task in truth]
     if then is None or len(known) < FEWEST_EVALUATED:
-        return Advice(False, "Too early to tell: there is no model with half as many labels to compare with yet.")
+        return Advice(False, "Too early to tell: there is no model from half as many tasks to compare with yet.")
     earlier, score = (_score(kind, checkpoint, truth, known) for checkpoint in (then, now))
     old, new = ([checkpoint.answers[task] for task in shared] for checkpoint in (then, now))
     rising = score - earlier > _SMALL_GAIN and metrics.differing(old, new) > kind.stray_changes
     change, error = kind.distance(old, new), kind.distance([truth[t] for t in known], [now.answers[t] for t in known])
     # Changes are measured against the error: where annotators and the model often differ, it never settles.
     settled = change <= max(_SMALL_CHANGE * error, _STEADY)
-    went = f"{kind.metric} went from {earlier:.1f} to {score:.1f}"
+    went = f"the score went from {earlier:.1f} to {score:.1f}"
     if len(evaluated := [task for task in truth if task in now.answers]) > len(known):
         overall = _score(kind, now, truth, evaluated)
         went += f" on the {len(known)} tasks that both models answered (it is {overall:.1f} on all {len(evaluated)})"
-    reason = f"From {then.labels:,} to {now.labels:,} labels, {went}, and {kind.what_changed(old, new)}."
-    return Advice(settled and not rising and score > 0, reason)
+    reason = f"With {now.labels:,} tasks to learn from in place of {then.labels:,}, {went}"
+    return Advice(settled and not rising and score > 0, f"{reason}, and {kind.what_changed(old, new)}.")
 
 
 def _score(kind: Kind, checkpoint: Checkpoint, truth: Mapping[int, Answer], tasks: Sequence[int]) -> float:

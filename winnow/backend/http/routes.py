@@ -13,18 +13,16 @@ from winnow import __version__
 from winnow.backend.environment import Environment
 from winnow.backend.http import bodies
 from winnow.backend.http.handlers import Backend, Busy
+from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.status import page, prometheus
-from winnow.backend.status.report import all_statuses
+from winnow.backend.status.report import all_statuses, known_projects, project_status
 from winnow.core.types import WinnowError
 
 logger = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = 128 * 2**20  # "Retrieve predictions" sends the whole selection at once
 _MAX_SETUP_BYTES = 4 * 2**20
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
-    "Cache-Control": "no-store",
-}
+_PAGE_HEADERS = {"Content-Security-Policy": page.POLICY, "Cache-Control": "no-store"}
 
 
 def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask:
@@ -49,8 +47,18 @@ def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask
 
     @app.get("/status")
     def status() -> Response:
-        html = page.render(all_statuses(environment.state), environment.browser_url)
-        return Response(html.encode("utf-8", "replace"), headers=_PAGE_HEADERS, mimetype="text/html")
+        return _page(page.render(all_statuses(environment.state), environment.browser_url))
+
+    @app.get("/status/")
+    def status_with_a_slash() -> Any:
+        return redirect("../status")  # relative, like every link, for a proxy that serves Winnow under a prefix
+
+    @app.get("/status/<name>")
+    def status_of_project(name: str) -> Response:
+        if name not in map(str, known_projects(environment.state)):
+            return _page(page.render_unknown(name), 404)
+        report = project_status(ProjectFolder(environment.state, int(name)))
+        return _page(page.render_project(report, environment.browser_url))
 
     @app.get("/metrics")
     def metrics() -> Response:
@@ -78,6 +86,10 @@ def create_app(environment: Environment, notice: Callable[[int], None]) -> Flask
         return _refusal(error.code or 500, error.description or error.name)
 
     return app
+
+
+def _page(html: str, code: int = 200) -> Response:
+    return Response(html.encode("utf-8", "replace"), code, _PAGE_HEADERS, mimetype="text/html")
 
 
 def refuse(error: WinnowError) -> Response:

@@ -6,9 +6,12 @@ from typing import Any
 
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.state.records import Advice, Findings
+from winnow.backend.status.mistakes import standing_disputes
+from winnow.backend.studio import tab
+from winnow.backend.studio.client import LabelStudio
 from winnow.learning.learner import Learner
 from winnow.quality import stopping
-from winnow.quality.disputes import find_disputes
+from winnow.quality.disputes import second_opinions, strongest
 
 _KEPT_DISPUTES = 50
 _FEWEST_FOR_DISPUTES, _GROWTH = 50, 1.25
@@ -21,6 +24,7 @@ class Insights:
             findings.kind, findings.checkpoints = self._kind.name, []
         if findings.recipe != recipe:
             findings.recipe, findings.advice, findings.disputes, findings.disputed_at = recipe, None, [], 0
+            findings.unseen = {}
 
     def evaluate(self, learner: Learner, reserved: list[int], trained_on: int) -> dict[str, Any]:
         """A new model's scores on the `reserved` tasks. The advice is renewed too."""
@@ -55,10 +59,18 @@ class Insights:
             return
         lesson, pool, digests = self._labels.lesson(), self._labels.teachable(), self._labels.digests
         with while_training:
-            found = find_disputes(
+            opinions = second_opinions(
                 self._kind, lambda rest: learner.trial(replace(lesson, labels=rest), pool), lesson.labels
             )
+        self._findings.unseen = {label.id: self._kind.to_plain(other.answer) for label, other in opinions}
         self._findings.disputes = [
             (label.id, digests[label.id], self._kind.to_plain(other.answer), other.confidence)
-            for label, other in found[:_KEPT_DISPUTES]
+            for label, other in strongest(opinions)[:_KEPT_DISPUTES]
         ]
+
+    def keep_disputes_tab(self, client: LabelStudio, project: int) -> None:
+        """Label Studio is asked only when the disputes have changed. A deleted tab comes back only for new ones."""
+        tasks = sorted(label.id for label, _ in standing_disputes(self._findings, self._labels))
+        if tasks != (held := self._findings.tabbed or []):
+            tab.show_disputes(client, project, tasks, create=not set(tasks) <= set(held))
+            self._findings.tabbed = tasks

@@ -6,6 +6,7 @@ from pydantic import BaseModel, model_validator
 
 from winnow.backend.state.records import Advice, Record
 from winnow.core.metrics import Tally
+from winnow.quality.confusions import Sort
 
 
 class Event(BaseModel):
@@ -27,6 +28,80 @@ class Disputed(Excerpt):
     annotated: str
     predicted: str
     strength: float
+    annotator: str | None = None
+
+
+class LabelQuality(BaseModel):
+    annotated: int
+    predicted: int
+    right: int
+    precision: float | None  # from 0 to 100
+    recall: float | None
+
+
+class Confusion(BaseModel):
+    sort: Sort
+    annotated: str | None
+    predicted: str | None
+    count: int
+    tasks: list[int]  # the newest few
+
+
+class Breakdown(BaseModel):
+    """A model's answers on tasks that it had not learned from."""
+
+    evaluation_tasks: int
+    other_tasks: int  # mostly from the queue, and so harder than the pool
+    labels: dict[str, LabelQuality]
+    confusions: list[Confusion]
+
+
+class Agreement(BaseModel):
+    """Of whole answers."""
+
+    compared: int = 0
+    same: int = 0
+
+    def count(self, same: bool) -> None:
+        self.compared, self.same = self.compared + 1, self.same + same
+
+
+class Annotator(BaseModel):
+    id: int
+    name: str
+    tasks: int = 0
+    disputed: int = 0
+    with_model: Agreement = Agreement()
+    with_colleagues: Agreement = Agreement()
+    stands_out: bool = False  # the model differs from them more often than chance explains
+
+
+class Names(BaseModel):
+    by_id: dict[int, str] = {}
+    read_at: float = 0
+
+
+class Effort(BaseModel):
+    touched: int = 0  # tasks that a person has annotated or skipped
+    overlap: int = 1  # annotations that the project wants for each task
+    lacking: int = 0  # those that half-done tasks still need
+    timed: int = 0
+    seconds_spent: float | None = None
+    seconds_per_task: float | None = None
+
+
+class Work(BaseModel):
+    """People's. There are no hours until a few annotations have been made in the browser."""
+
+    timed: int  # annotations
+    seconds_per_task: float | None
+    hours_spent: float | None
+    annotations_per_task: int
+    annotations_lacking: int  # on tasks that have some, and so are not among those left
+    tasks_left: int
+    hours_left: float | None
+    tasks_left_with_winnow: int | None  # None if Winnow has no share in view
+    hours_left_with_winnow: float | None
 
 
 class Contradiction(BaseModel):
@@ -122,6 +197,9 @@ class Facts(BaseModel):
     acceptance: Acceptance = Acceptance()
     next: list[Upcoming] = []
     disputed: list[Disputed] = []
+    disputed_count: int = 0
+    annotators: list[Annotator] = []
+    breakdown: Breakdown | None = None
     contradictions: list[Contradiction] = []
     contradiction_count: int = 0
     imported: ImportedPredictions | None = None
@@ -143,6 +221,8 @@ class Summary(Facts):
     knowledge_problems: list[str] = []
     reading_predictions: bool = False
     imported_from: str | None = None  # a digest of the predictions that `imported` counts
+    names: Names = Names()
+    effort: Effort | None = None
 
 
 class Status(Record):

@@ -1,39 +1,56 @@
-"""The status page: one HTML document without scripts or outside assets."""
+"""The status pages: a list of projects, and a page for each. They load nothing from elsewhere."""
 
-import math
+import base64
+import hashlib
 import re
 import time
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-from winnow.backend.state.records import PastRound
-from winnow.backend.status import sentences
+from winnow.backend.status import attention, sentences
+from winnow.backend.status.chart import chart
 from winnow.backend.status.report import Report
+from winnow.backend.studio import tab
 from winnow.backend.studio.client import data_page
 
-_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 420, 210, 34, 22, 10, 36
-_REASONS = {
-    "uncertain": "The model is unsure of it",
-    "disputed": "The model and the imported prediction disagree",
-    "rare": "It may have a class with few examples",
-    "diverse": "It is unlike the others",
-    "random": "Random order",
-    "evaluation": "Drawn at random, to measure quality",
-}
+_SCRIPT = (files(__package__) / "templates" / "renew.js").read_text("utf-8")
+_SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
+POLICY = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{_SCRIPT_HASH}'; connect-src 'self'"
+_PLACES = {"failed": 0, "not running": 1, "disconnected": 3}
 
 
 def render(statuses: Sequence[Report], label_studio: str) -> str:
-    return _template().render(projects=statuses, label_studio=label_studio)
+    """The list, which is served at /status."""
+    ordered = sorted(statuses, key=lambda status: _PLACES.get(status.state, 2))
+    return _templates().get_template("projects.html").render(projects=ordered, label_studio=label_studio)
+
+
+def render_project(status: Report, label_studio: str) -> str:
+    """For /status/ID."""
+    tasks = data_page(label_studio, status.project)
+    return _templates().get_template("project.html").render(p=status, label_studio=label_studio, tasks_page=tasks)
+
+
+def render_unknown(name: str) -> str:
+    return _templates().get_template("unknown.html").render(name=name)
 
 
 @cache
-def _template() -> Template:
-    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
-    templates.filters |= {"number": "{:,}".format, "ago": _ago, "share_done": _share_done, "chart": _chart}
-    return templates.get_template("page.html", globals={"data_page": data_page, "reasons": _REASONS, "say": sentences})
+def _templates() -> Environment:
+    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+    templates.filters |= {"number": "{:,}".format, "ago": _ago, "share_done": _share_done, "commands": _commands}
+    templates.globals |= {"say": sentences, "concerns": attention.concerns, "chart": chart, "data_page": data_page}
+    templates.globals |= {"script": Markup(_SCRIPT), "disputes_tab": tab.DISPUTES}
+    return templates
+
+
+def _commands(sentence: str) -> Markup:
+    """A sentence for a terminal, with Winnow's commands set as code."""
+    return Markup(re.sub(r"`(winnow [^`]*|--[a-z][^`]*)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def _ago(moment: float) -> str:
@@ -49,32 +66,3 @@ def _share_done(activity: str) -> float | None:
         done, whole = (float(part.replace(",", "")) for part in (found[1] or found[2], found[3] or "100"))
         return min(1.0, done / max(whole, 1))
     return None
-
-
-def _chart(history: Sequence[PastRound]) -> dict[str, Any] | None:
-    """The coordinates of the learning curve. Of rounds with as many labels, the last counts."""
-    rounds = sorted({r.labels: (*r.interval, r.score or 0) for r in history if r.interval}.items())
-    if not rounds:
-        return None
-    low = min(math.floor(min(entry[0] for _, entry in rounds) / 10) * 10, 90)
-    high = max(math.ceil(max(entry[1] for _, entry in rounds) / 10) * 10, low + 10)
-    first, last = rounds[0][0], rounds[-1][0]
-
-    def x(labels: float) -> float:
-        return round(
-            _LEFT + (_WIDTH - _LEFT - _RIGHT) * ((labels - first) / (last - first) if last > first else 0.5), 1
-        )
-
-    def y(score: float) -> float:
-        return round(_TOP + (_HEIGHT - _TOP - _BOTTOM) * (high - score) / (high - low), 1)
-
-    edges = [[f"{x(labels)},{y(entry[side])}" for labels, entry in rounds] for side in (0, 1)]
-    return {
-        "size": (_WIDTH, _HEIGHT),
-        "sides": (_LEFT, _WIDTH - _RIGHT),
-        "line": " ".join(f"{x(labels)},{y(entry[2])}" for labels, entry in rounds),
-        "band": " ".join([*edges[0], *reversed(edges[1])]),
-        "end": (x(last), y(rounds[-1][1][2])),
-        "scores": [(y(score), score) for score in (low, (low + high) // 2, high)],
-        "labels": [(x(labels), labels) for labels in sorted({first, (first + last) // 2, last})],
-    }

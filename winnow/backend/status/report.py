@@ -9,10 +9,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from winnow.backend.state.facts import Event, Facts, Service, Status, Summary
+from winnow.backend.state.facts import Event, Facts, Service, Status, Summary, Work
 from winnow.backend.state.folder import ProjectFolder, cannot_write, projects_with, registered_projects
 from winnow.backend.state.journal import unwritten
 from winnow.backend.state.records import Advice, Manifest, PastRound
+from winnow.backend.status.effort import work
 from winnow.backend.studio import tab
 from winnow.core.types import WinnowError
 from winnow.quality.evaluation import EVERY
@@ -49,6 +50,7 @@ class Report(Facts):
     version: str | None
     queue: list[Queued]
     history: list[PastRound]
+    work: Work
 
     @property
     def last(self) -> PastRound | None:
@@ -99,13 +101,17 @@ def project_status(folder: ProjectFolder) -> Report:
         version=manifest.queue.version,
         queue=[Queued(task=task, reason=manifest.queue.reasons.get(task)) for task in summary.waiting if served],
         history=manifest.history,
+        work=work(summary),
     )
+
+
+def known_projects(state: Path) -> list[int]:
+    return sorted({*registered_projects(state), *projects_with(Status.FILE, state)})
 
 
 def all_statuses(state: Path) -> list[Report]:
     """Of every project that has been served, those that still are first."""
-    numbers = {*registered_projects(state), *projects_with(Status.FILE, state)}
-    folders = [ProjectFolder(state, number) for number in sorted(numbers)]
+    folders = [ProjectFolder(state, number) for number in known_projects(state)]
     return [project_status(folder) for folder in sorted(folders, key=lambda folder: not folder.registered)]
 
 
@@ -182,6 +188,6 @@ def _notices(summary: Summary, manifest: Manifest) -> Iterator[str]:
     if manifest.queue.stuck_since and time.time() > manifest.queue.stuck_since + _STUCK_SECONDS:
         yield "Label Studio has long been too busy to delete an old queue. Winnow keeps asking. PostgreSQL avoids this."
     if manifest.reading:
-        yield "The pool is still being read. Until then the queue comes from its first tasks."
+        yield "The tasks are still being read. Until then the queue comes from the first ones."
     if summary.reading_predictions:
         yield "The imported predictions are still being read. A round starts when all are there."

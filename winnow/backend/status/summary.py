@@ -18,10 +18,14 @@ from winnow.backend.state.facts import (
     Summary,
     Upcoming,
 )
-from winnow.backend.state.records import Findings
 from winnow.backend.status.agreement import blind_check
+from winnow.backend.status.annotators import annotators, answers_by_person, names_of
+from winnow.backend.status.effort import effort
+from winnow.backend.status.mistakes import breakdown, standing_disputes, unseen_answers
 from winnow.core.text import excerpt
+from winnow.core.types import Label, Prediction
 from winnow.formats.studio.authors import submitted_by_people
+from winnow.kinds.base import Kind
 from winnow.learning.vetting import rejections
 
 _LISTED = 10
@@ -37,6 +41,9 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
     contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
     rejected = rejections(control.kind, annotated.labelled, labels.given.knowledge.terms)
+    answers, unseen = answers_by_person(labels), unseen_answers(visit.state.findings, labels)
+    names = names_of({person for given in answers.values() for person in given}, earlier.names, visit.client)
+    disputes = {label.id: (label, other) for label, other in standing_disputes(visit.state.findings, labels)}
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
         asked=len(labels.phrases.asked),
@@ -69,7 +76,15 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
             Upcoming(**dict(one), reason=reasons.get(one.task), alike=shown(offers.alike.get(one.task, [])))
             for one in shown(waiting[:_LISTED])
         ],
-        disputed=list(_disputed(visit.state.findings, labels))[:_LISTED],
+        disputed=[
+            _disputed(control.kind, *disputes[task], annotator=names.by_id[next(iter(answers[task]))])
+            for task in list(disputes)[:_LISTED]
+        ],
+        disputed_count=len(disputes),
+        annotators=annotators(answers, unseen, disputes, names.by_id, comparable=control.kind.has_labels),
+        breakdown=breakdown(labels, unseen),
+        names=names,
+        effort=effort(labels.tasks.values(), visit.project["maximum_annotations"] or 1),
         contradictions=contradictions[:_LISTED],
         contradiction_count=len(contradictions),
         imported=_imported(labels, earlier),
@@ -101,13 +116,15 @@ def _imported(labels: ProjectLabels, earlier: Summary) -> ImportedPredictions | 
     return counted.model_copy(update={"blind": blind_check(labels.control.kind, blind, theirs)})
 
 
-def _disputed(findings: Findings, labels: ProjectLabels) -> Iterator[Disputed]:
-    labelled, kind = {example.id: example for example in labels.annotated.labelled}, labels.control.kind
-    for task, annotation, predicted, strength in findings.disputes:
-        if labels.digests.get(task) == annotation:  # or it has been corrected
-            text = labelled[task].text
-            said, other = kind.describe(labelled[task].answer, text), kind.describe(kind.from_plain(predicted), text)
-            yield Disputed(task=task, text=excerpt(text), annotated=said, predicted=other, strength=round(strength, 3))
+def _disputed(kind: Kind, label: Label, other: Prediction, annotator: str) -> Disputed:
+    return Disputed(
+        task=label.id,
+        text=excerpt(label.text),
+        annotated=kind.describe(label.answer, label.text),
+        predicted=kind.describe(other.answer, label.text),
+        strength=round(other.confidence, 3),
+        annotator=annotator,
+    )
 
 
 def _contradictions(labels: ProjectLabels) -> Iterator[Contradiction]:

@@ -45,7 +45,7 @@ def both(web, winnow, tmp_path):
 def test_an_estimate_stands_until_thirty_evaluation_tasks_are_labelled(both, web):
     early = past(60, 29, score=99, accuracy=99, accuracy_interval=[80, 100], estimate=71.6, estimate_range=[61, 82])
     for text in both(history=[early]):
-        assert "about 72 of 100, probably between 61 and 82. That is an estimate." in text
+        assert "about 72 of 100, likely between 61 and 82. That is an estimate." in text
         assert "99" not in text
     later = past(280, 30, score=85, interval=[75, 93], estimate=64, estimate_range=[60, 68])
     for text in both(history=[past(20), early, later]):
@@ -94,13 +94,13 @@ def test_an_offer_or_a_refusal_needs_attention(both, state):
     for text in both(autolabel=OFFER | {"state": state, "audited": 117, "waiting": [41, 42, 43]}):
         attention = text.rpartition("What needs my attention?")[2].partition("How much work is left?")[0]
         assert ("Run winnow autolabel 1 --apply." in attention) == (state in ("ready", "refused"))
-        for fact in ("Winnow can label 1,200", "117 of 120 audit tasks", "#43", "too few of these labels", "138 more"):
+        for fact in ("Winnow can label 1,200", "117 of 120 audit tasks", "#43", "Unchecked: ", INTENTS[9]):
             assert fact in text
 
 
 def test_hours_left_by_hand_and_with_winnow(both):
     for text in both(effort=TIMED, autolabel=OFFER | {"written": 100}):
-        for fact in ("and Winnow 100", "2.0 hours on 300", "1,600 tasks: about 8.0", "400 tasks: about 2.0 hours"):
+        for fact in ("and Winnow 100", "2 hours on 300", "1,600 tasks: about 8 hours", "400 tasks: about 2 hours"):
             assert fact in text
     advice = {"now": False, "message": "Label 50 more first.", "expected_tasks": 1650, "audit_size": 100}
     for text in both(effort=TIMED, autolabel_advice=advice):

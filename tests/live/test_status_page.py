@@ -92,7 +92,7 @@ def test_many_projects_and_labels_make_short_pages(look, page, tmp_path):
         served(tmp_path, number, history=history[:number])
     look("many")
     page.set_viewport_size({"width": 390, "height": 700})
-    assert page.evaluate("document.documentElement.scrollHeight") < 4000
+    assert page.evaluate("document.documentElement.scrollHeight") < 3600
     page.get_by_role("link", name="All projects").click()
     expect(page.locator("article")).to_have_count(5)
     assert page.evaluate("document.documentElement.scrollHeight") < 1200
@@ -113,12 +113,12 @@ def test_renewing_keeps_focus_scrolling_and_opened_details(address, page, tmp_pa
     page.locator("#labels .scrolls").evaluate("box => box.scrollTop = 500")
     page.locator("#disputed-2 a").focus()
     scrolled = page.evaluate("scrollY")
-    for tasks in ((2, 1), (3, 2, 1, 4, 5), (3, 4, 5, 2)):
-        if tasks[-1] == 2:
-            page.locator("#more-disputes").evaluate("details => details.open = true")
+    dispute(1, 2, 3, 4)
+    expect(page.locator("#disputed-2 a")).to_be_focused()
+    assert page.evaluate("scrollY") == scrolled > 0
+    for tasks in ((2, 1, 3, 4), (3, 4, 5, 2)):  # it moves, and then moves into the fold
         dispute(*tasks)
         expect(page.locator("#disputed-2 a")).to_be_focused()
-        assert tasks != (2, 1) or page.evaluate("scrollY") == scrolled > 0
     assert page.locator("#labels[open] .scrolls").evaluate("box => box.scrollTop") == 500
     dispute(3)
     expect(page.locator("#attention")).to_be_focused()

@@ -89,7 +89,7 @@ def _quality_lines(facts: Report) -> Iterator[str]:
     if breakdown:
         yield from ["Commonest mistakes:"] * bool(breakdown.confusions)
         for mistake in breakdown.confusions[:5]:
-            yield f"  {say.confusion(mistake)}: {say.counted(mistake.count, 'time')}, as in {_tasks(mistake.tasks)}"
+            yield f"  {say.confusion(mistake)}: {say.times(mistake.count)}, as in {_tasks(mistake.tasks)}"
         yield say.basis(breakdown)
     yield f"Suggestions: {say.suggestions(facts)}"
     if imported := facts.imported:
@@ -149,7 +149,7 @@ def _autolabel_lines(facts: Report, said: Collection[str]) -> Iterator[str]:
         if attempt.audit_size:
             yield f"  {say.audit(attempt)}" + f" Waiting: {_tasks(attempt.waiting[: say.FEW])}" * bool(attempt.waiting)
         if classes := say.offered_classes(attempt):
-            yield f"  The offer holds: {say.listed([f'{name} {count:,}' for name, count in classes])}"
+            yield f"  The offer holds: {say.listed([f'{name} ({count:,})' for name, count in classes])}"
         if attempt.unchecked_classes:
             yield f"  {say.unchecked(attempt)}"
     if (advice := facts.autolabel_advice) and advice.message not in said:

@@ -45,6 +45,10 @@ def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
+
+
 def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:FEW]) + f", and {len(names) - FEW:,} more" * (len(names) > FEW)
 
@@ -57,7 +61,8 @@ def share(part: int, whole: int) -> str:
 def duration(hours: float) -> str:
     if hours < 1:
         return "under a minute" if 0 < 60 * hours < 1 else counted(round(60 * hours), "minute")
-    return f"{hours:.1f} hours" if hours < 10 else f"{hours:,.0f} hours"
+    number = f"{hours:.1f}".removesuffix(".0") if hours < 10 else f"{hours:,.0f}"
+    return f"{number} hour{'s' * (number != '1')}"
 
 
 def state(status: Report) -> str:
@@ -103,10 +108,12 @@ def quality(status: Report) -> str:
         ends = " With 95% confidence it lies between {:.1f} and {:.1f}.".format(*found.ends) if found.ends else ""
         return f"The score is {found.value:.1f} of 100, measured on {last.evaluated:,} evaluation tasks.{ends}"
     is_small = status.evaluation_tasks < FEWEST_TO_TELL
-    have = f"this project has only {status.evaluation_tasks}" if is_small else f"{last.evaluated} count so far"
+    have = (
+        f"this project has only {status.evaluation_tasks} set aside" if is_small else f"{last.evaluated} count so far"
+    )
     needed = f"Measuring takes {FEWEST_TO_TELL} labelled evaluation tasks, and {have}."
     if found:
-        ends = ", probably between {:.0f} and {:.0f}".format(*found.ends) if found.ends else ""
+        ends = ", likely between {:.0f} and {:.0f}".format(*found.ends) if found.ends else ""
         return f"The score is about {found.value:.0f} of 100{ends}. That is an estimate. {needed}"
     soon = status.label_counts and last.labels < _FEWEST_TO_ESTIMATE
     estimate = f" An estimate comes once the model has learned from {_FEWEST_TO_ESTIMATE} tasks." if soon else ""
@@ -137,7 +144,7 @@ def labels_in_order(status: Report) -> list[str]:
 
 
 def label_order(status: Report) -> str:
-    return f"The {FEW} labels with the {'most mistakes' if status.breakdown else 'fewest uses'} come first."
+    return f"Those with the {'most mistakes' if status.breakdown else 'fewest uses'} come first."
 
 
 def basis(breakdown: Breakdown) -> str:
@@ -267,6 +274,7 @@ def offered_classes(attempt: Autolabel) -> list[tuple[str, int]]:
     return sorted(attempt.classes.items(), key=lambda entry: -entry[1])
 
 
-def unchecked(attempt: Autolabel) -> str:
-    names = listed(attempt.unchecked_classes)
-    return f"The audit saw too few of these labels to check them, so each could be mostly wrong: {names}"
+def unchecked(attempt: Autolabel, named: bool = True) -> str:
+    names = attempt.unchecked_classes
+    which = listed(names) if named else counted(len(names), "label")
+    return f"Unchecked: {which}. The audit saw too few tasks with each, so Winnow could be mostly wrong on those."

@@ -32,7 +32,9 @@ function show(fresh) {
   if (document.activeElement === focused) return;
   // Moving a node blurs it. If it is gone, its twin or its section takes over.
   const twin = [...(section ?? document).querySelectorAll("a, summary")].find(node => key(node) === key(focused));
-  (focused.isConnected ? focused : twin ?? section)?.focus({preventScroll: true});
+  const heir = focused.isConnected ? focused : twin ?? section;
+  if (heir?.matches("details a")) heir.closest("details").open = true;
+  heir?.focus({preventScroll: true});
 }
 
 let renewed = new Date();

@@ -25,7 +25,8 @@ def run(*command, **options):
 def wheel(source, folder):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, source)
     (built,) = folder.glob("*.whl")
-    assert {"winnow/backend/status/page.html", "winnow/demo/texts.tsv"} <= set(zipfile.ZipFile(built).namelist())
+    read_as_files = {"winnow/backend/status/page.html", "winnow/demo/texts.tsv", "winnow/export/onnx/predict.py"}
+    assert read_as_files <= set(zipfile.ZipFile(built).namelist())
     return built
 
 

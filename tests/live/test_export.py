@@ -10,6 +10,7 @@ import huggingface_hub
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.export.onnx_script import run_script
 from tests.live.harness import QUICK
 from tests.samples import CLASSIFIED, TAGGED, toy_pairs
 from winnow import api
@@ -78,12 +79,12 @@ def test_an_export_predicts_alone_and_its_output_imports(served, new_project, mo
     assert sorted(uploaded) == list(project.texts)[24:]
 
 
-@pytest.mark.parametrize("kind", ["spans", "classes"])
-def test_fine_tuning_learns_from_the_evaluation_tasks_too(served, kind):
+@pytest.mark.parametrize(("kind", "onnx"), [("spans", []), ("classes", ["--onnx"])])
+def test_fine_tuning_learns_from_the_evaluation_tasks_too(served, kind, onnx):
     project = served(kind)
     (held,) = project.folder.manifest().evaluation
     project.client.post(f"/api/tasks/{held}/annotations/", {"result": project.gold[project.texts[held]]})
-    assert "25 labelled tasks" in project.run("export", project.id, "model", "--fine-tune").stdout
+    assert "25 labelled tasks" in project.run("export", project.id, "model", "--fine-tune", *onnx).stdout
     assert f"`{SENTENCE_ENCODER}`, fine-tuned" in Path("model/README.md").read_text()
     texts = list(project.gold)[:24]
     found = api.load("model").predict(texts)
@@ -92,6 +93,10 @@ def test_fine_tuning_learns_from_the_evaluation_tasks_too(served, kind):
         for p, t in zip(found, texts, strict=True)
     ]
     assert sum(right) >= 12
+    assert ("predict.py" in Path("model/README.md").read_text()) == Path("model/predict.py").exists() == bool(onnx)
+    if onnx:
+        printed = run_script(Path("model"), given="\n".join(texts)).stdout
+        assert [json.loads(line)["result"] for line in printed.splitlines()] == [p.result for p in found]
 
 
 def test_a_title_and_labels_stay_text_in_status_and_in_the_card(new_project, winnow, tmp_path):
@@ -119,5 +124,7 @@ def test_what_cannot_be_exported_or_loaded_says_why(new_project, winnow, tmp_pat
 
 def test_a_tagger_without_an_encoder_names_the_one_that_is_tuned_in_its_place(served):
     project = served("spans", model="cnn-bilstm")
+    assert "Add --fine-tune" in project.run("export", project.id, "model", "--onnx").stderr
+    assert not Path("model").exists()
     project.run("export", project.id, "model", "--fine-tune")
     assert f"`{SENTENCE_ENCODER}`, fine-tuned. Its licence applies" in Path("model/README.md").read_text()

@@ -18,13 +18,14 @@ from winnow.formats.studio.versions import PREDICTED
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option("--all-labels", is_flag=True, help="Train again first, on every label: the evaluation tasks too.")
 @click.option("--fine-tune", is_flag=True, help="The same, and the encoder learns too. Slow without a GPU.")
-def export(project: int, folder: Path, all_labels: bool, fine_tune: bool) -> None:
+@click.option("--onnx", is_flag=True, help="Add a script that runs a tagger or classifier without torch or Winnow.")
+def export(project: int, folder: Path, all_labels: bool, fine_tune: bool, onnx: bool) -> None:
     """Write a project's model to a folder that works on its own."""
     from winnow.backend.commands import exporting
     from winnow.backend.state.folder import ProjectFolder
 
     progress = ProgressLine()
-    count = exporting.export(ProjectFolder(state_folder(), project), folder, all_labels, fine_tune, progress)
+    count = exporting.export(ProjectFolder(state_folder(), project), folder, all_labels, fine_tune, progress, onnx)
     progress.say("Done.")
     echo(f"{folder} holds a model of {count:,} labelled tasks. Its README.md says how good it is, and how to use it.")
 

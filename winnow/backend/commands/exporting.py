@@ -20,7 +20,9 @@ from winnow.learning.learner import Learner
 from winnow.learning.team import Team
 
 
-def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: bool, progress: Progress) -> int:
+def export(
+    folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: bool, progress: Progress, onnx: bool = False
+) -> int:
     """The folder appears whole or not at all. Returns how many tasks the model learned from."""
     status = project_status(folder)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
@@ -29,6 +31,10 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
     if team is None or not (learner := team.lead).trained:
         lack = "no model that fits its pretrained weights" if team is None and status.trained_on else "no model yet"
         raise WinnowError(f"Project {folder.id} has {lack}. `winnow status {folder.id}` says what it waits for.")
+    if onnx:
+        from winnow.export.onnx import writing  # slow to import
+
+        writing.check(learner.kind, learner.settings, fine_tune)
     config = folder.manifest().label_config
     config = config or LabelStudio.of(Environment.read()).project(folder.id)["label_config"]
     control = served_control(config, learner.settings)
@@ -45,10 +51,12 @@ def export(folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: boo
                 learner, count, tuned = _retrained(folder, learner, control, fine_tune, draft)
             companion = control.kind.companion(learner.features)
             portable.save(draft, control, learner.settings, learner.model, progress, companion)
+            if onnx:
+                writing.add(draft, control, learner.settings, learner.model.snapshot(), progress)
             (draft / "label_config.xml").write_text(config, "utf-8", "replace")
             untuned = team.settings.changed(model=learner.settings.model)
             base = control.kind.download(untuned, team.features) if tuned else learner.model.pretrained
-            card = model_card(status, control, base, count, all_labels or fine_tune, tuned, companion)
+            card = model_card(status, control, base, count, all_labels or fine_tune, tuned, companion, onnx)
             (draft / "README.md").write_text(card, "utf-8", "replace")
             draft.replace(target.absolute())
     except OSError as error:

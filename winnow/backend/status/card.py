@@ -11,6 +11,29 @@ from winnow.core.terminal import printable
 from winnow.formats.studio.controls import Control
 
 _MARKDOWN = re.compile(r"[][\\`*_~|#$]|:(?=//)|(?<=www)\.")
+_ONNX = """
+## Use without Winnow or torch
+
+This needs only `predict.py` and `onnx-model/`, and Python 3.10 or later. The licences above apply to the encoders in
+`onnx-model/` too.
+
+```sh
+pip install onnxruntime tokenizers
+python THIS_FOLDER/predict.py texts.txt > predictions.jsonl
+```
+
+It reads one text a line in UTF-8, from standard input if no file is named. For each line it prints a JSON object with
+`text`, `spans` or `classes`, `confidence`, and `result` in Label Studio's form. From Python, where a text may have
+several lines:
+
+```python
+from predict import Model  # with THIS_FOLDER on the path
+
+print(Model().predict(["A text."])[0])
+```
+
+Its arithmetic rounds differently from Winnow's, so a near tie may fall the other way.
+"""
 
 
 def _text(words: str) -> str:
@@ -30,6 +53,7 @@ def model_card(
     retrained: bool,
     tuned: bool,
     companion: str | None = None,
+    onnx: bool = False,
 ) -> str:
     last, kind = status.last, control.kind
     quality = "Not measured: too few of the project's randomly drawn tasks were labelled."
@@ -71,7 +95,7 @@ from winnow.api import load
 
 print(load("THIS_FOLDER").predict(["A text."])[0])
 ```
-
+{_ONNX * onnx}
 ## Limits
 
 The tasks were chosen for being hard, so label counts say little about the pool. Expect lower quality on texts unlike

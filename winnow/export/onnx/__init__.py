@@ -1,0 +1,1 @@
+"""The part of an exported folder that runs with onnxruntime and tokenizers alone."""

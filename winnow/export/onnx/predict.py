@@ -1,0 +1,240 @@
+"""Label texts with a model that Winnow exported. It needs only: pip install onnxruntime tokenizers
+
+    python predict.py texts.txt
+
+reads one text a line and prints one JSON object a line. In Python: Model().predict(["A text."])
+"""
+
+import argparse
+import json
+import math
+import os
+import re
+import sys
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import Any
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or onnxruntime reports its use to its makers
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+FORMAT, PARTS = 1, "onnx-model"
+Array = NDArray[Any]
+Json = dict[str, Any]
+Bounds = list[tuple[int, int]]  # the start and the end of each token
+
+
+class Model:
+    """`folder` is the exported one, by default this file's. With 0 `threads`, it uses every core."""
+
+    def __init__(self, folder: str | Path = Path(__file__).parent, threads: int = 0) -> None:
+        parts = Path(folder) / PARTS
+        about = json.loads((parts / "model.json").read_bytes())
+        if about["format"] != FORMAT:
+            raise ValueError(f"{parts} was written by another Winnow. Use the predict.py that came with it.")
+        with np.load(parts / "weights.npz") as stored:
+            weights = dict(stored)
+        encoders = [_Encoder(parts, own, threads) for own in about["encoders"]]
+        self._labeller = {"spans": _Tagger, "classes": _Classifier}[about["kind"]](about, weights, encoders)
+
+    def predict(self, texts: Iterable[str]) -> list[Json]:
+        """For each text: itself, its `spans` or `classes`, a `confidence`, and the `result` in Label Studio's form."""
+        if isinstance(texts, str):
+            raise TypeError('Give predict a list of strings, such as ["One text."].')
+        return [{"text": text} | self._labeller.label(text) for text in texts]
+
+
+class _Encoder:
+    def __init__(self, parts: Path, about: Json, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        self.about = about
+        self._tokenizer = Tokenizer.from_str((parts / about["tokenizer"]).read_text("utf-8"))
+        self._session = onnxruntime.InferenceSession(parts / about["graph"], options, ["CPUExecutionProvider"])
+
+    def subwords(self, text: str) -> Encoding:
+        return self._tokenizer.encode(re.sub("[\ud800-\udfff]", "\ufffd", text), add_special_tokens=False)
+
+    def run(self, ids: list[int]) -> Array:
+        """A state for the start mark, for each subword, and for the end mark."""
+        return self._session.run(None, {"ids": np.array([self.about["start"], *ids, self.about["end"]], np.int64)})[0]
+
+    def windows(self, ids: list[int]) -> Iterator[tuple[Array, slice]]:
+        """Of each window: its states, and the subwords among them that it answers for."""
+        size, context = self.about["window"], self.about["context"]
+        count = 1 if len(ids) <= size else math.ceil(len(ids) / (size - 2 * context))
+        for start, end in pairwise(np.linspace(0, len(ids), count + 1).round().astype(int).tolist()):
+            first = max(0, start - context)
+            yield self.run(ids[first : end + context]), slice(1 + start - first, 1 + end - first)
+
+
+class _Labeller:
+    def __init__(self, about: Json, weights: dict[str, Array], encoders: list[_Encoder]) -> None:
+        self.about, self.weights, self.encoders = about, weights, encoders
+        self.patterns = {name: re.compile(pattern) for name, pattern in about["patterns"].items()}
+
+    def label(self, text: str) -> Json:
+        raise NotImplementedError
+
+    def region(self, names: list[str], **place: Any) -> Json:
+        control = self.about["control"]
+        written = [name.split(self.about["separator"]) for name in names] if control["type"] == "taxonomy" else names
+        return control | {"value": place | {control["type"]: written}}
+
+    def tokens(self, text: str) -> Bounds:
+        """Words, and any other character with all that is drawn as one with it, such as the parts of an emoji."""
+        ends = [match.end() for match in self.patterns["character"].finditer(text)]
+        bounds, end = [], 0
+        while match := self.patterns["token"].search(text, end):
+            end = match.end() if match[0] else ends[bisect(ends, match.start())]
+            bounds.append((match.start(), end))
+        return bounds
+
+    def clipped(self, text: str, bounds: Bounds) -> tuple[str, Array]:
+        """The text as encoders read it, after a space and with overlong tokens cut, and where they then lie."""
+        kept, places, done = " ", [], 0
+        for start, end in bounds:
+            token = text[start:end][: self.about["longest_token"]]
+            kept += text[done:start] + token
+            done = end
+            places.append((len(kept) - len(token), len(kept)))
+        return kept + text[done:], np.array(places)
+
+
+class _Classifier(_Labeller):
+    """A linear layer on tf-idf terms and, if there is an encoder, the text's embedding."""
+
+    def label(self, text: str) -> Json:
+        if not text.strip():
+            return {"classes": [], "confidence": 0.0, "result": []}
+        weights, numbers = self.weights, self.about["terms"]
+        counts = Counter(numbers[term] for term in self._terms(text) if term in numbers)
+        values = (1 + np.log([*counts.values()])) * weights["idf"][[*counts]]
+        scores = values / (np.linalg.norm(values) or 1) @ weights["terms"][[*counts]] + weights["bias"]
+        for encoder in self.encoders:
+            ids = encoder.subwords(self.clipped(text, self.tokens(text))[0]).ids
+            total = sum(states.sum(axis=0) for states, _ in encoder.windows(ids))
+            scores += (total / np.linalg.norm(total)).astype(np.float16) @ weights["embedding"]
+        if self.about["several"]:
+            chosen, confidence = np.flatnonzero(scores > 0).tolist(), np.prod(1 / (1 + np.exp(-abs(scores))))
+        else:
+            chosen, confidence = [scores.argmax()], 1 / np.exp(scores - scores.max()).sum()
+        names = sorted(self.about["classes"][index] for index in chosen)
+        return {"classes": names, "confidence": float(confidence), "result": [self.region(names)] if names else []}
+
+    def _terms(self, text: str) -> Iterator[str]:
+        for clause in self.patterns["punctuation"].split(text):
+            words = self.patterns["word"].findall(clause.lower())
+            yield from words
+            for pair in pairwise(words):
+                yield ("" if all(map(self.patterns["unspaced"].match, pair)) else " ").join(pair)
+
+
+class _Tagger(_Labeller):
+    """A CRF over tags. The first tag is for no span, and each of the others starts one or continues it."""
+
+    def label(self, text: str) -> Json:
+        if not text.strip():
+            return {"spans": [], "confidence": 0.0, "result": []}
+        bounds, weights = self.tokens(text), self.weights
+        states = self._tuned_states(text, bounds) if self.about["fine_tuned"] else self._head_states(text, bounds)
+        tags, chances = _decoded(
+            states @ weights["output"] + weights["output_bias"], weights["start"], weights["moves"]
+        )
+        sureness, spans, result = chances[np.arange(len(tags)), tags].clip(max=1), [], []
+        for first, stop in pairwise([*np.flatnonzero(~weights["continues"][tags]), len(tags)]):
+            if tags[first]:
+                start, end, name = bounds[first][0], bounds[stop - 1][1], self.about["tags"][tags[first]]
+                place, score = {"start": start, "end": end, "text": text[start:end]}, float(sureness[first:stop].min())
+                spans.append(place | {"label": name, "confidence": score})
+                result.append(self.region([name], **place) | {"score": round(score, 4)})
+        confidence = np.average(sureness, weights=np.maximum(1 - chances[:, 0], 1e-9))
+        return {"spans": spans, "confidence": float(confidence), "result": result}
+
+    def _head_states(self, text: str, bounds: Bounds) -> Array:
+        """Each encoder's mean over a token's subwords and the token's shape, through a small convolution."""
+        (kept, places), features, weights = self.clipped(text, bounds), [], self.weights
+        for encoder in self.encoders:
+            subwords = encoder.subwords(kept)
+            states = np.concatenate([own[answered] for own, answered in encoder.windows(subwords.ids)])
+            starts, ends = np.reshape(subwords.offsets, (-1, 2)).T
+            ranges = zip(ends.searchsorted(places[:, 0], "right"), starts.searchsorted(places[:, 1]), strict=True)
+            features.append(np.array([states[a:b].sum(axis=0) / max(b - a, 1) for a, b in ranges], np.float16))
+        rows = np.hstack([*features, _shapes(text, bounds)])
+        own = _gelu((rows - weights["mean"]) * weights["scale"] @ weights["projection"] + weights["projection_bias"])
+        padded = np.pad(own, ((1, 1), (0, 0)))
+        around = np.hstack([padded[:-2], own, padded[2:]])
+        return own + _gelu(around @ weights["convolution"] + weights["convolution_bias"])
+
+    def _tuned_states(self, text: str, bounds: Bounds) -> Array:
+        """The state of each token's first subword."""
+        encoder, rows, total, states = self.encoders[0], [], 0, []
+        for start, end in bounds:
+            token = " " * (start == 0 or text[start - 1].isspace()) + text[start:end][: self.about["longest_token"]]
+            ids = encoder.subwords(token).ids[: encoder.about["subwords"]] or [encoder.about["unknown"]]
+            total += len(ids)
+            rows.append((total // encoder.about["window"], ids))
+        for _, group in groupby(rows, lambda row: row[0]):
+            window = [ids for _, ids in group]
+            firsts = np.cumsum([1, *map(len, window[:-1])])
+            states.append(encoder.run([subword for ids in window for subword in ids])[firsts])
+        return np.concatenate(states)
+
+
+def _shapes(text: str, bounds: Bounds) -> Array:
+    has_lower_case, rows = text != text.upper(), []
+    for position, (start, end) in enumerate(bounds):
+        token = text[start:end]
+        case = token[0].isupper(), token.isupper(), token.islower()
+        characters = any(map(str.isdigit, token)), not token[0].isalnum(), "-" in token
+        touches = start > 0 and not text[start - 1].isspace(), end < len(text) and not text[end].isspace()
+        rows.append([*case, *characters, position == 0, has_lower_case, *touches])
+    return np.array(rows, np.float32)
+
+
+def _gelu(values: Array) -> Array:
+    return values * (1 + np.vectorize(math.erf, [np.float32])(values / math.sqrt(2))) / 2
+
+
+def _decoded(emissions: Array, start: Array, moves: Array) -> tuple[Array, Array]:
+    """The best tags (Viterbi), and each tag's probability at each token (forward-backward)."""
+    best, forward, backward = np.zeros((3, *emissions.shape))
+    best[0] = forward[0] = start + emissions[0]
+    for step in range(1, len(emissions)):
+        best[step] = (best[step - 1, :, None] + moves).max(axis=0) + emissions[step]
+        forward[step] = np.logaddexp.reduce(forward[step - 1, :, None] + moves, axis=0) + emissions[step]
+    tags = np.full(len(emissions), best[-1].argmax())
+    for step in range(len(emissions) - 1, 0, -1):
+        tags[step - 1] = (best[step - 1] + moves[:, tags[step]]).argmax()
+        backward[step - 1] = np.logaddexp.reduce(moves + emissions[step] + backward[step], axis=1)
+    return tags, np.exp(forward + backward - np.logaddexp.reduce(forward[-1]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", nargs="?", default="-", help="in UTF-8; without it, standard input")
+    parser.add_argument("--threads", type=int, default=0, help="without it, one for each core")
+    given = parser.parse_args()
+    try:
+        model = Model(threads=given.threads)
+    except (OSError, ValueError) as error:
+        sys.exit(f"Cannot load the model: {error}\nCopy all of {PARTS}/ with the predict.py that came with it.")
+    try:
+        with open(sys.stdin.fileno() if given.file == "-" else given.file, encoding="utf-8-sig") as lines:
+            for line in lines:
+                print(json.dumps(model.predict([line.removesuffix("\n")])[0]), flush=True)
+    except UnicodeDecodeError:
+        sys.exit("The texts are not in UTF-8. Save them so.")
+    except OSError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

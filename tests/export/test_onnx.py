@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 import pytest
 import torch
 import transformers
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePieceUnigramTokenizer
 
 from tests.export.onnx_script import imported_predictions, run_script
 from tests.samples import CLASSIFIED, TAGGED, answered, documents
@@ -173,6 +173,28 @@ def test_the_script_finds_the_same_tokens_and_terms_in_any_script(split):
     rng = random.Random(0)
     for text in ("".join(rng.choices(alphabet, k=rng.randrange(12))) for _ in range(5000)):
         assert (splitter.tokens(text), [*splitter._terms(text)]) == (token_spans(text, split), terms_of(text))
+
+
+@pytest.mark.parametrize(
+    ("make", "continuing"),
+    [(ByteLevelBPETokenizer, ""), (BertWordPieceTokenizer, "##"), (SentencePieceUnigramTokenizer, "")],
+)
+def test_subwords_are_found_where_a_tokenizer_does_not_give_their_offsets(tmp_path, make, continuing):
+    trained, more = make(), {"unk_token": "[UNK]"} if make is SentencePieceUnigramTokenizer else {}
+    trained.train_from_iterator([*SENTENCES, "北京 Москва"], vocab_size=600, special_tokens=["[UNK]"], **more)
+    trained.save(str(tmp_path / "tokenizer.json"))
+    subwords = predict._Subwords(tmp_path / "tokenizer.json", {"unknown": 0, "continuing": continuing})
+
+    def of_tokens(text, offsets):
+        offsets = list(offsets)
+        return [
+            [n for n, (a, b) in enumerate(offsets) if a < end and start < b]
+            for start, end in token_spans(text, "words")
+        ]
+
+    odd = ["王小明在北京工作。", "Great😀😀, Москва!  (Zürich's)\n\n## [UNK] ﬁnal… 🇫🇷a", "a\u00a0b \t c "]
+    for text in (f" {text}" for text in [*SENTENCES[::6], *odd]):
+        assert of_tokens(text, subwords.measured(text)) == of_tokens(text, trained.encode(text).offsets), text
 
 
 def test_translators_and_bilstms_are_refused_with_another_way():

@@ -46,7 +46,7 @@ def write_tuned(pretrained: Path, snapshot: Snapshot, target: Path, progress: Pr
     )
     window = finetuned._Transformer(tokenizer, network, "words")._window - finetuned._SUBWORDS
     about = _write(tokenizer, _States(network), target, progress)
-    return about | {"window": window, "subwords": finetuned._SUBWORDS, "unknown": tokenizer.unk_token_id}
+    return about | {"window": window, "subwords": finetuned._SUBWORDS}
 
 
 def _write(tokenizer: Any, states: _States, target: Path, progress: Progress) -> dict[str, Any]:
@@ -75,5 +75,6 @@ def _write(tokenizer: Any, states: _States, target: Path, progress: Progress) ->
     tokenizer.backend_tokenizer.no_truncation()
     tokenizer.backend_tokenizer.no_padding()
     vocabulary.write_text(tokenizer.backend_tokenizer.to_str(), "utf-8")
-    marks = {"start": tokenizer.cls_token_id, "end": tokenizer.sep_token_id}
+    marks = {"start": tokenizer.cls_token_id, "end": tokenizer.sep_token_id, "unknown": tokenizer.unk_token_id}
+    marks["continuing"] = getattr(tokenizer.backend_tokenizer.model, "continuing_subword_prefix", None) or ""
     return {"graph": graph.name, "tokenizer": vocabulary.name} | marks

@@ -11,10 +11,10 @@ import math
 import os
 import re
 import sys
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or onnxruntime reports it
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Tokenizer
 
 FORMAT, PARTS = 1, "onnx-model"
 Array = NDArray[Any]
@@ -51,16 +51,59 @@ class Model:
         return [{"text": text} | self._labeller.label(text) for text in texts]
 
 
+class _Subwords:
+    """A tokenizer. From version 1 on, `tokenizers` compiles one first, and does not say where its subwords lie."""
+
+    def __init__(self, path: Path, about: Json) -> None:
+        loaded: Any = Tokenizer.from_str(path.read_text("utf-8"))
+        self._tokenizer, self._about = loaded.compile() if hasattr(loaded, "compile") else loaded, about
+
+    def _encode(self, text: str) -> Any:
+        return self._tokenizer.encode(re.sub("[\ud800-\udfff]", "\ufffd", text), add_special_tokens=False)
+
+    def ids(self, text: str) -> list[int]:
+        return self._encode(text).ids
+
+    def located(self, text: str) -> tuple[list[int], Bounds]:
+        found = self._encode(text)
+        return found.ids, found.offsets if hasattr(found, "offsets") else [*self.measured(text)]
+
+    def measured(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where the subwords lie, from their lengths and each character's once it is normalised, word by word."""
+        widths = {character: sum(map(self._width, self.ids(character))) for character in set(text)}
+        for match in re.finditer(r"(?s).+?(?:(?<=\S)(?= )|\Z)", text):
+            word, done = match[0], 0
+            edges = [*accumulate(map(widths.__getitem__, word))]
+            for subword in self.ids(word):
+                start = bisect(edges, done)
+                if subword == self._about["unknown"] and (end := self._unknown_end(word, start)):
+                    done = edges[end - 1]
+                else:
+                    done += self._width(subword)
+                    end = max(bisect_left(edges, done) + 1, start + (self._tokenizer.id_to_token(subword) == "▁"))
+                yield match.start() + min(start, len(word)), match.start() + min(max(start, end), len(word))
+
+    def _width(self, subword: int) -> int:
+        spelled = self._tokenizer.id_to_token(subword).removeprefix(self._about["continuing"])
+        return 1 if subword == self._about["unknown"] else len(re.sub("[▁Ġ]", "", spelled))  # these stand for spaces
+
+    def _unknown_end(self, word: str, start: int) -> int:
+        """That of the longest stretch which is one unknown subword."""
+        found = 0
+        for end in range(start + 1, len(word) + 1):
+            if [*filter(self._width, self.ids(word[start:end]))] == [self._about["unknown"]]:
+                found = end
+            elif found:
+                break
+        return found
+
+
 class _Encoder:
     def __init__(self, parts: Path, about: Json, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        self.about = about
-        self._tokenizer = Tokenizer.from_str((parts / about["tokenizer"]).read_text("utf-8"))
+        self.about, self.subwords = about, _Subwords(parts / about["tokenizer"], about)
         self._session = onnxruntime.InferenceSession(parts / about["graph"], options, ["CPUExecutionProvider"])
-
-    def subwords(self, text: str) -> Encoding:
-        return self._tokenizer.encode(re.sub("[\ud800-\udfff]", "\ufffd", text), add_special_tokens=False)
 
     def run(self, ids: list[int]) -> Array:
         """A state for the start mark, for each subword, and for the end mark."""
@@ -119,7 +162,7 @@ class _Classifier(_Labeller):
         values = (1 + np.log([*counts.values()])) * weights["idf"][[*counts]]
         scores = values / (np.linalg.norm(values) or 1) @ weights["terms"][[*counts]] + weights["bias"]
         for encoder in self.encoders:
-            ids = encoder.subwords(self.clipped(text, self.tokens(text))[0]).ids
+            ids = encoder.subwords.ids(self.clipped(text, self.tokens(text))[0])
             total = sum(states.sum(axis=0) for states, _ in encoder.windows(ids))
             scores += (total / np.linalg.norm(total)).astype(np.float16) @ weights["embedding"]
         if self.about["several"]:
@@ -162,9 +205,9 @@ class _Tagger(_Labeller):
         """Each encoder's mean over a token's subwords and the token's shape, through a small convolution."""
         (kept, places), features, weights = self.clipped(text, bounds), [], self.weights
         for encoder in self.encoders:
-            subwords = encoder.subwords(kept)
-            states = np.concatenate([own[answered] for own, answered in encoder.windows(subwords.ids)])
-            starts, ends = np.reshape(subwords.offsets, (-1, 2)).T
+            ids, offsets = encoder.subwords.located(kept)
+            states = np.concatenate([own[answered] for own, answered in encoder.windows(ids)])
+            starts, ends = np.reshape(offsets, (-1, 2)).T
             ranges = zip(ends.searchsorted(places[:, 0], "right"), starts.searchsorted(places[:, 1]), strict=True)
             features.append(np.array([states[a:b].sum(axis=0) / max(b - a, 1) for a, b in ranges], np.float16))
         rows = np.hstack([*features, _shapes(text, bounds)])
@@ -178,7 +221,7 @@ class _Tagger(_Labeller):
         encoder, rows, total, states = self.encoders[0], [], 0, []
         for start, end in bounds:
             token = " " * (start == 0 or text[start - 1].isspace()) + text[start:end][: self.about["longest_token"]]
-            ids = encoder.subwords(token).ids[: encoder.about["subwords"]] or [encoder.about["unknown"]]
+            ids = encoder.subwords.ids(token)[: encoder.about["subwords"]] or [encoder.about["unknown"]]
             total += len(ids)
             rows.append((total // encoder.about["window"], ids))
         for _, group in groupby(rows, lambda row: row[0]):

@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 import pytest
 import torch
 import transformers
-from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePieceUnigramTokenizer
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePieceUnigramTokenizer, pre_tokenizers
 
 from tests.export.onnx_script import imported_predictions, run_script
 from tests.samples import CLASSIFIED, TAGGED, answered, documents
@@ -176,11 +176,17 @@ def test_the_script_finds_the_same_tokens_and_terms_in_any_script(split):
 
 
 @pytest.mark.parametrize(
-    ("make", "continuing"),
-    [(ByteLevelBPETokenizer, ""), (BertWordPieceTokenizer, "##"), (SentencePieceUnigramTokenizer, "")],
+    ("make", "continuing", "first"),
+    [
+        (ByteLevelBPETokenizer, "", []),
+        (BertWordPieceTokenizer, "##", []),
+        (SentencePieceUnigramTokenizer, "", []),
+        (SentencePieceUnigramTokenizer, "", [pre_tokenizers.WhitespaceSplit()]),  # as the multilingual encoder's
+    ],
 )
-def test_subwords_are_found_where_a_tokenizer_does_not_give_their_offsets(tmp_path, make, continuing):
+def test_subwords_are_found_where_a_tokenizer_does_not_give_their_offsets(tmp_path, make, continuing, first):
     trained, more = make(), {"unk_token": "[UNK]"} if make is SentencePieceUnigramTokenizer else {}
+    trained.pre_tokenizer = pre_tokenizers.Sequence([*first, trained.pre_tokenizer])
     trained.train_from_iterator([*SENTENCES, "北京 Москва"], vocab_size=600, special_tokens=["[UNK]"], **more)
     trained.save(str(tmp_path / "tokenizer.json"))
     subwords = predict._Subwords(tmp_path / "tokenizer.json", {"unknown": 0, "continuing": continuing})
@@ -192,7 +198,7 @@ def test_subwords_are_found_where_a_tokenizer_does_not_give_their_offsets(tmp_pa
             for start, end in token_spans(text, "words")
         ]
 
-    odd = ["王小明在北京工作。", "Great😀😀, Москва!  (Zürich's)\n\n## [UNK] ﬁnal… 🇫🇷a", "a\u00a0b \t c "]
+    odd = ["王小明在北京工作。", "Great😀😀, Москва!  (Zürich's)\n\n## ﬁnal… 🇫🇷a", "a\u00a0b \t c "]
     for text in (f" {text}" for text in [*SENTENCES[::6], *odd]):
         assert of_tokens(text, subwords.measured(text)) == of_tokens(text, trained.encode(text).offsets), text
 

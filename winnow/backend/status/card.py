@@ -32,7 +32,8 @@ from predict import Model  # with THIS_FOLDER on the path
 print(Model().predict(["A text."])[0])
 ```
 
-Its arithmetic rounds differently from Winnow's, so a near tie may fall the other way.
+Its arithmetic rounds differently from Winnow's, so a near tie may fall the other way. For a tagger on text with
+separately encoded accents, `tokenizers<1` follows Winnow more closely.
 """
 
 

@@ -71,6 +71,7 @@ class _Subwords:
     def measured(self, text: str) -> Iterator[tuple[int, int]]:
         """Where the subwords lie, from their lengths and each character's once it is normalised, word by word."""
         widths = {character: sum(map(self._width, self.ids(character))) for character in set(text)}
+        lone_mark = None if self.ids(" ") else "▁"  # where spaces are dropped, it counts as part of the next word
         for match in re.finditer(r"(?s).+?(?:(?<=\S)(?= )|\Z)", text):
             word, done = match[0], 0
             edges = [*accumulate(map(widths.__getitem__, word))]
@@ -80,7 +81,7 @@ class _Subwords:
                     done = edges[end - 1]
                 else:
                     done += self._width(subword)
-                    end = max(bisect_left(edges, done) + 1, start + (self._tokenizer.id_to_token(subword) == "▁"))
+                    end = max(bisect_left(edges, done) + 1, start + (self._tokenizer.id_to_token(subword) == lone_mark))
                 yield match.start() + min(start, len(word)), match.start() + min(max(start, end), len(word))
 
     def _width(self, subword: int) -> int:

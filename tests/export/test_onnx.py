@@ -15,7 +15,7 @@ from tests.export.onnx_script import imported_predictions, run_script
 from tests.samples import CLASSIFIED, TAGGED, answered, documents
 from winnow import api
 from winnow.core.text import token_spans
-from winnow.core.types import Resources, WinnowError, silent
+from winnow.core.types import Resources, Span, WinnowError, silent
 from winnow.demo.projects import ENTITIES, TOPICS
 from winnow.export import portable
 from winnow.export.onnx import patterns, predict, writing
@@ -109,10 +109,15 @@ def test_a_tagger_with_a_companion(tmp_path, encoders, short_training):
 
 @pytest.mark.slow
 def test_a_fine_tuned_tagger_that_splits_at_spaces(tmp_path, encoders, monkeypatch):
-    monkeypatch.setattr(FineTuned, "recipe", replace(FineTuned.recipe, rate=5e-3, least_steps=200))
+    monkeypatch.setattr(FineTuned, "recipe", replace(FineTuned.recipe, rate=5e-3, least_steps=20))
     settings = Settings(encoder=encoders["roberta"], model="fine-tuned", split="spaces")
-    answers = agreed_answers(exported(tmp_path, ENTITIES, TAGGED[:120], settings))
-    assert len(answers[-1]) > 5
+    # Every word is a span, or so short a training would end in finding none.
+    words = [
+        [Span(a, b, ENTITIES.labels[(b - a) % 3]) for a, b in token_spans(text, "spaces")] for text in SENTENCES[:40]
+    ]
+    examples = [answered(number, SENTENCES[number], tuple(spans)) for number, spans in enumerate(words)]
+    answers = agreed_answers(exported(tmp_path, ENTITIES, examples, settings))
+    assert {span["label"] for span in answers[-1]} == set(ENTITIES.labels)
 
 
 @pytest.mark.slow

@@ -26,7 +26,8 @@ def wheel(source, folder):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, source)
     (built,) = folder.glob("*.whl")
     templates = {str(path.relative_to(ROOT)) for path in ROOT.glob("winnow/backend/status/templates/*")}
-    assert {*templates, "winnow/demo/texts.tsv"} <= set(zipfile.ZipFile(built).namelist())
+    read_as_files = {*templates, "winnow/demo/texts.tsv", "winnow/export/onnx/predict.py"}
+    assert read_as_files <= set(zipfile.ZipFile(built).namelist())
     return built
 
 

@@ -101,7 +101,8 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
     project.submit(on_screen, lead_time=3)
     served = []
     while project.refresh().status["autolabel"]["state"] == "auditing":
-        served += project.label(min(8, len(attempt.audit) - len(served)))
+        assert len(served) < len(attempt.audit) + 3
+        served += project.label(min(8, len(attempt.audit) - project.status["autolabel"]["audited"]))
     assert {task["id"] for task in served} <= {*attempt.audit, *(task["id"] for task in served[:3])}
     assert not any(task["predictions"][0]["result"] for task in served if task["id"] in attempt.audit)
     offer = project.retrain().status["autolabel"]

@@ -101,13 +101,8 @@ def test_planted_mistakes_are_put_down_to_their_maker_and_kept_in_a_tab(
         project.refresh()
 
     client.tabs.delete(own_tab()[0]["id"])
-    start = ProjectLabels.__init__
     with monkeypatch.context() as patch:
-        patch.setattr(
-            ProjectLabels,
-            "__init__",
-            lambda self, *a, **k: start(self, *a, **k) or setattr(self, "audited", set(disputed)),
-        )
+        patch.setattr(ProjectLabels, "audited", set(disputed))
         status = project.refresh().status
     shown = {task for one in status["breakdown"]["confusions"] for task in one["tasks"]}
     assert (status["disputed"], shown & disputed, own_tab()) == ([], set(), [])

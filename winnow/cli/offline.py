@@ -56,7 +56,9 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
     suggestions = learner.suggest(texts, lesson.knowledge)
     for problem in slow_patterns(lesson.knowledge):
         progress.say(problem)
-    basis = f"by a model of {len(tasks.labelled):,} labelled tasks" if learner.trained else "for diversity (cold start)"
+    basis = (
+        f"by a model of {len(tasks.labelled):,} labelled tasks" if learner.trained else "for diversity"
+    )
     basis += " and of what is known of the labels" * (learner.trained and learner.knows_more(lesson))
     withheld = " Suggestions are withheld." * (
         learner.trained and not any(one.answer for one in suggestions) and not learner.suggests

@@ -261,6 +261,7 @@ class _Refresh:
             visit.state.commit()  # so that a kill does not bring the same work back at once
             self._insights.find_disputes(team.lead, meanwhile(self._tend))
             self._report()
+        self._insights.keep_disputes_tab(visit.client, visit.id)
         if team and manifest.encoding:
             manifest.encoding = team.selector.encode_more(self._labels.pool())
             self._wants_round = not manifest.encoding and self._saw_too_little()

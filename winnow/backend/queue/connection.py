@@ -126,6 +126,7 @@ def disconnect(environment: Environment, project: int) -> int:
                     client.webhooks.delete(hook["id"])
         visit.folder.unregister()
         tab.remove_tab(client, project)
+        visit.state.findings.tabbed = None
         return _withdraw(visit)
 
 

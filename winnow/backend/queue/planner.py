@@ -138,6 +138,8 @@ class QueueKeeper:
         self.ledger.offer(picks, texts, shown)
         queue.exhausted_at, queue.kept_first, queue.attempt = exhausted_at, len(front), _stage(standing)
         queue.refill_at = min(len(self.publisher.waiting()), self._settings.queue_size) // 2
+        if len(audit) > size:  # the rest of it must come before anything that stands behind it
+            queue.refill_at = len(self.publisher.waiting()) - size // 2
 
 
 def _audit_waiting(standing: Standing | None) -> list[int]:

@@ -1,25 +1,37 @@
 """The model card of an exported folder."""
 
-import html
-import re
 from datetime import date
 from pathlib import Path
 
 from winnow import __version__
 from winnow.backend.status.report import Report
-from winnow.core.terminal import printable
+from winnow.export.markdown import code, escaped
 from winnow.formats.studio.controls import Control
 
-_MARKDOWN = re.compile(r"[][\\`*_~|#$]|:(?=//)|(?<=www)\.")
+_ONNX = """
+## Use without Winnow or torch
 
+This needs only `predict.py` and `onnx-model/`, and Python 3.10 or later. The licences above apply to the encoders in
+`onnx-model/` too.
 
-def _text(words: str) -> str:
-    """Markdown that shows these very words."""
-    return _MARKDOWN.sub(r"\\\g<0>", html.escape(printable(words), quote=False))
+```sh
+pip install onnxruntime tokenizers
+python THIS_FOLDER/predict.py texts.txt > predictions.jsonl
+```
 
+It reads one text a line in UTF-8, from standard input if no file is named. For each line it prints a JSON object with
+`text`, `spans` or `classes`, `confidence`, and `result` in Label Studio's form. From Python, where a text may have
+several lines:
 
-def _code(name: str) -> str:
-    return f"`{name}`" if re.fullmatch(r"[\w./ -]+", name) else _text(name)
+```python
+from predict import Model  # with THIS_FOLDER on the path
+
+print(Model().predict(["A text."])[0])
+```
+
+Its arithmetic rounds differently from Winnow's, so a near tie may fall the other way. For a tagger on text with
+separately encoded accents, `tokenizers<1` follows Winnow more closely.
+"""
 
 
 def model_card(
@@ -30,6 +42,7 @@ def model_card(
     retrained: bool,
     tuned: bool,
     companion: str | None = None,
+    onnx: bool = False,
 ) -> str:
     last, kind = status.last, control.kind
     quality = "Not measured: too few of the project's randomly drawn tasks were labelled."
@@ -45,13 +58,13 @@ def model_card(
             )
     name = Path(base).name if base and Path(base).is_absolute() else base
     tuning = ", fine-tuned" * tuned
-    origin = f"{_code(name)}{tuning}. Its licence applies to `pretrained/`." if name else "Nothing pretrained."
-    origin += f" Beside it stands {_code(companion)}, whose licence applies to `companion/`." if companion else ""
-    counts = ", ".join(f"{_text(label)} {number:,}" for label, number in status.label_counts.items())
-    return f"""# {_text(str(status.title))}
+    origin = f"{code(name)}{tuning}. Its licence applies to `pretrained/`." if name else "Nothing pretrained."
+    origin += f" Beside it stands {code(companion)}, whose licence applies to `companion/`." if companion else ""
+    counts = ", ".join(f"{escaped(label)} {number:,}" for label, number in status.label_counts.items())
+    return f"""# {escaped(str(status.title))}
 
 A model of {kind}, exported by Winnow {__version__} on {date.today()} from a Label Studio project.
-It fills the control {_code(control.name)} of `label_config.xml`.
+It fills the control {code(control.name)} of `label_config.xml`.
 
 | | |
 |---|---|
@@ -71,7 +84,7 @@ from winnow.api import load
 
 print(load("THIS_FOLDER").predict(["A text."])[0])
 ```
-
+{_ONNX * onnx}
 ## Limits
 
 The tasks were chosen for being hard, so label counts say little about the pool. Expect lower quality on texts unlike

@@ -1,6 +1,6 @@
 """People's answers beside those of a model that had not learned from them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.state.facts import Breakdown, Confusion, LabelQuality
@@ -51,7 +51,7 @@ def breakdown(labels: ProjectLabels, unseen: dict[int, Answer]) -> Breakdown | N
 
 def _open_to_review(labels: ProjectLabels) -> Iterator[Label]:
     """An audit's answers must stay unaided: whoever saw the model's beside one might change it to match."""
-    audited: Collection[int] = getattr(labels, "audited", ())
+    audited = labels.audited
     return (label for label in labels.annotated.labelled if label.id not in audited)
 
 

@@ -54,6 +54,7 @@ class Kind(ABC):
     has_offsets = False
     takes_phrases = False
     is_slow = False  # to train and to run; its model has no cached features, and goes on from round to round
+    is_quick = False  # to train: on a few hundred labels, it takes under a second
     stray_changes = 0  # changed answers that are no trend, however far they swing the score
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from winnow.core import metrics
 from winnow.core.knowledge import IMPORTED, TERMS, Knowledge, Match
 from winnow.core.protocols import Model, Teacher
-from winnow.core.types import Answer, Array, Label, Region, Resources, Unusable
+from winnow.core.types import Answer, Array, Label, Prediction, Region, Resources, Unusable
 from winnow.kinds import intervals
 from winnow.kinds.base import Defaults, Kind, Problem
 from winnow.models.encoders import hub
@@ -25,6 +25,7 @@ class Classes(Kind):
     name, metric = "classes", "macro F1"
     usual = Defaults("margin", "cosine", "max-volume")
     takes_phrases = True
+    is_quick = True
     stray_changes = 2  # through a rare class
 
     def read(self, regions: Sequence[Region], text: str, problem: Problem, notes: set[str]) -> Answer:
@@ -97,6 +98,9 @@ class Classes(Kind):
 
     def stratified(self, labels: Sequence[Label]) -> Sequence[Label]:
         return sorted(labels, key=lambda label: label.answer)
+
+    def objections(self, model: Any, labels: Sequence[Label]) -> list[Prediction]:
+        return model.objections(labels)
 
     def ignores_the_text(self, expected: Sequence[Answer], suggested: Sequence[Answer]) -> bool:
         """By Cohen's kappa, since on a very uneven pool a good model hardly beats the commonest class."""

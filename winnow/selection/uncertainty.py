@@ -67,3 +67,8 @@ def per_cost(uncertainty: Array, strategy: str, tokens: Array, costs: Array) -> 
 def passes(uncertainty: Array, strategy: str, threshold: float) -> Array:
     """The paper's rule: a margin at or under the threshold, any other score at or over it."""
     return 1 - uncertainty <= threshold if strategy == "margin" else uncertainty >= threshold
+
+
+def objection(odds: float) -> float:
+    """From 0 to 1, by a model's odds against an annotation. People are mostly right, so nine to one make a half."""
+    return odds / (odds + 9)

@@ -69,6 +69,17 @@ class Classifier:
             for row, own, other in zip(rows, self.predict(texts), others, strict=True)
         ]
 
+    def objections(self, examples: Sequence[Label]) -> list[Prediction]:
+        """Its own answers, each with the odds against the annotation. It cannot judge a class that it never met."""
+        texts, found = [example.text for example in examples], []
+        for example, own, chances in zip(examples, self.predict(texts), self.label_chances(texts), strict=True):
+            given = np.isin(self._labels, example.answer)
+            # A class too many is the model's usual mistake, so one that was left out counts for less.
+            least = np.where(given, chances, np.sqrt(1 - chances) if self._each else 1).min().clip(1e-12)
+            objects = own.answer != example.answer and set(example.answer) <= set(self._classes)
+            found.append(Prediction(own.answer, uncertainty.objection(float(1 / least - 1)) if objects else 0.0))
+        return found
+
     def label_chances(self, texts: Sequence[str]) -> Array:
         """Shape (texts, all labels): one width for all rounds, as a filter that learned earlier needs."""
         chances = np.zeros((len(texts), len(self._labels)))

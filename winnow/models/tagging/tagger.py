@@ -15,13 +15,13 @@ from winnow.models.nn.batching import by_length, padding_mask
 from winnow.models.nn.training import Dropout, arrays_of, load_arrays, optimise, padded, seeded
 from winnow.models.tagging.crf import CRF, Lattice
 from winnow.models.tagging.networks import Architecture, Network
+from winnow.models.tagging.objections import odds_against
 from winnow.models.tagging.pieces import Piece, pieces_of, steps
 from winnow.models.tagging.scheme import OUTSIDE, TagScheme, covered_tokens
 from winnow.selection import uncertainty
 
 _SCORING_TOKENS = 4096
 _KEPT_NUMBERS = 60_000_000
-_SURROUNDINGS = 10  # tokens on each side of a disputed place: doubt nearby is a sign that the model errs
 _EAGERNESS = 1.0
 _CRF_RATE = 0.02
 _BALD_PASSES = 25
@@ -142,15 +142,12 @@ class Tagger:
         return found
 
     def objections(self, examples: Sequence[Label]) -> list[Prediction]:
-        """Its own answers, each as confident as the surest place at which it differs from the annotation."""
+        """Its own answers, each with the odds against the annotation where that is least likely."""
         predictions = [Prediction((), 0.0)] * len(examples)
         for index, spans, lattice, row in self._decoded([example.text for example in examples]):
             offsets = token_offsets(examples[index].text, self._split)
-            places = [covered_tokens(s, offsets) for s in set(spans) ^ set(examples[index].answer)]
-            around = [(max(p.start - _SURROUNDINGS, 0), min(p.stop + _SURROUNDINGS, len(offsets))) for p in places]
-            predictions[index] = Prediction(
-                spans, max((lattice.stretch_probability(row, *a) for a in around), default=0)
-            )
+            odds = odds_against(examples[index].answer, spans, offsets, self._scheme, lattice, row)
+            predictions[index] = Prediction(spans, uncertainty.objection(odds))
         return predictions
 
     def _decoded(

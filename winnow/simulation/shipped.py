@@ -1,13 +1,13 @@
 """A project's first labels as they come in Label Studio: the live rounds, queue, evaluation tasks and suggestions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from winnow.core.knowledge import Knowledge
 from winnow.core.text import count_tokens
 from winnow.core.types import Answer, Document, Label, Pick, Resources
 from winnow.kinds.base import Problem
-from winnow.learning.learner import Lesson
+from winnow.learning.learner import Learner, Lesson
 from winnow.learning.queueing import arrange
 from winnow.learning.team import Team
 from winnow.quality.evaluation import redraw
@@ -16,6 +16,7 @@ from winnow.settings import Settings
 from winnow.simulation.curves import Suggestions
 
 WATCHED = 150  # the first tasks, whose suggestions are counted
+Watcher = Callable[[Learner, Lesson, list[Document], list[Label]], None]  # also the pool, and the evaluation labels
 
 
 def marks_up_to(last: int) -> list[int]:
@@ -47,8 +48,8 @@ class ShippedLoop:
         self._queue: list[Pick] = []
         self._shown: dict[int, Answer] = {}
 
-    def run(self, test: Sequence[Label], marks: Sequence[int]) -> Trace:
-        """A score is that of a round on the labels so far, also between two rounds."""
+    def run(self, test: Sequence[Label], marks: Sequence[int], watch: Watcher | None = None) -> Trace:
+        """A score is that of a round on the labels so far, also between two rounds. `watch` is shown each of those."""
         trace, last = self._trace, min(marks[-1], len(self._open))
         # Then no round has any effect on what follows.
         is_idle = self._settings.strategy == "random" and self._settings.suggestions == "never"
@@ -63,6 +64,9 @@ class ShippedLoop:
                 trace.scores.append(team.lead.scores(test, self._knowledge)["score"])
                 trace.words.append(sum(count_tokens(self._truth[task].text) for task in trace.chosen))
                 self._progress(f"{trace.scores[-1]:.1f} at {count:,} of {last:,} labels")
+                if watch:
+                    evaluation = [self._truth[task] for task in trace.chosen if task in self._blind]
+                    watch(team.lead, self._lesson(), self._pool(), evaluation)
             if count < last:
                 if is_round or not self._queue:
                     self._publish()

@@ -1,5 +1,6 @@
 """What a round finds out besides the order: how good the model is, when to stop, and which annotations to doubt."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,10 @@ from winnow.backend.state.records import Advice, Findings
 from winnow.backend.status.mistakes import standing_disputes
 from winnow.backend.studio import tab
 from winnow.backend.studio.client import LabelStudio
-from winnow.learning.learner import Learner
+from winnow.core.metrics import FEWEST_TO_TELL
+from winnow.core.types import Document
+from winnow.learning.estimating import estimate
+from winnow.learning.learner import Learner, Lesson
 from winnow.quality import stopping
 from winnow.quality.disputes import second_opinions, strongest
 
@@ -46,6 +50,11 @@ class Insights:
         self._findings.advice = Advice(**vars(stopping.advise(self._kind, checkpoints, truth)))
         found = [answers[task] for task in truth]
         return scores | self._kind.estimates(list(truth.values()), found) if truth else scores
+
+    def estimate(self, learner: Learner, lesson: Lesson, pool: Sequence[Document]) -> dict[str, Any]:
+        evaluation = self._labels.evaluation()
+        found = estimate(learner, lesson, pool, evaluation) if len(evaluation) < FEWEST_TO_TELL else None
+        return {"estimate": found.score, "estimate_range": [found.low, found.high]} if found else {}
 
     def take_turn_for_disputes(self) -> bool:
         """They take three more trainings, so they wait for a quarter more labels, also after a failure."""

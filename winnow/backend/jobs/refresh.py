@@ -219,6 +219,7 @@ class _Refresh:
         visit.state.commit()
         model_store.save_team(visit.folder, team, visit.settings)
         self._queue.publish(team, candidates, chosen)
+        scores |= self._insights.estimate(learner, candidates.lesson, pool)
         manifest.history.append(
             PastRound(
                 round=team.selector.rounds,

@@ -60,7 +60,7 @@ class PastRound(BaseModel):
     chrf: float | None = None
     accuracy: float | None = None
     accuracy_interval: list[float] | None = None
-    estimate: float | None = None  # of `score`, without the evaluation tasks
+    estimate: float | None = None  # of `score`, while the evaluation tasks are too few
     estimate_range: list[float] | None = None
 
     @model_serializer(mode="wrap")

@@ -116,7 +116,7 @@ def quality(status: Report) -> str:
         ends = ", likely between {:.0f} and {:.0f}".format(*found.ends) if found.ends else ""
         return f"The score is about {found.value:.0f} of 100{ends}. That is an estimate. {needed}"
     soon = status.label_counts and last.labels < _FEWEST_TO_ESTIMATE
-    estimate = f" An estimate comes once the model has learned from {_FEWEST_TO_ESTIMATE} tasks." if soon else ""
+    estimate = f" An estimate comes at about {_FEWEST_TO_ESTIMATE} labelled tasks." if soon else ""
     return f"{'Not measured' if is_small else 'Too few tasks to tell'}.{estimate} {needed}"
 
 

@@ -84,7 +84,7 @@ def outlook(
 def _mistakes(confidences: Array, outcomes: Sequence[Outcome]) -> Array:
     """The share of wrong answers in each stretch of the order, in each of some futures that fit the outcomes."""
     rng = np.random.default_rng(0)
-    shift, slope, floor = (rng.normal(*prior, (_GUESSES, 1)) for prior in (_SHIFT, _SLOPE, _LOG_FLOOR))
+    shift, slope, floor = (rng.normal(mean, sd, (_GUESSES, 1)) for mean, sd in (_SHIFT, _SLOPE, _LOG_FLOOR))
 
     def chances(sureness: Array, rows: Array | slice) -> Array:
         unseen = np.exp(floor[rows]).clip(max=0.5)

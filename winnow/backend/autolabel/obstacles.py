@@ -39,7 +39,7 @@ def other_controls(labels: ProjectLabels) -> str | None:
 
 def disagreement(labels: ProjectLabels, error: float) -> str | None:
     """Where two people differ, any answer differs from one of them. So half of their rate is a floor for Winnow's."""
-    by_text = defaultdict(list)
+    by_text = defaultdict[str, list[object]](list)
     for label in labels.annotated.labelled:
         by_text[label.text] += [
             marks(a["result"] or [], labels.control) for a in submitted_by_people(labels.tasks[label.id])

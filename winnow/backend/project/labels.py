@@ -142,8 +142,8 @@ class ProjectLabels:
             untouched = read_tasks(self.mirror.tasks(annotated=False), self.control)
             self.without_text = untouched.notes
             own = set(self.annotated.by_winnow)
-            spent = [*self.annotated.labelled, *(other for other in self.annotated.set_aside if other not in own)]
-            self._pool = distinct_texts(untouched.pool, excluding=spent)
+            set_aside = [other for other in self.annotated.set_aside if other not in own]
+            self._pool = distinct_texts(untouched.pool, excluding=[*self.annotated.labelled, *set_aside])
         return self._pool
 
     def texts(self, tasks: Iterable[int]) -> dict[int, str]:

@@ -148,4 +148,4 @@ def _audit_waiting(standing: Standing | None) -> list[int]:
 
 def _stage(standing: Standing | None) -> str | None:
     """It changes when the queue must."""
-    return standing and f"{standing.attempt.number} {standing.phase}"
+    return f"{standing.attempt.number} {standing.phase}" if standing else None

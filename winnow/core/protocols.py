@@ -44,6 +44,18 @@ class Teacher(Protocol):
         """It may train the model as it likes: that is trained once more on `known` and on what it returns."""
 
 
+class Memory(Protocol):
+    """People's answers, which amend the next suggestions without any training."""
+
+    def learn(self, label: Label) -> None:
+        """In the order of people's last edits. A task's label replaces its earlier one, and counts as the newest."""
+
+    def forget(self, task: int) -> None: ...
+
+    def recall(self, text: str, suggested: Prediction) -> Prediction:
+        """The suggestion, amended."""
+
+
 class Grouper(Protocol):
     """Sorts candidates into groups whose members would teach the model the same thing."""
 

@@ -13,9 +13,10 @@ import numpy as np
 
 from winnow.core import metrics
 from winnow.core.knowledge import Knowledge, Match
-from winnow.core.protocols import Model, Teacher
+from winnow.core.protocols import Memory, Model, Teacher
 from winnow.core.text import count_tokens
 from winnow.core.types import Answer, Array, Label, Prediction, Region, Resources, Snapshot, WinnowError
+from winnow.kinds.memory.copies import Copies
 from winnow.models.encoders.store import FeatureStore
 from winnow.selection import uncertainty
 from winnow.settings import Settings
@@ -184,6 +185,9 @@ class Kind(ABC):
         return None
 
     # Suggestions and disputes
+
+    def new_memory(self, problem: Problem, settings: Settings) -> Memory:
+        return Copies()
 
     def chances(self, model: Model, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Any, float]]:
         """For each text: the model's belief in each part of its own answer, and of the `others`."""

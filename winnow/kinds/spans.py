@@ -7,11 +7,12 @@ from typing import Any
 
 from winnow.core import metrics
 from winnow.core.knowledge import Knowledge, Match
-from winnow.core.protocols import Model, Teacher
+from winnow.core.protocols import Memory, Model, Teacher
 from winnow.core.text import token_offsets
 from winnow.core.types import Answer, Array, Label, Prediction, Region, Resources, Span
 from winnow.kinds import intervals
 from winnow.kinds.base import Defaults, Kind, Problem, per_cost, percentage
+from winnow.kinds.memory.mentions import Mentions
 from winnow.kinds.span_edges import without_overlaps, without_stray_punctuation
 from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
@@ -103,6 +104,9 @@ class Spans(Kind):
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         return spans_of(matches)
+
+    def new_memory(self, problem: Problem, settings: Settings) -> Memory:
+        return Mentions(settings.split)
 
     def chances(self, model: Any, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Any, float]]:
         return model.chances(texts, others)

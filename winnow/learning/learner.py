@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from winnow.core.knowledge import NOTHING, Knowledge
-from winnow.core.protocols import Model, Teacher
+from winnow.core.protocols import Memory, Model, Teacher
 from winnow.core.types import Answer, Document, Label, Prediction, Resources, Snapshot
 from winnow.kinds.base import Problem
 from winnow.learning.panel import SHOWN, Panel, is_the_models
@@ -77,10 +77,14 @@ class Learner:
         model = self.new_model()
         return model if self._train(lambda: model, lesson, pool, thorough=False) else None
 
-    def suggest(self, texts: Sequence[str], knowledge: Knowledge = NOTHING) -> list[Prediction]:
-        """What annotators are shown: each span or class that is more likely right than wrong."""
+    def suggest(
+        self, texts: Sequence[str], knowledge: Knowledge = NOTHING, memory: Memory | None = None
+    ) -> list[Prediction]:
+        """What annotators are shown: each span or class that is more likely right than wrong, amended from memory."""
         if self.settings.suggestions == "never" or not texts:
             return [Prediction((), 0.0)] * len(texts)
+        if memory is not None:
+            return [*map(memory.recall, texts, self.suggest(texts, knowledge))]
         if self._referee is None or self.settings.suggestions == "always":
             return self._best(texts, knowledge, self.suggests, self.kind.shown)
         knowledge = self.distrust.applied(knowledge)

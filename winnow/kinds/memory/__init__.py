@@ -1,0 +1,1 @@
+"""What people have answered, applied to the next texts without any training."""

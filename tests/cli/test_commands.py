@@ -86,6 +86,15 @@ def test_the_verdict_reads_the_mean_curve():
     )
 
 
+@pytest.mark.parametrize("error", ["5", "0", "1", "nan", "-0.05"])
+def test_an_error_that_is_no_small_share_is_refused(winnow, error):
+    assert "such as 0.05 for 5%" in winnow("autolabel", 1, "--error", error).stderr
+
+
+def test_applying_and_undoing_exclude_each_other(winnow):
+    assert "not both" in winnow("autolabel", 1, "--apply", "--undo").stderr
+
+
 def test_steps_start_at_two_percent_and_end_where_asked():
     assert schedule(1000, 0.07) == [20, 40, 60, 70]
     assert schedule(1000, 1)[11:] == [240, 280, 320, 360, 400, 500, 600, 700, 800, 900, 1000]

@@ -9,13 +9,14 @@ import pytest
 
 from tests.live.harness import QUICK
 from tests.live.test_classes import GOLD
-from tests.samples import CLASSIFIED, TAGGED
+from tests.samples import CLASSIFIED
+from winnow.backend.commands import applying
 from winnow.backend.commands.applying import apply, undo
 from winnow.backend.commands.auditing import begin
 from winnow.backend.commands.gathering import write_dataset
 from winnow.backend.http.predict import retrieve
 from winnow.backend.queue.connection import disconnect
-from winnow.core.types import WinnowError, silent
+from winnow.core.types import Span, WinnowError, silent
 from winnow.demo.projects import ENTITIES, TOPICS
 from winnow.formats.studio.config import write_config
 from winnow.formats.studio.marks import is_winnows
@@ -77,7 +78,8 @@ def agree(project, control=TOPICS, leaving=0):
 
 def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fitted, tmp_path):
     project = topics(480, evaluation_size=10, queue_size=20)
-    client, on_screen = project.client, project.next()
+    client, on_screen, first = project.client, project.next(), project.status["history"][-1]
+    assert first["estimate_range"][0] < first["estimate"] < first["estimate_range"][1]
 
     def run(*arguments):
         result = service.run("autolabel", project.id, *arguments)
@@ -103,7 +105,7 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
     while project.refresh().status["autolabel"]["state"] == "auditing":
         assert len(served) < len(attempt.audit) + 3
         served += project.label(min(8, len(attempt.audit) - project.status["autolabel"]["audited"]))
-    assert {task["id"] for task in served} <= {*attempt.audit, *(task["id"] for task in served[:3])}
+    assert len({task["id"] for task in served} - set(attempt.audit)) <= 3  # those that may have been open
     assert not any(task["predictions"][0]["result"] for task in served if task["id"] in attempt.audit)
     offer = project.retrain().status["autolabel"]
     assert (offer["state"], offer["error_bound"]) == ("ready", 0.15) and offer["tasks"] > 200
@@ -162,7 +164,7 @@ def test_the_mark_outlives_an_empty_result_a_disconnect_and_the_state_folder(new
     apply(project.environment, project.id, None, silent)
     written = winnows(project)
     corrected, confirmed, *empty = (task for task in plain if task in written and not written[task]["result"])
-    result = write_result(TAGGED[0].answer[:1], project.texts[corrected], ENTITIES)
+    result = write_result((Span(0, 2, "MISC"),), project.texts[corrected], ENTITIES)
     project.client.patch(f"/api/annotations/{written[corrected]['id']}/", {"result": result})
     project.client.patch(f"/api/annotations/{written[confirmed]['id']}/", {"result": [], "lead_time": 2})
 
@@ -202,6 +204,11 @@ def test_what_counts_against_the_audit_and_what_an_edit_changes(topics):
         project.client.delete(f"/api/annotations/{answers[task]['id']}/")
     project.client.delete(f"/api/tasks/{skipped}/")
     assert project.refresh().status["autolabel"]["audited"] == 3 + sum(task % 2 == 0 for task in answers)
+    for task in tasks_of(project).values():
+        for annotation in task["annotations"] if task["id"] in first.audit else []:
+            project.client.delete(f"/api/annotations/{annotation['id']}/")
+    begin(project.environment, project.id, 0.5, silent)
+    assert attempt_of(project).risk_left <= first.risk_left
 
 
 def test_a_changed_text_or_config_voids_the_offer_and_attempts_share_the_risk(topics):
@@ -228,6 +235,33 @@ def test_a_changed_text_or_config_voids_the_offer_and_attempts_share_the_risk(to
     project.client.patch(project.path, {"label_config": CONFIG.replace('"Travel"', '"Travel" hint="Also food"')})
     assert "labeling config" in project.refresh().status["autolabel"]["message"]
     assert "audit" not in {entry["reason"] for entry in project.status["queue"][1:-20]}
+
+
+def test_blind_and_deleted_tasks_are_passed_over_and_the_bound_follows_the_audit_after_applying(topics, monkeypatch):
+    project = topics(130, evaluation_size=20)
+    project.add([example.text for example in CLASSIFIED[300:400]])
+    begin(project.environment, project.id, 0.3, silent)
+    answers, results = agree(project), stored_results(project)
+    project.client.patch(project.path, {"maximum_annotations": 2})
+    with pytest.raises(WinnowError, match="asks for 2 annotations a task"):
+        apply(project.environment, project.id, None, silent)
+    project.client.patch(project.path, {"maximum_annotations": 1})
+
+    offered, write = project.refresh().status["autolabel"]["tasks"], applying._write
+
+    def deleting_one(visit, labels, standing, places):
+        project.client.delete(f"/api/tasks/{standing.stored.tasks[places[0]]}/")
+        visit.mirror.sync()
+        write(visit, labels, standing, places)
+
+    monkeypatch.setattr(applying, "_write", deleting_one)
+    assert apply(project.environment, project.id, None, silent).error_bound == 0.3
+    assert offered - 3 <= len(winnows(project)) < offered
+    assert winnows(project).keys().isdisjoint(project.folder.manifest().evaluation)
+    for task, annotation in answers.items():
+        project.client.patch(f"/api/annotations/{annotation['id']}/", {"result": other_than(results[task])})
+    lapsed = project.refresh().status["autolabel"]
+    assert (lapsed["state"], lapsed["error_bound"]) == ("applied", None) and "No bound" in lapsed["message"]
 
 
 def test_refusals_say_why(topics, new_project):

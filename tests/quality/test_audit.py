@@ -79,6 +79,11 @@ def test_the_forecast_holds_for_a_calibrated_model():
     )
 
 
+def test_an_offer_outlives_fifty_more_labels_after_the_worst_audit_that_passes():
+    plan = outlook_for(0.03).plan
+    assert plan.ceilings(0.05)[-1] <= 0.05 * (plan.population - plan.size - 50)
+
+
 def test_the_advice_waits_while_much_would_be_left_and_believes_outcomes_over_confidence():
     easy, hard, deluded = outlook_for(0.03), outlook_for(0.8), outlook_for(0.03, more_often_wrong=100)
     assert easy.is_due and easy.plan.expected > 3500

@@ -26,7 +26,10 @@ def _share(context: click.Context, option: click.Parameter, given: float | None)
 @click.command()
 @project_argument
 @click.option(
-    "--error", type=float, callback=_share, help="The share of Winnow's labels that may be wrong.  [default: 0.05]"
+    "--error",
+    type=float,
+    callback=_share,
+    help="The share of Winnow's labels that may be wrong.  [default: 0.05, or that of the attempt under way]",
 )
 @click.option("--apply", is_flag=True, help="Write the offer as annotations.")
 @click.option("--undo", is_flag=True, help="Remove Winnow's annotations that no person has touched.")

@@ -5,7 +5,7 @@ It only sizes the audit and gives advice. The promise holds however wrong it is.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import expit, gammainccinv, logit
@@ -25,6 +25,7 @@ _NOT_WORTH_WAITING = 0.005  # of the open tasks
 _BLIND_COST = 0.25  # of a task, beyond that of one with a suggestion
 _LEAST_CHANCE = 0.1
 _LARGEST_AUDIT = 0.6  # of the tasks that it is drawn from
+_TAKEN, _MOST_TAKEN = 0.2, 50  # of the offer: people go on labelling until the lead applies it
 _AT_ONE_POINT = 0.7  # about so much of an audit's risk lies at the end of its line
 LARGEST_STAKE, _STAKE_WHEN_EARLY = 0.8, 0.5  # of the risk that is left
 
@@ -47,7 +48,10 @@ class Plan:
 
     def ceilings(self, error: float) -> list[int]:
         """Empty if the audit is not worth people's time."""
-        return audit.ceilings(self.population, self.size, error, self.risk) if self.chance >= _LEAST_CHANCE else []
+        if self.chance < _LEAST_CHANCE:
+            return []
+        free = self.population - self.size
+        return audit.ceilings(self.population, self.size, error * _spared(free) / free, self.risk)
 
 
 @dataclass(frozen=True)
@@ -109,11 +113,15 @@ def _best_plan(mistakes: Array, tasks: int, left: int, error: float, risk: float
             found = np.take_along_axis(_LUCK, (10 * sampled * wrong).astype(int).clip(max=_LUCK.shape[1] - 1), axis=1)
             free = np.minimum(ends, population) * (1 - sampled)
             is_inside = edges[:-1] < population
-            passes = is_inside & (np.r_[line, np.inf][found.clip(max=len(line))] <= error * free)
+            passes = is_inside & (np.r_[line, np.inf][found.clip(max=len(line))] <= error * _spared(free))
             offers = (passes * free).max(axis=1)
             plan = Plan(population, size, int(offers.mean()), float((offers > 0).mean()), risk)
             best = plan if plan.saving > best.saving else best
     return best
+
+
+def _spared(free: Any) -> Any:
+    return free - np.minimum(_TAKEN * free, _MOST_TAKEN)
 
 
 def _audits(population: int, error: float, risk: float) -> Iterator[tuple[int, Array]]:
@@ -125,7 +133,7 @@ def _audits(population: int, error: float, risk: float) -> Iterator[tuple[int, A
         # The wait for a number of hits is nearly gamma, narrowed since the audit is a part of the whole.
         excess = gammainccinv(found, level * audit.shares_of_risk(most)) - found
         last = (found[-1] * (1 - sampled) + excess[-1] * np.sqrt(1 - sampled)) / sampled
-        if (bearing := last <= error * (population - sizes)).any():
+        if (bearing := last <= error * _spared(population - sizes)).any():
             share = sampled[bearing.argmax()]
             line = (found * (1 - share) + excess * np.sqrt(1 - share)) / share
             yield int(sizes[bearing.argmax()]), np.minimum.accumulate(line[::-1])[::-1]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import combinations
+from typing import Any
 
 from winnow.backend.project.labels import ProjectLabels
 from winnow.formats.studio.authors import submitted_by_people
@@ -34,6 +35,16 @@ def other_controls(labels: ProjectLabels) -> str | None:
     return (
         f"People also answer {found[0]} (as on task {found[1]}), and Winnow serves only {labels.control.name!r}. Its "
         "tasks would look finished without that answer. Ask that question in a project of its own."
+    )
+
+
+def overlap(project: Mapping[str, Any]) -> str | None:
+    if (wanted := project["maximum_annotations"] or 1) == 1:
+        return None
+    return (
+        f"This project asks for {wanted} annotations a task, so Winnow's one would not finish its tasks, and Label "
+        "Studio would serve them before all others. `winnow dataset` takes an offer away without writing it. For "
+        "--apply, set the project's maximum_annotations to 1."
     )
 
 

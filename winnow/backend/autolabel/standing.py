@@ -12,6 +12,7 @@ from winnow.backend.autolabel import obstacles
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.attempts import Attempt, StoredAnswers
+from winnow.backend.state.records import IN_FLIGHT
 from winnow.core.text import digest
 from winnow.core.types import Answer, Unusable
 from winnow.formats.studio.authors import submitted_by_people
@@ -21,6 +22,7 @@ from winnow.quality.audit import Offer, largest_offer
 
 Phase = Literal["auditing", "ready", "refused", "applied"]
 _TEXTS_A_SECOND = 2000  # a large pool's texts are compared less often, but always before an offer is used
+_REFUSAL_LASTS = 20  # labels, and a quarter more than there were
 _NO_ANSWERS = StoredAnswers(tasks=[], texts=[], confidences=[], answers=[], population=0)
 
 
@@ -37,7 +39,7 @@ class Standing:
     attempt: Attempt
     stored: StoredAnswers
     verdicts: dict[int, bool]  # whether each audit task that is done counts as wrong
-    untouched: frozenset[int]  # tasks
+    untouched: frozenset[int]  # tasks, without those that are blind or may be open
     written: frozenset[int]  # tasks that have Winnow's annotation and nobody else's
     obstacle: str | None  # what forbids any offer
 
@@ -72,6 +74,13 @@ class Standing:
         return [place for place, task in enumerate(self.stored.tasks) if task in self.written]
 
     @property
+    def most_wrong_applied(self) -> int | None:
+        """By the audit's answers as they are now. One that has been deleted counts as wrong."""
+        inside = set(self.attempt.audit).intersection(self.stored.tasks[: self.attempt.reach])
+        wrong, ceilings = sum(self.verdicts.get(task, True) for task in inside), self.attempt.ceilings
+        return ceilings[wrong] if wrong < len(ceilings) else None
+
+    @property
     def spared(self) -> list[int]:
         """The open tasks that people should get last, in the order in which they should."""
         reach = {"auditing": self.attempt.expected, "ready": self.offer.reach}.get(self.phase, 0)
@@ -91,9 +100,13 @@ class Standing:
 
 def assess(visit: Visit, labels: ProjectLabels, thorough: bool = False) -> Standing | None:
     """None before the first attempt. It notes in the attempt what could not be found out later."""
-    if not visit.manifest.attempts:
+    manifest = visit.manifest
+    if manifest.refusal and len(labels.annotated.labelled) >= 1.25 * manifest.refusal.labels + _REFUSAL_LASTS:
+        manifest.refusal = None
+    if not manifest.attempts:
         return None
-    attempt = visit.manifest.attempts[-1]
+    attempt, untouched = manifest.attempts[-1], frozenset(visit.mirror.untouched())
+    head = [task for task in manifest.queue.order if task in untouched][: manifest.queue.kept_first + IN_FLIGHT]
     stored = visit.folder.stored_answers(attempt.number)
     attempt.void = attempt.void or _why_void(visit, labels, attempt, stored, thorough)
     stored = stored or _NO_ANSWERS
@@ -101,11 +114,13 @@ def assess(visit: Visit, labels: ProjectLabels, thorough: bool = False) -> Stand
         attempt,
         stored,
         {} if attempt.void else _verdicts(visit, labels, attempt, stored),
-        frozenset(visit.mirror.untouched()),
+        untouched.difference(head, manifest.evaluation),
         frozenset(label.id for label in labels.annotated.by_winnow),
         attempt.void or obstacles.other_controls(labels),
     )
     attempt.closed |= standing.phase != "auditing"
+    if attempt.applied:
+        attempt.most_wrong = standing.most_wrong_applied
     return standing
 
 

@@ -11,7 +11,7 @@ from winnow.backend.state.attempts import Prospect
 from winnow.backend.state.facts import Autolabel, Handover
 from winnow.kinds.base import Kind
 
-_LISTED = 10
+_LISTED, _FEW_TO_SPARE = 10, 50
 _FEWEST_CHECKED = 5  # audit tasks with a label; with fewer, all of that label could be wrong unnoticed
 
 
@@ -47,10 +47,10 @@ def bound(visit: Visit, labels: ProjectLabels, standing: Standing) -> float | No
     has_others = len(standing.written) > len(standing.places_written)
     if (has_others and not earlier) or (last.applying and not is_ready):
         return None
-    if any(attempt.void for attempt in attempts if attempt.applied):
+    if any(attempt.void or attempt.most_wrong is None for attempt in attempts if attempt.applied):
         return None
     counted = [*earlier, *([last] if is_ready or standing.phase == "applied" else [])]
-    most_wrong = sum(a.most_wrong for a in earlier) + (standing.offer.most_wrong if is_ready else last.most_wrong)
+    most_wrong = sum(standing.offer.most_wrong if a is last and is_ready else a.most_wrong or 0 for a in counted)
     if standing.phase == "applied":
         plain, own = labels.control.kind.to_plain, dict(zip(stored.tasks, stored.answers, strict=True))
         most_wrong -= sum(plain(x.answer) != own.get(x.id) for x in labels.corrections() if x.id in own)
@@ -141,12 +141,16 @@ def _message(visit: Visit, labels: ProjectLabels, standing: Standing, error: flo
         "was stopped, run it again."
     ) * attempt.applying
     if standing.phase == "applied":
-        holds = promise(error) if error is not None else f"{attempt.void or ''} No bound is promised for them.".strip()
+        why = attempt.void or f"By now, {audit_result(standing)}" * (attempt.most_wrong is None)
+        holds = promise(error) if error is not None else f"{why} No bound is promised for them.".strip()
+        count = len(standing.written)
         return f"Winnow has labelled {count:,} tasks. {holds} `{command} --undo` takes them back.{cut_short}"
     if standing.phase == "ready":
+        is_fragile = not standing.without(standing.spared[:_FEW_TO_SPARE]).offer.tasks
+        hurry = " Do that now, or pause: if people label a few more of them, too few are left to hold the bound."
         return (
             f"Winnow can label {count:,} tasks. {promise(attempt.error)} {audit_result(standing)} "
-            f"`{command} --apply` writes them as annotations.{cut_short}"
+            f"`{command} --apply` writes them as annotations.{hurry * is_fragile}{cut_short}"
         )
     if standing.phase == "auditing":
         return (
@@ -162,7 +166,10 @@ def _message(visit: Visit, labels: ProjectLabels, standing: Standing, error: flo
         )
     kept = "The audit's labels are in the data set, and train the model."
     if replace(standing, untouched=frozenset(standing.stored.tasks)).offer.tasks:
-        return f"Too few of the offer's tasks are still open to hold the bound of {percent(attempt.error)}. {kept}"
+        return (
+            f"Too few of the offer's tasks are still open to hold the bound of {percent(attempt.error)}. {kept} "
+            "A larger --error can use the same audit."
+        )
     remedy = obstacles.disagreement(labels, attempt.error) or "Label more and try again, or allow a larger --error."
     verdict = f"The audit does not bear out a bound of {percent(attempt.error)}: {audit_result(standing)}"
     return f"{verdict} {kept} {remedy}{cut_short}"

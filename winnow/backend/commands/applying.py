@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from winnow.backend.autolabel import telling
+from winnow.backend.autolabel import obstacles, telling
 from winnow.backend.autolabel.standing import Standing, assess
 from winnow.backend.environment import Environment
 from winnow.backend.jobs.refresh import catch_up
@@ -81,6 +81,8 @@ def _offered(visit: Visit, labels: ProjectLabels, error: float | None) -> Standi
     if standing.phase in ("auditing", "refused"):
         report = telling.report(visit, labels, standing)
         raise WinnowError(f"No offer is ready, so nothing more was written. {report.message if report else ''}")
+    if standing.phase == "ready" and (obstacle := obstacles.overlap(visit.project)):
+        raise WinnowError(obstacle)
     return standing
 
 
@@ -108,7 +110,7 @@ def _take_turn(visit: Visit, labels: ProjectLabels, standing: Standing, passed: 
     shared = labels.tasks.keys() - standing.written
     list(_remove(visit, _own_annotations(labels.tasks[task] for task in beyond | shared), float("inf")))
     if not attempt.applied:
-        attempt.applied, attempt.applying, attempt.most_wrong = bool(standing.places), False, standing.offer.most_wrong
+        attempt.applied, attempt.applying, attempt.reach = bool(standing.places), False, standing.offer.reach
     _delete_offered_rows(visit)
     _finish(visit)
     if not standing.places:
@@ -120,7 +122,7 @@ def _take_turn(visit: Visit, labels: ProjectLabels, standing: Standing, passed: 
 def _write(visit: Visit, labels: ProjectLabels, standing: Standing, places: Sequence[int]) -> None:
     client, control, stored, results = visit.client, labels.control, standing.stored, {}
     texts = labels.texts(stored.tasks[place] for place in places)
-    for place in places:
+    for place in (place for place in places if stored.tasks[place] in texts):
         task, answer = stored.tasks[place], control.kind.from_plain(stored.answers[place])
         results[task] = marked(write_result(answer, texts[task], control), stored.confidences[place])
     # A copy can bear the mark only in its regions.
@@ -155,9 +157,9 @@ def _remove(visit: Visit, own: Sequence[tuple[int, int]], deadline: float) -> It
 
 
 def _delete_offered_rows(visit: Visit) -> None:
-    for version in visit.client.versions(visit.id):
-        if version.startswith(OFFERED):
-            visit.client.delete_version(visit.id, version, _DELETE_SECONDS)
+    """After a kill, somebody may have begun a draft from one."""
+    versions = [version for version in visit.client.versions(visit.id) if version.startswith(OFFERED)]
+    Publisher(visit, visit.settings.annotators).withdraw(versions, screens=0, patience=_DELETE_SECONDS)
 
 
 def _finish(visit: Visit) -> None:

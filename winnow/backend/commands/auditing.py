@@ -24,6 +24,7 @@ from winnow.quality import audit
 from winnow.quality.forecast import Outlook
 
 _WORTH_REPLACING = 1.25  # times the offer that stands
+_LIKELY = 0.7
 
 
 class _Refused(WinnowError):
@@ -44,11 +45,12 @@ def begin(environment: Environment, project: int, error: float | None, progress:
             f"Winnow does not serve project {project}, so it cannot queue an audit. Connect it, or set "
             "WINNOW_STATE_DIR as it is for `winnow serve`."
         )
-    manifest = folder.manifest()
-    error = error or (manifest.attempts[-1].error if manifest.attempts else prospects.USUAL_ERROR)
+    asked, error = error, error or prospects.USUAL_ERROR
     try:
         with visiting(environment, project, progress) as visit:
             labels, standing = _looked_at(visit)
+            if standing and standing.phase in ("auditing", "ready"):
+                error = asked or standing.attempt.error
             if standing and standing.phase == "auditing" and standing.attempt.error == error:
                 return _begun(visit, labels, [])
             learner, tasks = _learner(visit, labels), prospects.open_tasks(visit, labels)
@@ -58,7 +60,8 @@ def begin(environment: Environment, project: int, error: float | None, progress:
             return _draw(visit, learner, answers, error)
     except _Refused as refusal:
         with visiting(environment, project, progress) as visit:
-            visit.manifest.refusal = Refusal(error=error, message=str(refusal))
+            count = len(visit.mirror.tasks(annotated=True))
+            visit.manifest.refusal = Refusal(error=error, message=str(refusal), labels=count)
             catch_up(visit)
         raise
 
@@ -68,6 +71,7 @@ def _looked_at(visit: Visit) -> tuple[ProjectLabels, Standing | None]:
     labels = ProjectLabels(visit)
     if obstacle := obstacles.written_answers(labels) or obstacles.other_controls(labels):
         raise _Refused(obstacle)
+    labels.draw_evaluation()  # now, or new tasks would become blind with an answer stored for them
     standing = assess(visit, labels, thorough=True)
     if standing and standing.attempt.applying and standing.places_written:
         raise WinnowError("The last offer is only partly written. Run this with --apply or --undo first.")
@@ -89,12 +93,15 @@ def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float
     manifest = visit.manifest
     if learner.problem != labels.control.problem:
         raise WinnowError("The labeling config has just changed. Run this again after the next round.")
-    is_unbegun = standing is not None and standing.phase == "auditing" and not standing.verdicts
+    is_unbegun = standing is not None and not (standing.verdicts or standing.attempt.aided or standing.attempt.closed)
     # An audit that nobody has answered has told nothing, so replacing it costs no risk.
     risk_left = prospects.risk_left(manifest, labels) + (manifest.attempts[-1].risk if is_unbegun else 0)
     answers = _still_open(visit, labels, answers)
     outlook = prospects.outlook(visit, labels, learner, answers, len(answers), error, risk_left)
-    plan, remarks = outlook.plan, list(filter(None, [obstacles.disagreement(labels, error)]))
+    plan, remarks = (
+        outlook.plan,
+        list(filter(None, [obstacles.disagreement(labels, error), obstacles.overlap(visit.project)])),
+    )
     if standing and not is_unbegun and standing.phase != "applied":
         kept = standing.at(error).offer.tasks
         if kept and plan.expected < _WORTH_REPLACING * kept:
@@ -125,6 +132,10 @@ def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float
     )
     manifest.attempts, manifest.refusal = [*manifest.attempts, attempt], None
     visit.state.commit()
+    if standing and standing.phase == "ready":
+        remarks.append(f"This takes the place of the offer of {standing.offer.tasks:,} tasks, which was not applied.")
+    if plan.chance < _LIKELY:
+        remarks.append(f"The chance of any offer is only about {plan.chance:.0%}. A larger --error would raise it.")
     if outlook.more_labels:
         remarks.append(f"After about {outlook.more_labels:,} more labels, Winnow could probably have taken more.")
     return _begun(visit, labels, [f"If the audit allows it: {telling.promise(error)}", *remarks])

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Any
 
 from winnow.backend.project.visit import Visit
-from winnow.backend.state.records import Held
+from winnow.backend.state.records import IN_FLIGHT, Held
 from winnow.backend.studio.client import LabelStudioError, has_version
 from winnow.core.types import Pick
 from winnow.formats.studio.versions import HELD, is_own_version
@@ -24,7 +24,6 @@ logger = logging.getLogger(__name__)
 
 SAMPLING = "Uncertainty sampling"
 _QUEUE_VERSION = re.compile(r"winnow-(\d+)")
-_IN_FLIGHT = 10  # tasks that may be opened between reading the queue and swapping it
 _AT_WORK = timedelta(days=1)  # as long as Label Studio locks a task
 _UNSEEN = 3  # people who opened a task through the API, which leaves no trace
 _HELD_SECONDS = 7 * 24 * 3600
@@ -89,14 +88,14 @@ class Publisher:
         Tasks that may be open stay first, so that "open" always means "among the first". At the end
         come those that may be opened during the swap, and those that wait for a second annotator.
         """
-        waiting, reach = self.waiting(), self.screens + _IN_FLIGHT
+        waiting, reach = self.waiting(), self.screens + IN_FLIGHT
         exposed = self._exposed(self._queue.order, self.screens, self._client.drafted(self._id))
         return [task for task in waiting if task in exposed], waiting[:reach] + self.shared()[:reach]
 
     def may_be_open(self) -> set[int]:
         """Now, or by the time that another queue is live."""
         drafts = self._client.drafted(self._id)
-        exposed = self._exposed(self._queue.order, self.screens + _IN_FLIGHT, drafts)
+        exposed = self._exposed(self._queue.order, self.screens + IN_FLIGHT, drafts)
         return {*drafts, *exposed, *self._queue.early, *(row.task for row in self._queue.held)}
 
     def shared(self) -> list[int]:

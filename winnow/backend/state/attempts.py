@@ -25,7 +25,8 @@ class Attempt(BaseModel):
     texts_checked_at: float = 0
     applying: bool = False  # whether `--apply` or `--undo` was cut short
     applied: bool = False
-    most_wrong: int = 0  # among what was written
+    reach: int = 0  # what was written lies among so many first answers
+    most_wrong: int | None = 0  # among those; None if edited audit answers leave no bound
 
 
 class Refusal(BaseModel):
@@ -33,6 +34,7 @@ class Refusal(BaseModel):
 
     error: float
     message: str
+    labels: int = 0  # at that time
 
 
 class StoredAnswers(Stored):

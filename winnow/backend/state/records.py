@@ -76,6 +76,9 @@ class Held(BaseModel):
     since: float
 
 
+IN_FLIGHT = 10  # tasks that may be opened between reading the queue and acting on it
+
+
 class Queue(BaseModel):
     """What has been published, and so what must be cleaned up."""
 

@@ -156,7 +156,7 @@ def test_they_outlast_rounds_and_disconnecting_and_are_shown_again(predicted):
 
 
 def test_among_very_many_the_queue_is_written_row_by_row(predicted, proxy, monkeypatch):
-    monkeypatch.setattr(publisher, "_MOST_FOR_BULK", 10)
+    monkeypatch.setattr(publisher, "MOST_FOR_BULK", 10)
     monkeypatch.setattr(publisher, "_HEAD", 3)
     monkeypatch.setattr(Learner, "knows_more", lambda *_: False)  # so that there is one queue
     project = predicted(12)

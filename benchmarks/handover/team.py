@@ -52,7 +52,7 @@ class Labelling:
                 step = min(step, outlook.more_labels)
             chosen = self._team.selector.choose(lesson, pool, max(step, self._settings.queue_size))
             free = self._truth.keys() - self._done.keys()
-            self._label([pick.id for pick in arrange(chosen, self._blind, {}, ((), ()), free, count, step, False)])
+            self._label([pick.id for pick in arrange(chosen, self._blind, {}, (), free, count, step, False)])
 
     def at_random(self) -> list[Moment]:
         others = [document.id for document in self._pool()]

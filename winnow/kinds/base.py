@@ -54,6 +54,7 @@ class Kind(ABC):
     has_labels = True  # or people write their answers
     has_offsets = False
     takes_phrases = False
+    takes_updates = False  # whether its default model can `update`
     is_slow = False  # to train and to run; its model has no cached features, and goes on from round to round
     is_quick = False  # to train: on a few hundred labels, it takes under a second
     stray_changes = 0  # changed answers that are no trend, however far they swing the score
@@ -144,6 +145,10 @@ class Kind(ABC):
     def can_learn(self, labels: Sequence[Label], model: Callable[[], Model]) -> bool:
         """Whether there is anything to tell apart."""
         return len({label.answer for label in labels if label.text.strip()}) > 1
+
+    def update(self, model: Any, new: Sequence[Label], older: Sequence[Label]) -> None:
+        """A small step towards the `new` labels, in a fraction of a second. The `older` ones hold it back."""
+        model.update(new, older)
 
     def worth(self, doubts: Array, texts: Sequence[str], strategy: str, settings: Settings) -> Array:
         """A model's uncertainty about each text, for what labelling it costs."""

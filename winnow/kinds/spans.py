@@ -28,7 +28,7 @@ class Spans(Kind):
     name, metric = "spans", "span F1"
     usual = Defaults("entropy", "siamese", scored_tokens=400_000)
     models = ("default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned")
-    has_offsets = True
+    has_offsets = takes_updates = True
 
     def read(self, regions: Sequence[Region], text: str, problem: Problem, notes: set[str]) -> Answer:
         spans = [Span(*region.where, name) for region in regions if region.where for name in region.names]

@@ -57,6 +57,11 @@ class Learner:
     def new_model(self) -> Model:
         return self.kind.new_model(self.problem, self.settings, self.resources, self.features)
 
+    @property
+    def takes_updates(self) -> bool:
+        """Between rounds. The other models take too long."""
+        return self.trained and self.kind.takes_updates and self.settings.model == "default"
+
     def knows_more(self, lesson: Lesson) -> bool:
         """Whether it has something to learn from besides people's labels."""
         return bool(lesson.told or self.kind.teachers(self.problem, self.settings, lesson.knowledge))

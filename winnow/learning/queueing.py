@@ -11,18 +11,17 @@ def arrange(
     chosen: Round,
     evaluation: Sequence[int],
     reasons: Mapping[int, str],
-    around: tuple[Sequence[int], Sequence[int]],
+    front: Sequence[int],
     free: Collection[int],
     labelled: int,
     size: int,
     is_last: bool,
 ) -> list[Pick]:
-    """The picks with an evaluation task in every tenth place, between the tasks `around` them, which have `reasons`.
+    """The picks with an evaluation task in every tenth place, behind the `front`, whose tasks have `reasons`.
 
     Places are counted from the project's first annotation, so the share holds however often the
     queue is replaced.
     """
-    front, back = around
     wanted = set(free) - set(front)
     fresh = [pick for pick in chosen.picks if pick.id in wanted]
     blind = [Pick(task, "evaluation") for task in evaluation if task in wanted]
@@ -31,6 +30,6 @@ def arrange(
     first = (-1 - labelled - len(front)) % EVERY
     middle = weave(fresh, blind, EVERY, first)[:size]
     reasons = {**reasons, **{pick.id: pick.reason for pick in middle}}
-    order = dict.fromkeys([*front, *(pick.id for pick in middle), *back])
+    order = dict.fromkeys([*front, *(pick.id for pick in middle)])
     alike = {pick.id: pick.alike for pick in chosen.picks}
-    return [Pick(task, reasons[task], alike.get(task, ())) for task in order]
+    return [Pick(task, reasons.get(task, "uncertain"), alike.get(task, ())) for task in order]

@@ -46,6 +46,13 @@ def with_copies(texts: Sequence[str], wanted: int) -> dict[int, list[int]]:
     return dict(islice(copies.items(), wanted))
 
 
+def alike_any(texts: Sequence[str], others: Sequence[str]) -> list[int]:
+    """The indices of the `texts` that are near-copies of one of the `others`."""
+    if not texts or not others:
+        return []
+    return np.flatnonzero((_overlap(_shingles(texts), _shingles(others)) >= _NEAR_COPY).any(axis=1)).tolist()
+
+
 def _shingles(texts: Sequence[str]) -> sparse.csr_matrix:
     return FeatureHasher(2**20, input_type="string", alternate_sign=False).transform(map(_pieces, texts)).sign()
 

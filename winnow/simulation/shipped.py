@@ -1,12 +1,13 @@
-"""A project's first labels as they come in Label Studio: the live rounds, queue, evaluation tasks and suggestions."""
+"""A project's first labels as they come in Label Studio: both loops, the queue, evaluation tasks and suggestions."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from winnow.core.knowledge import Knowledge
 from winnow.core.text import count_tokens
-from winnow.core.types import Answer, Document, Label, Pick, Resources
+from winnow.core.types import Answer, Document, Label, Resources
 from winnow.kinds.base import Problem
+from winnow.learning.fast import FastLearner
 from winnow.learning.learner import Learner, Lesson
 from winnow.learning.queueing import arrange
 from winnow.learning.team import Team
@@ -15,7 +16,7 @@ from winnow.selection.pools import distinct_texts
 from winnow.settings import Settings
 from winnow.simulation.curves import Suggestions
 
-WATCHED = 150  # the first tasks, whose suggestions are counted
+WATCHED = 150
 Watcher = Callable[[Learner, Lesson, list[Document], list[Label]], None]  # also the pool, and the evaluation labels
 
 
@@ -34,7 +35,9 @@ class Trace:
 
 
 class ShippedLoop:
-    """One annotator, who waits for each round. The whole pool is encoded at once."""
+    """One annotator, who waits for each round and each fast update. The whole pool is encoded at once."""
+
+    watched = WATCHED  # the first tasks, whose suggestions are counted
 
     def __init__(
         self, problem: Problem, pool: Sequence[Label], settings: Settings, resources: Resources, knowledge: Knowledge
@@ -45,7 +48,9 @@ class ShippedLoop:
         self._truth = {label.id: label for label in pool}
         self._blind = redraw([], 0, list(self._open.values()), settings.evaluation_size, settings.seed)
         self._team, self._trace = self._new_team(), Trace()
-        self._queue: list[Pick] = []
+        self._memory, self._fast = problem.kind.new_memory(problem, settings), FastLearner(None, (), ())
+        self._queue: list[int] = []
+        self._reasons: dict[int, str] = {}
         self._shown: dict[int, Answer] = {}
 
     def run(self, test: Sequence[Label], marks: Sequence[int], watch: Watcher | None = None) -> Trace:
@@ -70,7 +75,7 @@ class ShippedLoop:
             if count < last:
                 if is_round or not self._queue:
                     self._publish()
-                self._label(self._queue.pop(0).id)
+                self._label(self._queue.pop(0))
         return trace
 
     def _lesson(self) -> Lesson:
@@ -91,16 +96,28 @@ class ShippedLoop:
         """The task that is on the screen stays, with its suggestion."""
         pool, size, count = self._pool(), self._settings.queue_size, len(self._trace.chosen)
         chosen, front = self._team.selector.choose(self._lesson(), pool, size), self._queue[:1]
-        reasons, around = {pick.id: pick.reason for pick in front}, ([pick.id for pick in front], ())
-        self._queue = arrange(
-            chosen, self._blind, reasons, around, self._open, count, size, len(chosen.picks) == len(pool)
-        )
-        watched = self._queue[len(front) : max(WATCHED - count, 0)][: self._settings.retrain_every + 1]
-        tasks = [pick.id for pick in watched if pick.id not in self._blind]
-        suggestions = self._team.lead.suggest([self._open[task].text for task in tasks], self._knowledge)
-        self._shown |= {task: suggestion.answer for task, suggestion in zip(tasks, suggestions, strict=True)}
+        is_last, learner = len(chosen.picks) == len(pool), self._team.lead
+        picks = arrange(chosen, self._blind, self._reasons, front, self._open, count, size, is_last)
+        self._queue, self._reasons = [pick.id for pick in picks], {pick.id: pick.reason for pick in picks}
+        doubted = [self._open[pick.id] for pick in picks if pick.reason == "uncertain"]
+        self._fast = FastLearner(learner if learner.takes_updates else None, self._lesson().labels, doubted)
+        self._suggest(self._queue[len(front) : 2])
 
     def _label(self, task: int) -> None:
-        if len(self._trace.chosen) < WATCHED and task not in self._blind:
-            self._trace.suggestions.count(self._shown.get(task, ()), self._truth[task].answer)
+        """The next task is on the screen before Winnow has heard of this one."""
+        truth, is_blind = self._truth[task], task in self._blind
+        if len(self._trace.chosen) < self.watched and not is_blind:
+            self._trace.suggestions.count(self._shown.get(task, ()), truth.answer)
         self._trace.chosen.append(self._open.pop(task).id)
+        self._memory.learn(truth)
+        self._fast.take([] if is_blind else [truth])
+        if self._settings.strategy != "random":
+            queue = [self._open[task] for task in self._queue]
+            self._queue = self._fast.reorder(queue, {*self._queue[:1], *self._blind})
+        self._suggest(self._queue[1:2])
+
+    def _suggest(self, tasks: Sequence[int]) -> None:
+        if len(self._trace.chosen) < self.watched:
+            texts = {task: self._open[task].text for task in tasks if task not in self._blind}
+            suggestions = self._team.lead.suggest(list(texts.values()), self._knowledge, self._memory)
+            self._shown |= {task: suggestion.answer for task, suggestion in zip(texts, suggestions, strict=True)}

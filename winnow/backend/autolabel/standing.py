@@ -12,6 +12,7 @@ from winnow.backend.autolabel import obstacles
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.attempts import Attempt, StoredAnswers
+from winnow.backend.state.lineup import Lineup
 from winnow.backend.state.records import IN_FLIGHT
 from winnow.core.text import digest
 from winnow.core.types import Answer, Unusable
@@ -106,7 +107,8 @@ def assess(visit: Visit, labels: ProjectLabels, thorough: bool = False) -> Stand
     if not manifest.attempts:
         return None
     attempt, untouched = manifest.attempts[-1], frozenset(visit.mirror.untouched())
-    head = [task for task in manifest.queue.order if task in untouched][: manifest.queue.kept_first + IN_FLIGHT]
+    order = visit.folder.read(Lineup).order
+    head = [task for task in order if task in untouched][: manifest.queue.kept_first + IN_FLIGHT]
     stored = visit.folder.stored_answers(attempt.number)
     attempt.void = attempt.void or _why_void(visit, labels, attempt, stored, thorough)
     stored = stored or _NO_ANSWERS

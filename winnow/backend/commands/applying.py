@@ -15,7 +15,8 @@ from winnow.backend.environment import Environment
 from winnow.backend.jobs.refresh import catch_up
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit, visiting
-from winnow.backend.queue.publisher import MOST_FOR_BULK, Publisher
+from winnow.backend.queue import screens, withdrawal
+from winnow.backend.queue.publisher import MOST_FOR_BULK
 from winnow.backend.state.facts import Autolabel
 from winnow.core.types import Progress, WinnowError
 from winnow.formats.studio.marks import WINNOW_IMPORT_ID, is_winnows, marked
@@ -90,7 +91,7 @@ def _take_turn(visit: Visit, labels: ProjectLabels, standing: Standing, passed: 
     """None while there is more to do."""
     attempt, deadline = standing.attempt, time.monotonic() + _TURN_SECONDS
     if standing.phase == "ready":
-        passed |= Publisher(visit, visit.settings.annotators).may_be_open()
+        passed |= screens.may_be_open(visit, screens.count(visit, visit.settings.annotators))
         standing = standing.without(passed)
         if not standing.places and not standing.places_written:
             raise WinnowError(_TOO_FEW)
@@ -159,7 +160,7 @@ def _remove(visit: Visit, own: Sequence[tuple[int, int]], deadline: float) -> It
 def _delete_offered_rows(visit: Visit) -> None:
     """After a kill, somebody may have begun a draft from one."""
     versions = [version for version in visit.client.versions(visit.id) if version.startswith(OFFERED)]
-    Publisher(visit, visit.settings.annotators).withdraw(versions, screens=0, patience=_DELETE_SECONDS)
+    withdrawal.withdraw(visit, versions, (), _DELETE_SECONDS)
 
 
 def _finish(visit: Visit) -> None:

@@ -11,7 +11,7 @@ from winnow.backend.environment import Environment
 from winnow.backend.jobs.refresh import catch_up
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit, visiting
-from winnow.backend.queue.publisher import Publisher
+from winnow.backend.queue import screens
 from winnow.backend.state import model_store
 from winnow.backend.state.attempts import Attempt, Refusal, StoredAnswers
 from winnow.backend.state.facts import Autolabel
@@ -143,7 +143,7 @@ def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float
 
 def _still_open(visit: Visit, labels: ProjectLabels, answers: Sequence[Label]) -> list[Label]:
     """Without the tasks that may be on a screen with a suggestion, and the answers that cannot be written."""
-    passed = Publisher(visit, visit.settings.annotators).may_be_open()
+    passed = screens.may_be_open(visit, screens.count(visit, visit.settings.annotators))
     texts = {task.id: task.text for task in prospects.open_tasks(visit, labels) if task.id not in passed}
     answers, control = [label for label in answers if texts.get(label.id) == label.text], labels.control
     if not control.label_field:

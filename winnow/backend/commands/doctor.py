@@ -22,6 +22,7 @@ from winnow.backend.status.report import bypass_notice, project_status
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import Progress, WinnowError
 from winnow.formats.studio.config import served_control
+from winnow.formats.studio.versions import queue_number
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import KNOWLEDGE_FILES, Settings, parse_settings
 
@@ -208,7 +209,7 @@ class _Project:
             raise WinnowError(notice)
         if status.version is None:
             return "No queue is published yet."
-        if project["sampling"] != SAMPLING or project["model_version"] not in self._folder.manifest().queue.orders:
+        if project["sampling"] != SAMPLING or queue_number(project["model_version"]) < queue_number(status.version):
             raise WinnowError(
                 f"The project has {project['sampling']!r} and {project['model_version']!r}, not {SAMPLING!r} and "
                 f"{status.version!r}. A running Winnow sets them again within a minute. Leave them as it sets them."

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from winnow.backend.environment import Environment
-from winnow.backend.queue.publisher import RETRIEVED
 from winnow.backend.state.folder import ProjectFolder, registered_projects, with_local_files, writing
 from winnow.core.types import WinnowError
 from winnow.formats.studio.config import served_control
+from winnow.formats.studio.versions import RETRIEVED
 from winnow.settings import parse_settings
 
 PREDICT_SLOTS = 4  # the server has more threads than this, so /health and webhooks always find one

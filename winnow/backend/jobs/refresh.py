@@ -15,6 +15,7 @@ from winnow.backend.queue.planner import QueueKeeper
 from winnow.backend.state import migration, model_store
 from winnow.backend.state.folder import ProjectFolder, RoundRunning, State, cannot_write
 from winnow.backend.state.journal import Journal, fail_later
+from winnow.backend.state.lineup import Lineup
 from winnow.backend.state.records import Manifest, PastRound
 from winnow.backend.status.summary import summarise
 from winnow.backend.studio import tab
@@ -104,6 +105,7 @@ def _connected(environment: Environment, state: State, journal: Journal) -> Visi
             visit.manifest.earlier = visit.manifest.queue.version = visit.manifest.queue.exhausted_at = None
             journal.note("Winnow was removed in the project's settings, so it has stopped and restored them.")
             folder.unregister()
+            folder.forget_queue()
         state.pace.checked_at = time.time()
     return visit if folder.registered else None
 
@@ -135,6 +137,8 @@ class _Refresh:
         if needed := lost or self._queue.needs_refill():
             self._queue.refill()
             self._tidy()
+        else:
+            self._queue.publisher.keep_head()
         self._report()
         return needed
 
@@ -144,11 +148,11 @@ class _Refresh:
             self._queue.publisher.retake()
         if self._manifest.queue.version is None and self._first_round_is_slow():
             self._queue.refill()
-        version = self._manifest.queue.version
+        plan = self._visit.folder.read(Lineup).plan
         healthy = not self._round_is_due() or self._attempt(self._round)
         if not healthy:
             self._labels.sync()  # the failure may have cost the mirror
-        self.keep_filled(lost=not intact and version == self._manifest.queue.version)
+        self.keep_filled(lost=not intact and plan == self._visit.folder.read(Lineup).plan)
         again = healthy and self._round_is_due()  # enough was labelled during the round
         if again or (healthy and self._attempt(self._use_quiet_moment)):
             self._journal.update(error=None)
@@ -218,7 +222,7 @@ class _Refresh:
         manifest.served = None  # or a round that is cut short from here on leaves settings in force that were undone
         visit.state.commit()
         model_store.save_team(visit.folder, team, visit.settings)
-        self._queue.publish(team, candidates, chosen)
+        self._queue.publish(team, candidates, chosen, [label.id for label in training])
         scores |= self._insights.estimate(learner, candidates.lesson, pool)
         manifest.history.append(
             PastRound(
@@ -251,7 +255,7 @@ class _Refresh:
         if (manifest.queue.sampling_refused or self._queue.ledger.queue_is_bypassed) and not manifest.tab_made:
             tab.ensure_tab(visit.client, visit.id)
             manifest.tab_made = True
-        if self._queue.publisher.has_leftovers:
+        if manifest.queue.has_leftovers:
             self._queue.publisher.clean_up()
         self._top_up_phrases()
         # The other models would hold up the next round for minutes.

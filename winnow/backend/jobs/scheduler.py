@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Protocol
 
@@ -14,6 +13,7 @@ from rq import Queue
 from rq.serializers import JSONSerializer
 
 from winnow.backend.environment import Environment
+from winnow.backend.jobs.fast_loop import FastLoop
 from winnow.backend.jobs.tending import meanwhile
 from winnow.backend.state.folder import ProjectFolder, registered_projects
 from winnow.backend.state.journal import report_service
@@ -41,7 +41,7 @@ class Jobs(Protocol):
 
 
 def run_refresh(environment: Environment, project: int, jobs: Jobs) -> None:
-    # Imported here, so that the server answers at once and never loads models for RQ's sake.
+    # Imported here, so that the server answers at once.
     from winnow.backend.jobs.refresh import refresh
 
     def tend_others() -> None:
@@ -124,16 +124,18 @@ def rq_refresh(project: int) -> None:
 class Scheduler:
     """Turns events and the passing of time into jobs, on its own thread: a webhook never waits for Redis."""
 
-    def __init__(self, jobs: Jobs, state: Path) -> None:
-        self._jobs, self._state = jobs, state
+    def __init__(self, jobs: Jobs, environment: Environment) -> None:
+        self._jobs, self._state, self._fast = jobs, environment.state, FastLoop(environment)
         self._changed: set[int] = set()
         self._last: dict[int, float] = {}
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="winnow-scheduler", daemon=True).start()
+        self._fast.start()
 
     def notice(self, project: int) -> None:
         self._changed.add(project)
+        self._fast.notice(project)
 
     def _run(self) -> None:
         problem: str | None = None
@@ -161,7 +163,8 @@ class Scheduler:
         wait = _GAP_SECONDS if changed else _POLL_SECONDS
         if project not in self._last or time.monotonic() > self._last[project] + wait:
             self._changed.discard(project)
-            folder.take_mark("changed")
+            if folder.take_mark("changed"):
+                self._fast.notice(project)
             with suppress(OSError):
                 folder.mark("due").touch()
             self._last[project] = time.monotonic()
@@ -173,10 +176,10 @@ def new_scheduler(environment: Environment) -> Scheduler:
         environment.state.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise WinnowError(f"Cannot create {environment.state} ({error.strerror}). Set WINNOW_STATE_DIR.") from None
-    if environment.redis_url:
-        return Scheduler(RedisJobs(environment.redis_url), environment.state)
-    sys.setswitchinterval(0.0005)  # a Submit waits for its webhook, which must not wait for the round's thread
-    return Scheduler(ThreadJobs(environment), environment.state)
+    sys.setswitchinterval(0.0005)  # a Submit waits for its webhook, which must not wait for a model's thread
+    return Scheduler(
+        RedisJobs(environment.redis_url) if environment.redis_url else ThreadJobs(environment), environment
+    )
 
 
 def redis_problem(error: RedisError) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from winnow.backend.project.knowledge import project_knowledge
 from winnow.backend.project.phrase_project import PhraseProject
 from winnow.backend.project.visit import Visit
+from winnow.backend.state.lineup import Lineup
 from winnow.backend.state.records import Draw
 from winnow.backend.studio.predictions import PredictionMirror
 from winnow.backend.studio.url_texts import UrlTexts
@@ -114,7 +115,8 @@ class ProjectLabels:
         known = evaluation.drawn_from(sample, sorted({*tasks, *sample}))
         draw = manifest.draw or Draw(newest=max(known, default=0), covered=len(known), most=most)
         # A task that has been queued may be on a screen with its suggestion.
-        taken = {*sample, *self.audited, *(task for order in manifest.queue.orders.values() for task in order)}
+        lineup = self._visit.folder.read(Lineup)
+        taken = {*sample, *self.audited, *lineup.rows, *lineup.order, *lineup.former}
         free = [example for example in pool if example.id not in taken]
         new, old = [e for e in free if e.id > draw.newest], [e for e in free if e.id <= draw.newest]
         # Deleted tasks are stood for no longer.

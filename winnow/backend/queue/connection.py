@@ -8,14 +8,16 @@ from typing import Any
 from winnow.backend.environment import PROJECT_HEADER, Environment
 from winnow.backend.project import carrying
 from winnow.backend.project.visit import Visit, visiting
-from winnow.backend.queue.publisher import HELD, Publisher, is_own_version
+from winnow.backend.queue import screens, withdrawal
 from winnow.backend.state.folder import ProjectFolder
+from winnow.backend.state.lineup import Lineup
 from winnow.backend.state.records import Entry, Manifest, Queue
 from winnow.backend.studio import tab
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import WinnowError
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
+from winnow.formats.studio.versions import HELD, is_own_version
 from winnow.settings import KNOWLEDGE_FILES, Settings
 
 _TITLE = "Winnow"
@@ -143,22 +145,28 @@ def restore_settings(visit: Visit) -> None:
 
 
 def _withdraw(visit: Visit) -> int:
-    publisher = Publisher(visit, annotators=None)
-    versions = publisher.versions()
+    client, displaced = visit.client, visit.folder.read(Lineup).displaced
+    visit.folder.forget_queue()
+    versions = [version for version in client.versions(visit.id) if is_own_version(version)]
     in_use = [version for version in versions if version != HELD]
+    count, maybe_open = screens.count(visit, annotators=None), set[int]()
     if in_use:
         visit.mirror.sync_whole()
-    screens, locked = publisher.screens, []
-    if in_use and screens == 1:
-        screens, locked = 0, _own_open_task(visit.client, visit.id)
+    if in_use and count == 1:
+        maybe_open = set(_own_open_task(client, visit.id))
+    elif in_use:
+        for version in in_use:
+            order = [row["task"] for row in sorted(client.rows(visit.id, version), key=lambda row: row["score"] or 0)]
+            maybe_open |= screens.exposed(visit, order, count, client.drafted(visit.id))
+        maybe_open |= {task for task, state in visit.mirror.states(displaced).items() if not state.finished}
     restore_settings(visit)
-    publisher.withdraw(in_use, screens, locked)
-    if HELD in versions and (not in_use or not screens):
-        publisher.release(except_for=locked)
+    withdrawal.withdraw(visit, in_use, maybe_open, patience=None)
+    if HELD in versions and (not in_use or count == 1):
+        withdrawal.release(visit, except_for=maybe_open)
     # Deleting a version also clears the project's, when that names another backend.
     restore_settings(visit)
     visit.manifest.earlier, visit.manifest.backend, visit.manifest.queue = None, None, Queue()
-    return publisher.versions().get(HELD, 0)
+    return client.versions(visit.id).get(HELD, 0)
 
 
 def _own_open_task(client: LabelStudio, project: int) -> list[int]:

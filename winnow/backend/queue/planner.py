@@ -1,20 +1,26 @@
 """What goes into a project's queue, and when it needs more."""
 
 import logging
-from collections.abc import Sequence
+import uuid
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from winnow.backend.autolabel.standing import Standing, assess
 from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.remembering import memory_of
 from winnow.backend.project.visit import Visit
+from winnow.backend.queue.board import suggestion
 from winnow.backend.queue.ledger import Ledger
 from winnow.backend.queue.publisher import Publisher
 from winnow.backend.state import model_store
+from winnow.backend.state.lineup import Plan, Suggestion
 from winnow.backend.studio.client import LabelStudioError
-from winnow.core.types import Document, Pick, Resources, Round, WinnowError
+from winnow.core.knowledge import Knowledge
+from winnow.core.text import json_digest
+from winnow.core.types import Document, Pick, Resources, Round
 from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
-from winnow.learning.learner import Lesson
+from winnow.learning.learner import Learner, Lesson
 from winnow.learning.queueing import arrange
 from winnow.learning.team import Team
 from winnow.selection.pools import distinct_texts, fitting
@@ -36,8 +42,8 @@ class QueueKeeper:
     def __init__(self, visit: Visit, labels: ProjectLabels) -> None:
         self._visit, self._manifest, self._settings, self._mirror = visit, visit.manifest, visit.settings, visit.mirror
         self._labels, self._control = labels, labels.control
-        self.publisher = Publisher(visit, visit.settings.annotators)
-        self.ledger = Ledger(visit.state.offers, visit.client, labels)
+        self.publisher = Publisher(visit, labels.control)
+        self.ledger = Ledger(visit, labels)
 
     def count_annotations(self) -> None:
         self.ledger.count(bool(self.publisher.waiting()))
@@ -68,16 +74,16 @@ class QueueKeeper:
         """Whether nothing is left to queue, and the queue is empty."""
         extent, publisher = self._mirror.extent(), self.publisher
         is_last = self._manifest.queue.exhausted_at == extent
-        return bool(is_last and self._labels.tasks and not publisher.waiting() and not publisher.shared())
+        return bool(is_last and self._labels.tasks and not publisher.planned() and not publisher.shared())
 
     def needs_refill(self) -> bool:
-        queue, waiting = self._manifest.queue, self.publisher.waiting()
+        queue, waiting = self._manifest.queue, self.publisher.planned()
         low = (
             len(waiting) <= queue.refill_at
             if queue.exhausted_at is None
             else queue.exhausted_at != self._mirror.extent()
         )
-        return low or queue.attempt != _stage(self.standing()) or self.ledger.is_outdated(waiting)
+        return low or queue.attempt != _stage(self.standing()) or bool(self.publisher.outdated())
 
     def untrained_team(self) -> Team:
         """One that needs no file and no download: the last resort for keeping a queue filled."""
@@ -92,54 +98,65 @@ class QueueKeeper:
         try:
             saved = model_store.load_team(self._visit.folder, self._visit.progress)
             team = saved if saved is not None and saved.lead.problem == self._control.problem else fallback
-            self.publish(team, candidates, self.choose(team, candidates))
+            self.publish(team, candidates, self.choose(team, candidates), self._manifest.learned)
         except LabelStudioError:
             raise
         except Exception as error:
             logger.warning("Project %d: refilling the queue without a model: %s", self._visit.id, error)
-            self.publish(fallback, candidates, self.choose(fallback, candidates))
+            self.publish(fallback, candidates, self.choose(fallback, candidates), ())
 
-    def publish(self, team: Team, candidates: Candidates, chosen: Round) -> None:
+    def publish(self, team: Team, candidates: Candidates, chosen: Round, taught: Collection[int]) -> None:
+        """`taught` are the tasks that the team has learned from."""
         self._visit.progress("Publishing the queue")
+        synced_at = self._visit.client.clock
         self._labels.sync()  # people have gone on labelling meanwhile
         self.count_annotations()
-        if self.publisher.failed_before:  # or each try would leave another version behind
-            self.publisher.clean_up()
         queue = self._manifest.queue
         exhausted_at = candidates.extent if len(chosen.picks) == len(candidates.pool) else None
-        (front, back), standing = self.publisher.around(), self.standing()
+        front, standing = self.publisher.front(), self.standing()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
         untouched = read_tasks(self._mirror.by_id(wanted), self._control).pool
         free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
         labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
         evaluation, is_last = self._manifest.evaluation, exhausted_at is not None
-        picks = arrange(chosen, evaluation, queue.reasons, (front, back), free, labelled, size, is_last)
+        picks = arrange(chosen, evaluation, queue.reasons, front, free, labelled, size, is_last)
         if audit := [Pick(task, "audit") for task in _audit_waiting(standing) if task not in front]:
-            head = [*(pick for pick in picks if pick.id in front), *audit[:size]]
+            head = [*picks[: len(front)], *audit[:size]]
             taken = {pick.id for pick in head}
-            rest = [pick for place, pick in enumerate(picks, len(head)) if place < size or pick.id in back]
             exhausted_at = exhausted_at if len(audit) + len(picks) <= size else None
-            picks = [*head, *(pick for pick in rest if pick.id not in taken)]
-        data = {task["id"]: task["data"] for task in self._mirror.by_id(pick.id for pick in picks)}
-        # A second annotator would be shown what the model learned from the first.
-        blind = {*self._manifest.blind, *(example.id for example in self._labels.annotated.labelled)}
-        texts = {pick.id: self._control.source.text_of(data[pick.id]) for pick in picks if pick.id not in blind}
-        suggested = team.lead.suggest(list(texts.values()), candidates.lesson.knowledge)
-        answers = {task: suggestion.answer for task, suggestion in zip(texts, suggested, strict=True)}
-        results = {task: write_result(answers[task], text, self._control, data[task]) for task, text in texts.items()}
-        shown = answers if self._visit.prelabelling else {}
-        if picks and not self.publisher.publish(picks, results):
-            if not self.publisher.publish(picks, {}):
-                raise WinnowError("Label Studio dropped rows of the queue. Winnow will try again.")
-            logger.warning(
-                "Project %d: Label Studio refused the suggestions, so only the order applies", self._visit.id
-            )
-            shown = {}
-        self.ledger.offer(picks, texts, shown)
+            picks = [*head, *(pick for pick in picks[: max(size - len(head), 0)] if pick.id not in taken)]
+        plan = self._plan(team.lead, picks, candidates.lesson.knowledge, taught)
+        plan.synced_at = synced_at.isoformat()
+        shaping = self._settings.model_dump(exclude={"annotators", "retrain_every"})
+        sources = team.lead.trained, team.lead.suggests, self._labels.given.digest, self._labels.predictions.digest
+        self.publisher.publish(
+            plan, json_digest([self._control.identity, shaping, sources, len(self._manifest.attempts)])
+        )
+        self.ledger.offer(picks)
+        waiting = set(self.publisher.waiting())
+        queue.reasons = {task: why for task, why in queue.reasons.items() if task in waiting}
+        queue.reasons |= {pick.id: pick.reason for pick in picks}
         queue.exhausted_at, queue.kept_first, queue.attempt = exhausted_at, len(front), _stage(standing)
-        queue.refill_at = min(len(self.publisher.waiting()), self._settings.queue_size) // 2
-        if len(audit) > size:  # the rest of it must come before anything that stands behind it
-            queue.refill_at = len(self.publisher.waiting()) - size // 2
+        queue.refill_at = min(len(self.publisher.planned()), size) // 2
+
+    def _plan(self, learner: Learner, picks: Sequence[Pick], knowledge: Knowledge, taught: Collection[int]) -> Plan:
+        control, labels, blind = self._control, self._labels, self._manifest.blind
+        data = {task["id"]: task["data"] for task in self._mirror.by_id(pick.id for pick in picks)}
+        texts = {task: control.source.text_of(own) for task, own in data.items() if task not in blind}
+        memory = memory_of(labels.annotated.labelled, labels.tasks, control, self._settings)
+        suggestions = {task: Suggestion() for task in data}
+        for (task, text), own in zip(texts.items(), learner.suggest([*texts.values()], knowledge, memory), strict=True):
+            suggestions[task] = suggestion(write_result(own.answer, text, control, data[task]), text, control)
+        imported = {task: knowledge.imported[text] for task, text in texts.items() if text in knowledge.imported}
+        return Plan(
+            name=uuid.uuid4().hex[:8],
+            suggestions=suggestions,
+            blind=sorted(blind),
+            doubted=[pick.id for pick in picks if pick.reason == "uncertain"],
+            imported={task: control.kind.to_plain(answer) for task, answer in imported.items()},
+            taught=sorted(taught) if learner.takes_updates else None,
+            screens=self.publisher.screens,
+        )
 
 
 def _audit_waiting(standing: Standing | None) -> list[int]:

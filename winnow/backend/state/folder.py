@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from winnow.backend.state.attempts import StoredAnswers
 from winnow.backend.state.facts import Status
+from winnow.backend.state.lineup import Lineup, Plan
 from winnow.backend.state.migration import upgraded_manifest
 from winnow.backend.state.records import Findings, Link, Manifest, Offers, Pace, Record, Registration, Request
 from winnow.core import storage
@@ -101,6 +102,15 @@ class ProjectFolder:
                     state.commit()
         except Timeout:
             raise RoundRunning(f"A round of project {self.id} is still running. Try again when it has ended.") from None
+
+    def queue_lock(self) -> FileLock:
+        """For `Lineup` and `Plan`, which change also while a round has the other lock. That one is taken first."""
+        return FileLock(self.path.with_suffix(".queue.lock"), timeout=_ROUND_WAIT)
+
+    def forget_queue(self) -> None:
+        with self.queue_lock():
+            for schema in (Plan, Lineup):
+                (self.path / schema.FILE).unlink(missing_ok=True)
 
     @property
     def is_locked(self) -> bool:

@@ -68,35 +68,22 @@ class PastRound(BaseModel):
         return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
 
-class Held(BaseModel):
-    """A prediction that may be on a screen."""
-
-    id: int
-    task: int
-    since: float
-
-
 IN_FLIGHT = 10  # tasks that may be opened between reading the queue and acting on it
 
 
 class Queue(BaseModel):
-    """What has been published, and so what must be cleaned up."""
+    """What has been published. `lineup` has the rows."""
 
     version: str | None = None  # the one that annotators are served from
-    orders: dict[str, list[int]] = {}  # the task ids of each version
     reasons: dict[int, str] = {}  # why each task of `version` is there
-    held: list[Held] = []
     early: list[int] = []  # tasks that may have been locked before Winnow came
     kept_first: int = 0  # tasks at the head of `version` that are there because they may be open
-    refill_at: int = 0  # waiting tasks
+    refill_at: int = 0  # tasks that are left of the plan
     exhausted_at: list[int] | None = None  # the pool's extent when it had no more to give
     sampling_refused: bool = False  # a later Label Studio may keep the mode to its Enterprise edition
     attempt: str | None = None  # how labelling the rest stood when `version` was planned
     stuck_since: float | None = None  # of a deletion that Label Studio does not get to
-
-    @property
-    def order(self) -> list[int]:
-        return self.orders.get(self.version or "", [])
+    has_leftovers: bool = False  # whether the last clean-up did not get through
 
 
 class Draw(BaseModel):
@@ -166,8 +153,6 @@ class Offers(Record):
     """What annotators were offered, and what they made of it."""
 
     FILE = "offers.json"
-    suggested: dict[int, list[str]] = {}  # digests of each queued task's last suggestions
-    texts: dict[int, str] = {}  # digests of the live queue's texts
     alike: dict[int, list[int]] = {}
     seen: list[int] = []  # the labelled tasks that have been counted
     newest: int = 0  # the highest task at the last publishing; later ones may be imported with their annotations

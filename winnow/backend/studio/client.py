@@ -123,15 +123,20 @@ class LabelStudio:
         """Returns how many were taken: a row with an unknown label is dropped without a word."""
         return self.post(f"/api/projects/{project}/import/predictions", rows)["created"]
 
-    def add_prediction(self, row: dict[str, Any]) -> bool:
-        """Returns whether it was taken. It is tried again after a failure, since a second row does no harm."""
+    def add_prediction(self, row: dict[str, Any]) -> int | None:
+        """Its id, unless it was refused. It is tried again after a failure, since a second row does little harm."""
         try:
-            self._call("POST", self.predictions.path, json=row)
+            return self._call("POST", self.predictions.path, json=row)["id"]
         except LabelStudioError as error:
             if error.status != 400:
                 raise
-            return False
-        return True
+            return None
+
+    def rows(self, project: int, version: str) -> list[dict[str, Any]]:
+        """By way of their tasks: Label Studio lists predictions only all at once, other people's too."""
+        pages = self.tasks(project, "id,predictions", [has_version([version])], annotations=True)
+        found = {row["id"]: row for page in pages for task in page for row in task["predictions"]}
+        return [row for row in found.values() if row["model_version"] == version]
 
     def copy_predictions(self, project: int, version: str, tasks: Sequence[int]) -> None:
         """Into annotations, on those of the tasks that have no annotation, skip or draft at that moment."""

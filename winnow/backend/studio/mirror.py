@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ _TASK = "id,data,is_labeled,total_annotations,cancelled_annotations"
 _FIRST_TASKS = 6000  # enough for a first queue
 _MORE_TASKS = 20_000
 _COMPARED_IDS = 2000
+_LATEST = 100
 _COUNTERS = ("total_annotations", "cancelled_annotations")
 # `include` also filters the fields of each annotation.
 _ANNOTATED_TASK = (
@@ -90,6 +91,13 @@ class Mirror:
                 gap = self._count(database, "NOT annotated") - untouched
             database.execute("DELETE FROM audited")
             database.execute("INSERT INTO audited VALUES (?)", [gap])
+
+    def annotated_since(self, moment: datetime) -> list[dict[str, Any]]:
+        """One request, which stores nothing. After a burst, some are left out."""
+        where = [condition("updated_at", "greater", "Datetime", stamp(moment))]
+        where += [condition("total_annotations", "greater", "Number", 0)]
+        pages = self._client.tasks(self._project, _ANNOTATED_TASK, where, annotations=True, page_size=_LATEST)
+        return next(pages, [])
 
     def sync_whole(self) -> None:
         while not self.complete:

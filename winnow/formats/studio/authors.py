@@ -52,5 +52,10 @@ def made_before(control: str, tasks: Iterable[Json]) -> list[Json]:
     return annotations[:count] if first == len(used) or unused**count < _CHANCE else []
 
 
+def last_edit(task: Json) -> str:
+    """A stamp that sorts by time. Empty without an annotation."""
+    return max(map(_edited, task.get("annotations") or []), default="")
+
+
 def _edited(annotation: Json) -> str:
     return str(annotation.get("updated_at") or "")

@@ -18,6 +18,12 @@ def is_own_version(version: str | None) -> bool:
     return bool(_OWN.fullmatch(version or ""))
 
 
+def queue_number(version: str | None) -> int:
+    """0 for a version that is no queue."""
+    found = re.fullmatch(r"winnow-(\d+)", version or "")
+    return int(found[1]) if found else 0
+
+
 def wants_none(prelabels: str | None) -> bool:
     return (prelabels or "").strip().lower() == NONE
 

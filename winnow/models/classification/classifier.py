@@ -9,15 +9,17 @@ from sklearn.preprocessing import normalize
 from winnow.core.knowledge import NAMES, TERMS
 from winnow.core.types import PERSON, Answer, Array, Document, Label, Prediction, Progress, Reading, Snapshot
 from winnow.models.classification.fitting import PRIORS, fit_weights
-from winnow.models.classification.logistic import NEVER, chances_of
+from winnow.models.classification.logistic import NEVER, chances_of, fit_logistic
 from winnow.models.classification.rows import Rows
 from winnow.models.classification.space import Space, stored_rows
 from winnow.models.encoders.frozen import SentenceEncoder
 from winnow.selection import uncertainty
+from winnow.selection.phrases import indicators
 from winnow.selection.terms import Terms, are_short, project_terms
 
 _FEWEST_READ = 50  # of the pool, to know where its centre lies
 _PROJECTION = 128
+_UPDATE_WEIGHT = 5.0  # of a label, against staying as it is
 _BALD_PASSES, _BALD_DROPOUT = 25, 0.5
 
 
@@ -60,6 +62,19 @@ class Classifier:
         is_guessed = any(label.origin not in (PERSON, *PRIORS) for label in labels)
         space = Space(terms, self._encoder, self._embeds, is_guessed)
         self._weights = fit_weights(space, labels, self._classes, self._each, self._embeds)
+
+    def update(self, new: Sequence[Label], older: Sequence[Label]) -> None:
+        """The older labels are to keep the chances that they have. What all the texts share is no sign of a class."""
+        new = [label for label in new if set(label.answer) <= set(self._classes)]  # the others wait for the round
+        if not new or not older:
+            return
+        rows = self._features([label.text for label in (*new, *older)])
+        scores, centre = rows @ self._weights, rows.dense.mean(axis=0)
+        truth = np.vstack([indicators(new, self._classes), chances_of(scores[len(new) :], self._each)])
+        weights = np.full(len(truth), _UPDATE_WEIGHT)
+        step = fit_logistic(Rows(rows.terms, rows.dense - centre), truth, weights, scores, self._each)
+        step[-1] = -centre @ step[-len(centre) :]
+        self._weights = self._weights + step
 
     def chances(self, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[str, float]]:
         """For each text: the probability of each of its own classes, and of the `others`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 import torch
@@ -24,6 +24,8 @@ _SCORING_TOKENS = 4096
 _KEPT_NUMBERS = 60_000_000
 _EAGERNESS = 1.0
 _CRF_RATE = 0.02
+_UPDATE_STEPS, _UPDATE_RATE, _UPDATE_CLIP = 2, 1e-3, 30.0
+_UPDATE_TOKENS, _UPDATE_PIECES = 500, 10
 _BALD_PASSES = 25
 _BALD_DROPOUT = 0.5
 
@@ -42,6 +44,12 @@ class _Layers(nn.Module):
         lengths = np.array([len(rows) for rows in inputs])
         states = self.network(torch.as_tensor(np.concatenate(inputs), device=self.output.bias.device), lengths)
         return states, padded(self.output(self.dropout(states)), lengths), lengths
+
+    def loss(self, batch: Sequence[Piece]) -> Tensor:
+        _, emissions, lengths = self([piece.rows for piece in batch])
+        tags = np.zeros(emissions.shape[:2], dtype=np.int64)
+        tags[padding_mask(lengths)] = np.concatenate([piece.tags for piece in batch])
+        return self.crf.loss(emissions, lengths, tags, np.array([piece.weight for piece in batch]))
 
 
 @dataclass(frozen=True)
@@ -85,11 +93,7 @@ class Tagger:
                 (people if label.origin == PERSON else taught).extend(pieces_of(label, rows, offsets, scheme))
 
             def loss(batch: Sequence[Piece]) -> Tensor:
-                _, emissions, lengths = layers([piece.rows for piece in batch])
-                tags = np.zeros(emissions.shape[:2], dtype=np.int64)
-                tags[padding_mask(lengths)] = np.concatenate([piece.tags for piece in batch])
-                weights = np.array([piece.weight for piece in batch])
-                return layers.crf.loss(emissions, lengths, tags, weights) / recipe.batch_tokens
+                return layers.loss(batch) / recipe.batch_tokens
 
             decay = recipe.decay_for(sum(len(piece.tags) for piece in people))
             groups = [
@@ -103,6 +107,25 @@ class Tagger:
             ]
             optimise(layers, groups, steps(people, taught, recipe, seed), loss, self._progress, recipe.clip)
         self._scheme, self._layers, self._last_scored = scheme, layers, []
+
+    def update(self, new: Sequence[Label], older: Sequence[Label]) -> None:
+        """Without dropout, whose random numbers a round on another thread draws too."""
+        batch, room = list[Piece](), _UPDATE_TOKENS
+        labels = [*reversed(new), *older]
+        for label, rows in zip(labels, self._layers.network.inputs([label.text for label in labels]), strict=True):
+            offsets = token_offsets(label.text, self._split)
+            tags = (self._scheme.tags_of(span.label, len(covered_tokens(span, offsets))) for span in label.answer)
+            if room > 0 and all(own is not None for own in tags):  # a tag that it lacks waits for the round
+                batch += islice(pieces_of(label, rows, offsets, self._scheme), _UPDATE_PIECES)
+                room -= len(offsets)
+        weights = list(self._layers.parameters())
+        for _ in range(_UPDATE_STEPS * bool(batch)):
+            self._layers.zero_grad()
+            self._layers.loss(batch).backward()
+            nn.utils.clip_grad_norm_(weights, _UPDATE_CLIP)
+            with torch.no_grad():
+                for weight in weights:
+                    weight -= _UPDATE_RATE * weight.grad
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         """A text is as confident as its tokens on average, each counted as far as it may belong to a span.

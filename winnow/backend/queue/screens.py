@@ -1,0 +1,46 @@
+"""Which tasks people may have open. Label Studio's API hides its locks."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from winnow.backend.project.visit import Visit
+from winnow.backend.queue.board import waiting_rows
+from winnow.backend.state.lineup import Lineup
+from winnow.backend.state.records import IN_FLIGHT
+
+_AT_WORK = timedelta(days=1)  # as long as Label Studio locks a task
+_UNSEEN = 3  # people who opened a task through the API, which leaves no trace
+
+
+def count(visit: Visit, annotators: int | None) -> int:
+    """How many tasks can be open at once: a person holds one besides their drafts."""
+    if annotators:
+        return annotators
+    accounts, since = visit.client.accounts(), visit.client.clock - _AT_WORK
+    annotations = [a for task in visit.mirror.tasks(annotated=True) for a in task["annotations"]]
+    at_work = {a["completed_by"] for a in annotations if datetime.fromisoformat(a["updated_at"]) > since}
+    for account in accounts:  # asking for a task in the browser is activity, and so is being given an account
+        active, joined = (datetime.fromisoformat(account[key]) for key in ("last_activity", "date_joined"))
+        if active > max(since, joined + timedelta(seconds=1)):
+            at_work.add(account["id"])
+    return min(len(accounts), len(at_work) + _UNSEEN)
+
+
+def exposed(visit: Visit, order: Sequence[int], screens: int, drafts: Collection[int]) -> set[int]:
+    """The unfinished tasks of a queue that somebody may have open.
+
+    People pass over a task that they have annotated, skipped or postponed (a draft), so those do not count among
+    the first.
+    """
+    unfinished = {task: state for task, state in visit.mirror.states(order).items() if not state.finished}
+    passed = {task for task, state in unfinished.items() if state.ever_annotated or task in drafts}
+    first = [task for task in unfinished if task not in passed][:screens]
+    return {*passed, *first, *(unfinished.keys() & visit.manifest.queue.early)}
+
+
+def may_be_open(visit: Visit, screens: int) -> set[int]:
+    """Now, or by the time that the queue has changed."""
+    lineup, drafts = visit.folder.read(Lineup), visit.client.drafted(visit.id)
+    order = waiting_rows(lineup, visit.mirror.states(lineup.rows))
+    first = exposed(visit, order, screens + IN_FLIGHT, drafts)
+    return {*drafts, *first, *visit.manifest.queue.early, *lineup.displaced}

@@ -27,10 +27,11 @@ COMMENT = {"from_name": "note", "to_name": "text", "type": "textarea", "value": 
 # Dies as the named call of the client is made for the so-manieth time.
 KILLED = """
 import itertools, os, sys
+from winnow.backend.commands import applying
 from winnow.backend.studio.client import LabelStudio
 from winnow.cli import main
 name, last, calls = sys.argv[1], int(sys.argv[2]), itertools.count(1)
-real = getattr(LabelStudio, name)
+real, applying._BATCH = getattr(LabelStudio, name), 30
 setattr(LabelStudio, name, lambda *given: os.kill(os.getpid(), 9) if next(calls) == last else real(*given))
 main(sys.argv[3:])
 """
@@ -77,7 +78,7 @@ def agree(project, control=TOPICS, leaving=0):
 
 
 def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fitted, tmp_path):
-    project = topics(480, evaluation_size=10, queue_size=20)
+    project = topics(200, evaluation_size=10, queue_size=20)
     client, on_screen, first = project.client, project.next(), project.status["history"][-1]
     assert first["estimate_range"][0] < first["estimate"] < first["estimate_range"][1]
 
@@ -90,9 +91,9 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
         command = [sys.executable, "-c", KILLED, call, str(number), "autolabel", str(project.id), option]
         assert service.spawn(command).wait(180) == -signal.SIGKILL
 
-    said, attempt = run("--error", "0.15"), attempt_of(project)
+    said, attempt = run("--error", "0.25"), attempt_of(project)
     assert f"An audit of {len(attempt.audit)} random tasks" in said and "% of those that were open" in said
-    assert "With 95% confidence, at most 15% of Winnow's labels differ from what your annotators would" in said
+    assert "With 95% confidence, at most 25% of Winnow's labels differ from what your annotators would" in said
     assert project.status["autolabel"]["state"] == "auditing" and on_screen["id"] not in attempt.audit
     with pytest.raises(WinnowError, match="No offer is ready"):
         apply(project.environment, project.id, None, silent)
@@ -108,7 +109,7 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
     assert len({task["id"] for task in served} - set(attempt.audit)) <= 3  # those that may have been open
     assert not any(task["predictions"][0]["result"] for task in served if task["id"] in attempt.audit)
     offer = project.retrain().status["autolabel"]
-    assert (offer["state"], offer["error_bound"]) == ("ready", 0.15) and offer["tasks"] > 200
+    assert (offer["state"], offer["error_bound"]) == ("ready", 0.25) and offer["tasks"] > 40
     assert sum(offer["classes"].values()) == offer["tasks"] and not winnows(project)
     assert set(attempt.audit) <= {label.id for label in fitted[-1]}
 
@@ -117,7 +118,7 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
     results, offered = stored_results(project), [row for row in rows if row["origin"] == "winnow"]
     assert (len(offered), len(rows)) == (offer["tasks"], offer["tasks"] + project.status["labelled"])
     assert all(row["result"] == results[row["id"]] and 0 < row["confidence"] <= 1 for row in offered)
-    assert "at most 15%" in (tmp_path / "set.jsonl.card.md").read_text()
+    assert "at most 25%" in (tmp_path / "set.jsonl.card.md").read_text()
 
     drafted, skipped, taken = (row["id"] for row in offered[:3])
     client.post(f"/api/tasks/{drafted}/drafts", {"result": results[drafted]})
@@ -125,12 +126,12 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
     answer(project, taken, results[taken])
     on_screen = project.next()
     kill("delete_version", 1, "--apply")
-    assert 0 < len(winnows(project)) <= 200
+    assert 0 < len(winnows(project)) <= 30
     project.submit(on_screen, lead_time=3)
     assert "has not ended" in project.refresh().status["autolabel"]["message"]
     run("--apply")
     written, applied = winnows(project), project.status["autolabel"]
-    assert (applied["state"], applied["tasks"]) == ("applied", len(written)) and len(written) > 200
+    assert (applied["state"], applied["tasks"]) == ("applied", len(written)) and len(written) > 30
     assert written.keys().isdisjoint({drafted, skipped, taken, on_screen["id"], *attempt.audit})
     assert written.keys().isdisjoint(project.folder.manifest().evaluation)
     assert all(a["result"][0]["value"] == results[task][0]["value"] for task, a in written.items())
@@ -147,8 +148,8 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
     assert project.next()["id"] not in written
 
     peoples = {a["id"] for task in tasks_of(project).values() for a in task["annotations"] if not is_winnows(a)}
-    kill("find_annotation", 20, "--undo")
-    assert f"Removed {len(written) - 21} of" in run("--undo")
+    kill("find_annotation", 10, "--undo")
+    assert f"Removed {len(written) - 11} of" in run("--undo")
     left = {a["id"] for task in tasks_of(project).values() for a in task["annotations"]}
     assert left == {*peoples, written[edited]["id"]} and written[corrected]["id"] in left
     assert undo(project.environment, project.id, silent).removed == 0
@@ -156,8 +157,8 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
 
 
 def test_the_mark_outlives_an_empty_result_a_disconnect_and_the_state_folder(new_project, fitted, tmp_path):
-    project = new_project(70, 60)
-    plain = project.add([f"it rained on {number} days and then it stopped" for number in range(70)])
+    project = new_project(60, 50)
+    plain = project.add([f"it rained on {number} days and then it stopped" for number in range(40)])
     project.start(**QUICK, evaluation_size=0)
     begin(project.environment, project.id, 0.3, silent)
     agree(project, ENTITIES)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from winnow.core import metrics
-from winnow.core.protocols import Model
+from winnow.core.protocols import Memory, Model
 from winnow.core.segments import aligned
 from winnow.core.text import count_tokens
 from winnow.core.types import (
@@ -22,6 +22,7 @@ from winnow.core.types import (
 )
 from winnow.kinds import intervals
 from winnow.kinds.base import Defaults, Kind, Problem, per_cost, percentage
+from winnow.kinds.memory.sentences import Sentences
 from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
 from winnow.models.translation import languages
@@ -108,6 +109,9 @@ class Translations(Kind):
 
     def settings_for(self, pretrained: str | None) -> dict[str, str]:
         return {"translator": pretrained or LSTM}
+
+    def new_memory(self, problem: Problem, settings: Settings) -> Memory:
+        return Sentences()
 
     def vouches_for(self, model: Any) -> bool:
         return model.is_useful

@@ -1,6 +1,6 @@
 """The bookkeeping that every memory needs."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Generic, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
@@ -27,4 +27,10 @@ class Verdicts(Generic[Key, Value]):
                 del self._by_key[key]
 
     def latest(self, key: Key) -> Value | None:
-        return next(reversed(self._by_key.get(key, {}).values()), None)
+        return next(self.newest_first(key), None)
+
+    def newest_first(self, key: Key) -> Iterator[Value]:
+        return reversed(self._by_key.get(key, {}).values())
+
+    def count(self, key: Key) -> int:
+        return len(self._by_key.get(key, ()))

@@ -14,6 +14,7 @@ from redis import Redis, RedisError
 
 from tests.samples import CONFIG, GOLD, TAGGED
 from winnow.backend.environment import Environment
+from winnow.backend.jobs.fast_loop import FastLoop
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.status.report import project_status
@@ -49,6 +50,8 @@ def empty_database():
 
 
 class Project:
+    fast = None
+
     def __init__(self, client, state, size=100, annotated=0, config=CONFIG, gold=GOLD, **details):
         number = client.post("/api/projects/", {"title": "Test project", "label_config": config, **details})["id"]
         self._attach(client, ProjectFolder(state, number), gold)
@@ -80,6 +83,14 @@ class Project:
     def refresh(self):
         refresh(self.environment, self.id)
         assert self.status["error"] is None
+        return self
+
+    def follow(self):
+        """The fast loop's answer to an event."""
+        self.fast = self.fast or FastLoop(self.environment)
+        self.fast.notice(self.id)
+        self.fast.step()
+        assert not self.fast._failure
         return self
 
     def retrain(self):
@@ -122,7 +133,9 @@ class Project:
 
     def queue(self):
         """The rows that annotators are served from, first to last."""
-        return self.rows(self.client.get(self.path)["model_version"])
+        pages = self.client.tasks(self.id, "id,is_labeled")
+        finished = {task["id"] for page in pages for task in page if task["is_labeled"]}
+        return [row for row in self.rows(self.client.get(self.path)["model_version"]) if row["task"] not in finished]
 
     def open_in(self, page, number=None):
         """Sign in and click Label All Tasks, in this project or in that of `number`."""

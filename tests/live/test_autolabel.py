@@ -153,7 +153,6 @@ def test_from_the_audit_to_the_undoing_with_kills_on_the_way(topics, service, fi
     left = {a["id"] for task in tasks_of(project).values() for a in task["annotations"]}
     assert left == {*peoples, written[edited]["id"]} and written[corrected]["id"] in left
     assert undo(project.environment, project.id, silent).removed == 0
-    assert len(project.refresh().folder.manifest().queue.held) < 30
 
 
 def test_the_mark_outlives_an_empty_result_a_disconnect_and_the_state_folder(new_project, fitted, tmp_path):

@@ -21,13 +21,16 @@ from winnow.backend.http.handlers import Backend
 from winnow.backend.jobs import refresh as refreshing
 from winnow.backend.jobs import scheduler
 from winnow.backend.jobs.refresh import refresh
-from winnow.backend.queue import publisher
-from winnow.backend.queue.publisher import HELD, Publisher
+from winnow.backend.queue import withdrawal
+from winnow.backend.queue.board import Board
+from winnow.backend.queue.publisher import Publisher
 from winnow.backend.state import model_store
 from winnow.backend.state.facts import Status
 from winnow.backend.state.folder import ProjectFolder
+from winnow.backend.state.lineup import Lineup
 from winnow.backend.status import report
 from winnow.backend.studio import client
+from winnow.backend.studio.client import LabelStudio
 from winnow.demo.launcher import free_port
 from winnow.demo.projects import TOPICS
 from winnow.formats.studio.config import write_config
@@ -35,6 +38,7 @@ from winnow.formats.studio.results import write_result
 from winnow.learning.learner import Learner
 from winnow.models.classification.classifier import Classifier
 from winnow.models.filters.cosine import CosineFilter
+from winnow.settings import Settings
 
 GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED[::6]}
 FORK = multiprocessing.get_context("fork")
@@ -56,7 +60,7 @@ def annotations(project):
 
 
 def versions(project):
-    return {row["model_version"] for row in project.rows()} - {HELD, "winnow-mine"}
+    return {row["model_version"] for row in project.rows()} - {"winnow-held", "winnow-mine"}
 
 
 @contextmanager
@@ -98,37 +102,32 @@ def refresh_and_be_killed(project, owner, name, when):
     "stages",
     [
         [(Classifier, "fit", "after"), (Classifier, "uncertainty", "after"), (CosineFilter, "group", "after")],
-        [(model_store, "save_team", "after"), (Publisher, "around", "after"), (Publisher, "activate", "before")],
-        [(Publisher, "activate", "after"), (Publisher, "publish", "after"), (Publisher, "clean_up", "before")],
-        [
-            (Publisher, "_hold", "after"),
-            (Publisher, "_delete_version", "before"),
-            (Publisher, "_delete_version", "after"),
-        ],
+        [(model_store, "save_team", "after"), (Publisher, "publish", "after"), (Publisher, "clean_up", "before")],
+        [(LabelStudio, "add_prediction", "after"), (Board, "steer", "after")],
+        [(LabelStudio, "import_predictions", "after"), *((Publisher, "activate", w) for w in ("before", "after"))],
     ],
-    ids=["round", "publishing", "switching", "cleaning up"],
+    ids=["round", "publishing", "in place", "a new version"],
 )
-def test_a_kill_at_each_stage(project, stages):
-    for stage in stages:
-        if stage[1] == "_hold":  # only a task that has been open for two rounds is held
-            project.next()
-            project.retrain()
+def test_a_kill_at_each_stage(project, stages, request):
+    for seed, stage in enumerate(stages, 1):
+        project.label(3)
         with unharmed(project):
+            if "version" in request.node.name:
+                project.folder.register(project.folder.settings().changed(seed=seed))
             started = time.time()
             refresh_and_be_killed(project, *stage)
             assert project.status["activity"] is None
         (event,) = project.status["events"][-1:]
         assert event["at"] > started and "was stopped during" in event["message"]
-        assert len(versions(project)) >= 2  # the one before may be on a screen, opened from the table
-    assert len(versions(project.retrain())) == 2
-    assert {row["id"] for row in project.rows(HELD)} == {row.id for row in project.folder.manifest().queue.held}
+        tasks = [row["task"] for row in project.rows(project.status["version"])]
+        assert sorted(tasks) == sorted(project.folder.read(Lineup).rows)
 
 
 def test_the_server_is_killed_while_it_publishes(new_project, service, proxy):
     project, way = new_project(30, gold={}).start(queue_size=10).retrain(), proxy(service.client.url)
     service.variables["LABEL_STUDIO_URL"] = way.url
-    project.folder.request_training()
-    for fatal in ("POST /api/projects", "PATCH /api/projects", "DELETE /api/projects"):
+    project.folder.register(Settings(queue_size=11))
+    for fatal in ("POST /api/projects", "PATCH /api/projects"):
 
         def kill_once_it_is_done(request, forward, fatal=fatal):
             answer = forward()
@@ -142,7 +141,7 @@ def test_the_server_is_killed_while_it_publishes(new_project, service, proxy):
     way.meddle, killed = None, time.time()
     service.serve()
     wait_for(lambda: project.status["round"] == 3 and not project.status["activity"], seconds=120)
-    assert (project.status["labelled"], project.status["events"][-1]["at"] > killed) == (3, True)
+    assert (project.status["labelled"], project.status["events"][-1]["at"] > killed) == (2, True)
     assert project.next()["predictions"][0]["model_version"] == project.status["version"]
 
 
@@ -158,9 +157,12 @@ def test_label_studio_stops_or_answers_badly(project, proxy):
         ("POST /api/projects", lambda _: Response('{"detail": "database is locked"}', 500), "database is locked"),
         ("POST /api/projects", cut_off, "cut off"),  # the rows are there, but Winnow cannot know
         ("PATCH /api/projects", lambda forward: forward() and Response(status=500), "500"),
-        ("DELETE /api/projects", lambda _: Response(status=500), "500"),
+        ("POST /api/predictions", cut_off, "cut off"),
     ]
-    for start, answer, message in faults:
+    for seed, (start, answer, message) in enumerate(faults, 1):
+        if "projects" in start:
+            project.folder.register(project.folder.settings().changed(seed=seed))
+        project.label(1)
         way.meddle = lambda r, forward, s=start, a=answer: (
             a(forward) if f"{r.method} {r.path}".startswith(s) else forward()
         )
@@ -174,52 +176,40 @@ def test_label_studio_stops_or_answers_badly(project, proxy):
 
 
 def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, proxy, monkeypatch):
-    monkeypatch.setattr(publisher, "_DELETE_SECONDS", 0.2)
+    monkeypatch.setattr(withdrawal, "_DELETE_SECONDS", 0.2)
+    monkeypatch.setattr(withdrawal, "_KEPT_ROUNDS", 0)
     way, unlocked, direct = proxy(project.client.url), threading.Event(), project.environment
     way.meddle = lambda request, forward: (
         unlocked.wait(180) and Response(status=500) if request.method == "DELETE" else forward()
     )
+    project.label(6)
+    done = {row["id"] for row in project.rows(project.status["version"])} - {row["id"] for row in project.queue()}
     with unharmed(project):
         project.environment = replace(direct, url=way.url)
-        assert project.retrain().retrain().status["version"] == "winnow-4"
-        assert {"winnow-1", "winnow-2"} <= versions(project)
+        assert project.retrain().retrain().status["round"] == 4
+        assert done <= {row["id"] for row in project.rows()} and len(done) == 6
         assert project.status["notices"] == project.status["events"] == []
         monkeypatch.setattr(report, "_STUCK_SECONDS", 0)
         assert "too busy to delete" in project.status["notices"][0]
         unlocked.set()
         project.environment = direct
-        monkeypatch.setattr(publisher, "_DELETE_SECONDS", 60)
-        assert versions(project.refresh()) == {"winnow-3", "winnow-4"}  # though no round was due
+        monkeypatch.setattr(withdrawal, "_DELETE_SECONDS", 60)
+        assert done.isdisjoint(row["id"] for row in project.refresh().rows())  # though no round was due
         assert (project.status["round"], project.status["notices"]) == (4, [])
         project.folder.request_training()
 
 
 def test_publishing_that_keeps_failing_leaves_no_pile_of_rows(project, proxy):
-    way = proxy(project.client.url)
-    way.meddle = lambda request, forward: Response(forward().data[:-2]) if request.method == "POST" else forward()
+    way, before = proxy(project.client.url), versions(project)
+    way.meddle = lambda request, forward: (
+        Response(forward().data[:-2]) if request.method in ("POST", "PATCH") else forward()
+    )
     with unharmed(project):
+        project.folder.register(project.folder.settings().changed(seed=1))
         for _ in range(4):
             refresh(replace(project.environment, url=way.url), project.id)
             assert "cut off" in project.status["error"]
-        assert versions(project) == {"winnow-1", "winnow-2", "winnow-6"}
-
-
-def test_a_switch_that_only_seemed_to_fail_keeps_its_rows(project, proxy):
-    way, manifest = proxy(project.client.url), project.folder.manifest()
-    manifest.queue.refill_at = 99  # so that the same refresh publishes again
-    project.folder.write(manifest)
-    way.meddle = lambda request, forward: (
-        forward() and Response(status=500) if (request.method, request.path) == ("PATCH", project.path) else forward()
-    )
-    with unharmed(project):
-        refresh(replace(project.environment, url=way.url), project.id)
-        assert {"winnow-3", "winnow-4"} <= versions(project)
-
-
-def test_a_held_row_goes_after_a_week_without_another_round(project, monkeypatch):
-    assert project.retrain().rows(HELD)
-    monkeypatch.setattr(publisher, "_HELD_SECONDS", 0)
-    assert not project.refresh().rows(HELD)
+        assert len(versions(project) - before) <= 2
 
 
 @pytest.mark.parametrize(
@@ -231,6 +221,13 @@ def test_state_files_are_cut_off(project, names):
             os.truncate(project.folder.path / name, 9)
     assert f"{', '.join(sorted(names))} was damaged" in project.status["events"][-1]["message"]
     assert project.folder.damaged_files() == []
+
+
+@pytest.mark.parametrize("name", ["plan.json", "lineup.json"])
+def test_the_queues_files_are_cut_off(project, name):
+    os.truncate(project.folder.path / name, 9)
+    assert project.refresh().follow().label(1)[0]["predictions"] and project.status["round"] == 2
+    assert project.refresh().status["queue"][0]["task"] == project.next()["id"]
 
 
 def test_the_status_and_the_settings_are_cut_off(project):
@@ -338,7 +335,7 @@ def test_two_workers_on_one_project_run_one_round(project):
             worker.start()
         for worker in workers:
             worker.join(180)
-    assert (project.status["round"], project.status["version"]) == (rounds + 1, f"winnow-{rounds + 1}")
+    assert project.status["round"] == rounds + 1
 
 
 def test_redis_is_flushed_or_stopped_and_the_worker_is_killed(new_project, service, redis):

@@ -66,8 +66,11 @@ def test_the_simulator_asks_what_label_studio_serves(new_project, resources, mon
     project = new_project(120, config=write_config(TOPICS), gold=GOLD).start(annotators=1)
     truth = {example.text: example.answer for example in CLASSIFIED}
     pool = [answered(task, text, truth[text]) for task, text in project.texts.items()]
-    simulated = ShippedLoop(CLASSES, pool, Settings(), resources, NOTHING).run(pool[:5], [20])
-    served = project.label(20)
+    simulated, served = ShippedLoop(CLASSES, pool, Settings(), resources, NOTHING).run(pool[:5], [20]), [project.next()]
+    while len(served) < 20:
+        project.submit(served[-1])
+        served.append(project.next())
+        project.follow()
     assert [task["id"] for task in served] == simulated.chosen
     shown = [
         (task["predictions"][0]["result"], write_result(truth[task["data"]["text"]], "", TOPICS)) for task in served

@@ -13,7 +13,7 @@ from tests.samples import CLASSIFIED
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.project import labels
 from winnow.backend.project.knowledge import ProjectKnowledge
-from winnow.backend.queue import connection, publisher
+from winnow.backend.queue import board, connection, publisher
 from winnow.backend.studio import predictions
 from winnow.core.knowledge import Knowledge
 from winnow.demo.projects import TOPICS
@@ -157,14 +157,14 @@ def test_they_outlast_rounds_and_disconnecting_and_are_shown_again(predicted):
 
 def test_among_very_many_the_queue_is_written_row_by_row(predicted, proxy, monkeypatch):
     monkeypatch.setattr(publisher, "MOST_FOR_BULK", 10)
-    monkeypatch.setattr(publisher, "_HEAD", 3)
+    monkeypatch.setattr(board, "HEAD", 2)
     monkeypatch.setattr(Learner, "knows_more", lambda *_: False)  # so that there is one queue
     project = predicted(12)
     way = proxy(project.client.url)
     project.environment = replace(project.environment, url=way.url)
-    status = project.start().status
+    status = project.start(annotators=1).status
     writes = [request.path for request in way.asked if request.method != "GET"]
-    assert writes == [*["/api/predictions/"] * 3, project.path, *["/api/predictions/"] * 9, project.path]
+    assert writes == [*["/api/predictions/"] * 3, project.path, *["/api/predictions/"] * 9]
     assert [row["task"] for row in project.queue()] == [entry["task"] for entry in status["queue"]]
     assert not project.client.add_prediction({"task": 10**9, "result": []})  # as one that has been deleted
 

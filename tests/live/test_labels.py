@@ -36,9 +36,10 @@ def test_copies_of_predictions_neither_train_nor_overrule_nor_measure(new_projec
     suggested, other = [row["task"] for row in project.queue() if row["result"]][:2]
     annotate(project, suggested, [])
     act(project, "predictions_to_annotations", model_version="winnow-1")
-    for _ in range(3):  # until winnow-1 is gone, and with it the copies' link to it
+    for _ in range(3):  # the copies' link to it goes with the version
         status = project.retrain().status
         assert (status["labelled"], status["skipped"], status["history"][-1]["evaluated"]) == (21, 0, 0)
+        project.client.delete(project.path + "model-versions/", {"model_version": "winnow-1"})
         for cache in project.folder.path.glob("tasks.*.sqlite"):
             cache.unlink()
     assert {example.id: example.answer for example in fitted[-1]}[suggested] == ()
@@ -96,14 +97,15 @@ def test_acceptance_is_of_the_suggestion_that_was_shown(new_project, monkeypatch
     monkeypatch.setattr(names, "spelled_out", lambda name: None)  # or the first suggestions would be too good to change
     project = new_project(0, config=write_config(TOPICS), gold=TOPIC_GOLD)
     project.add(list(TOPIC_GOLD)[::8], annotated=8)
-    before = {row["task"]: row for row in project.start(evaluation_size=0, **QUICK).queue()}
+    before = {row["task"]: row for row in project.start(evaluation_size=0, annotators=50, **QUICK).queue()}
     for task in list(before)[:25]:
         annotate(project, task)
     counted = project.refresh().status["acceptance"]
-    changed, kept = [(before[r["task"]], r) for r in project.queue() if r["result"] != before[r["task"]]["result"]][:2]
+    differing = [r for r in project.queue() if r["result"] != before[r["task"]]["result"]]
+    changed, kept = [(before[row["task"]], row) for row in differing[:2]]
     # The first is shown the new suggestion, and changes it into the old. The second has had the old one open.
-    for (old, _), shown in ((changed, changed[1]), (kept, kept[0])):
-        body = {"result": old["result"], "parent_prediction": shown["id"]}
+    for (old, _), origin in ((changed, "prediction-changed"), (kept, "prediction")):
+        body = {"result": [old["result"][0] | {"origin": origin}], "parent_prediction": old["id"]}
         project.client.post(f"/api/tasks/{old['task']}/annotations/", body)
     now = project.refresh().status["acceptance"]
     assert [now[key] - counted[key] for key in ("suggested", "accepted")] == [2, 1]

@@ -11,6 +11,7 @@ from tests.samples import CONFIG
 from winnow.backend.http import server
 from winnow.backend.http.routes import create_app
 from winnow.backend.jobs.refresh import refresh
+from winnow.backend.state.lineup import Plan
 from winnow.demo.launcher import free_port
 from winnow.learning.learner import Learner
 
@@ -28,9 +29,9 @@ def test_no_refill_waits_for_a_round(new_project, service, monkeypatch):
         busy.label(5)
         wait_for(training.is_set)
         for project in (busy, neighbour):
-            version = project.status["version"]
+            plan = project.folder.read(Plan).name
             project.label(len(project.status["queue"]) - 1)
-            wait_for(lambda p=project, v=version: p.status["version"] != v, seconds=60)
+            wait_for(lambda p=project, old=plan: p.folder.read(Plan).name != old and len(p.queue()) > 5, seconds=60)
             assert (bool(project.next()["predictions"]), project.status["round"]) == (True, 1)
             wait_for(lambda p=project: p.status["labelled"] >= 5, seconds=60)
     finally:

@@ -25,11 +25,11 @@ def test_an_annotator_in_the_browser_follows_the_rounds_of_an_rq_worker(new_proj
     project.wait_for_round(1)
     first_order = project.queue()
     project.open_in(page)
+    assert first_order[0]["result"]
     for row in first_order[:2]:
         expect(page.locator(".lsf-htx-richtext")).to_have_text(project.texts[row["task"]], timeout=90_000)
         expect(page.locator(".htx-highlight")).to_have_text([region["value"]["text"] for region in row["result"]])
         assert submit_in(page)["parent_prediction"] == row["id"]
-    assert first_order[0]["result"]
 
     project.wait_for_round(2)
     assert project.status["trained_on"] == 62
@@ -38,7 +38,6 @@ def test_an_annotator_in_the_browser_follows_the_rounds_of_an_rq_worker(new_proj
     for number in (3, 4):  # the third task stays on the screen meanwhile
         project.client.post(f"/api/ml/{backend['id']}/train", {})
         project.wait_for_round(number)
-    assert not project.rows("winnow-1")
     new_order = project.queue()
     assert submit_in(page)["parent_prediction"] == first_order[2]["id"]
     following = next(row for row in new_order if row["task"] != first_order[2]["task"])

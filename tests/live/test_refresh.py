@@ -12,7 +12,7 @@ from tests.samples import GOLD, TAGGED
 from winnow import kinds
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.queue import connection
-from winnow.backend.queue.publisher import HELD
+from winnow.backend.state.lineup import Plan
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import WinnowError
 from winnow.learning.learner import Learner
@@ -48,12 +48,12 @@ def test_retraining_keeps_rows_bounded_scores_sortable_and_other_predictions_int
         order = [row["task"] for row in project.queue()]
         query = json.dumps({"ordering": ["tasks:predictions_score"]})
         table = project.client.get("/api/tasks/", project=project.id, query=query, page_size=200, fields="all")["tasks"]
-        assert [task["id"] for task in table if task["predictions_score"] is not None] == order
+        assert [t["id"] for t in table if t["predictions_score"] is not None and not t["is_labeled"]] == order
         orders.append(order)
         project.label(3)
         project.retrain()
     assert orders[1][:20] != orders[0][3:23]
-    assert {row["model_version"] for row in project.rows()} <= {"winnow-4", "winnow-5", HELD, "winnow-mine"}
+    assert {row["model_version"] for row in project.rows()} <= {"winnow-1", "winnow-mine"}
     assert len(project.rows()) < 100
     assert [row["updated_at"] for row in project.rows("winnow-mine")] == [row["updated_at"] for row in theirs]
 
@@ -71,7 +71,7 @@ def test_it_learns_from_the_annotations_as_they_are_now(new_project, fitted):
     answers = {example.id: example.answer for example in fitted[-1]}
     assert (len(answers), answers[edited["task"]]) == (99, ())
     assert not {deleted["task"], skipped["id"]} & set(answers)
-    assert skipped["id"] not in [row["task"] for row in project.queue()]
+    assert skipped["id"] == project.queue()[-1]["task"]
 
 
 def test_the_queue_is_refilled_without_a_round(new_project):
@@ -85,12 +85,13 @@ def test_the_queue_is_refilled_without_a_round(new_project):
 def test_tasks_that_come_go_or_repeat(new_project):
     project = new_project(0).start()
     first = project.add([example.text for example in TAGGED[:5]] * 2 + [" "])
-    assert sorted(row["task"] for row in project.refresh().queue()) == first[:5]
+    queued = [row["task"] for row in project.refresh().queue()]
+    assert (sorted(queued[:5]), queued[5:]) == (first[:5], first[5:10])
     assert list(project.status["not_learned"].values()) == [[first[-1]]]
     version = project.status["version"]
     assert project.refresh().status["version"] == version
     project.client.delete(f"/api/tasks/{first[0]}/")
-    assert sorted(row["task"] for row in project.refresh().queue()) == first[1:6]
+    assert sorted(row["task"] for row in project.refresh().queue()) == first[1:10]
 
 
 def test_a_failed_round_is_reported_and_the_queue_lives_on(new_project, monkeypatch):
@@ -123,15 +124,17 @@ def test_an_open_task_submits_after_the_state_folder_was_lost(new_project):
     shutil.rmtree(project.folder.path)
     project.start().retrain().retrain()
     assert project.submit(task)["parent_prediction"] == task["predictions"][0]["id"]
-    assert task["id"] not in [row["task"] for row in project.retrain().rows(HELD)]
 
 
 def test_a_task_with_a_draft_keeps_its_prediction(new_project):
     project = new_project(40).start()
     row = project.queue()[30]
     project.client.post(f"/api/tasks/{row['task']}/drafts", {"result": [], "lead_time": 1})
-    project.retrain().retrain()
-    assert row["id"] in [held["id"] for held in project.rows(HELD)]
+    for seed in range(5):  # each is a new version
+        project.start(seed=seed + 1)
+    assert not project.rows("winnow-1") and row["id"] in [held["id"] for held in project.rows("winnow-held")]
+    project.client.post(f"/api/tasks/{row['task']}/annotations/", {"result": [], "parent_prediction": row["id"]})
+    assert row["id"] not in [held["id"] for held in project.retrain().rows("winnow-held")]
 
 
 def test_status_names_missing_labels_and_spans_that_disagree_with_their_text(new_project, winnow):
@@ -222,9 +225,10 @@ def test_a_round_that_scores_few_tasks_does_not_republish_for_ever(new_project, 
     project = new_project(80, annotated=20).start(**QUICK)
     assert len(project.queue()) < 20
     # A model with few labels gets one more round when the pool is encoded.
-    assert project.refresh().refresh().refresh().status["version"] == "winnow-2"
+    plan = project.refresh().folder.read(Plan).name
+    assert project.refresh().refresh().folder.read(Plan).name == plan
     project.label(12)
-    assert project.refresh().status["version"] == "winnow-3"
+    assert project.refresh().folder.read(Plan).name != plan
 
 
 def test_a_project_whose_backend_was_never_saved_is_left_alone(new_project):

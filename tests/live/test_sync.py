@@ -17,7 +17,6 @@ def test_a_large_pool_is_queued_before_it_is_read_and_then_only_changes_are_read
     read, store = [], Mirror._store
     monkeypatch.setattr(Mirror, "_store", staticmethod(lambda d, tasks: (read.extend(tasks), store(d, tasks))))
     project.start(queue_size=10)
-    assert project.status["version"] == "winnow-2"  # the first did not wait for a round
     assert max(row["task"] for row in project.queue()) < min(project.texts) + 20
     assert (project.status["labelled"], project.folder.manifest().evaluation) == (1, [])
     status = project.refresh().status

@@ -90,7 +90,7 @@ class Pick:
     """A place in the queue."""
 
     id: int
-    reason: str  # uncertain, disputed, rare, diverse, random, evaluation or audit
+    reason: str  # uncertain, disputed, rare, diverse, random, copy, evaluation or audit
     alike: tuple[int, ...] = field(default=(), compare=False)  # what the filter held back in its favour
 
 

@@ -53,8 +53,7 @@ class Backend:
         if isinstance(params := body.get("params"), dict) and params.get("context"):
             # "Interactive preannotations": the editor would add the regions beside those that it has filled in.
             return [{"result": []} for _ in tasks]
-        has_answers = any(entry.trained or entry.suggestions for entry in folder.manifest().history[-1:])
-        if not has_answers or not folder.model_path.exists():
+        if not folder.model_path.exists():
             return [[] for _ in tasks]
         if not self._slots.acquire(blocking=False):
             raise Busy("Winnow is busy with other requests for predictions. Try again shortly.")

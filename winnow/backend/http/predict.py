@@ -8,14 +8,17 @@ from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.project.knowledge import stored_knowledge
+from winnow.backend.project.remembering import memory_of
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.model_store import load_team
 from winnow.backend.studio.client import LabelStudio
+from winnow.backend.studio.mirror import Mirror
 from winnow.backend.studio.url_texts import UrlTexts
 from winnow.core.types import silent
 from winnow.formats.studio.config import served_control
 from winnow.formats.studio.imported import read_imported
 from winnow.formats.studio.results import write_result
+from winnow.formats.studio.tasks import read_tasks
 from winnow.learning.learner import Learner
 
 # Label Studio waits 100 s for the whole selection, and then stores it row by row.
@@ -40,12 +43,15 @@ def retrieve(
     control = served_control(config, learner.settings)
     if control.label_field:
         control = control.with_labels(learner.problem.labels)
-    control = control.fetching(UrlTexts(environment, LabelStudio.of(environment), folder.path))
+    client = LabelStudio.of(environment)
+    control = control.fetching(UrlTexts(environment, client, folder.path))
     if control.problem != learner.problem:
         return entries
     settings = folder.settings()
     knowledge = stored_knowledge(folder, control, settings)
-    blind = folder.manifest().blind
+    manifest, annotated = folder.manifest(), Mirror(folder.path, folder.id, client).tasks(annotated=True)
+    blind, has_answers = manifest.blind, any(entry.trained or entry.suggestions for entry in manifest.history[-1:])
+    memory = memory_of(read_tasks(annotated, control).labelled, {t["id"]: t for t in annotated}, control, settings)
     wanted = [
         place
         for place, task in enumerate(tasks)
@@ -58,9 +64,9 @@ def retrieve(
         places = wanted[first : first + _CHUNK]
         texts = [control.source.text_of(tasks[place]["data"]) for place in places]
         imported = read_imported(({"id": 0, **tasks[place]} for place in places), control, settings.prelabels).answers
-        suggested = learner.suggest(texts, replace(knowledge, imported=imported))
+        suggested = learner.suggest(texts, replace(knowledge, imported=imported), memory)
         for place, text, prediction in zip(places, texts, suggested, strict=True):
-            if control.source.by_url and not text:
+            if (control.source.by_url and not text) or not (has_answers or prediction.answer):
                 continue
             result = write_result(prediction.answer, text, control, tasks[place]["data"])
             entries[place] = {"result": result, "score": prediction.confidence, "model_version": version}

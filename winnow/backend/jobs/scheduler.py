@@ -177,9 +177,8 @@ def new_scheduler(environment: Environment) -> Scheduler:
     except OSError as error:
         raise WinnowError(f"Cannot create {environment.state} ({error.strerror}). Set WINNOW_STATE_DIR.") from None
     sys.setswitchinterval(0.0005)  # a Submit waits for its webhook, which must not wait for a model's thread
-    return Scheduler(
-        RedisJobs(environment.redis_url) if environment.redis_url else ThreadJobs(environment), environment
-    )
+    jobs = RedisJobs(environment.redis_url) if environment.redis_url else ThreadJobs(environment)
+    return Scheduler(jobs, environment)
 
 
 def redis_problem(error: RedisError) -> str:

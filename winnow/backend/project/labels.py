@@ -148,6 +148,13 @@ class ProjectLabels:
             self._pool = distinct_texts(untouched.pool, excluding=[*self.annotated.labelled, *set_aside])
         return self._pool
 
+    def copies(self) -> list[int]:
+        """The untouched tasks whose text is that of one that is labelled, or in the pool."""
+        pool, untouched = self.pool(), read_tasks(self.mirror.tasks(annotated=False), self.control).pool
+        known = {own.text.strip() for own in [*pool, *(label.document for label in self.annotated.labelled)]}
+        originals = {document.id for document in pool}
+        return [own.id for own in untouched if own.id not in originals and own.text.strip() in known]
+
     def texts(self, tasks: Iterable[int]) -> dict[int, str]:
         """In the order given, without the tasks that no longer exist."""
         return {task["id"]: self.control.source.text_of(task["data"]) for task in self.mirror.by_id(tasks)}

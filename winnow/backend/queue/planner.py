@@ -120,6 +120,10 @@ class QueueKeeper:
         labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
         evaluation, is_last = self._manifest.evaluation, exhausted_at is not None
         picks = arrange(chosen, evaluation, queue.reasons, front, free, labelled, size, is_last)
+        if is_last:
+            copies = [Pick(task, "copy") for task in self._labels.copies() if task not in front]
+            exhausted_at = exhausted_at if not copies or len(picks) + len(copies) <= size else None
+            picks += copies[: max(size - len(picks), 0)]
         if audit := [Pick(task, "audit") for task in _audit_waiting(standing) if task not in front]:
             head = [*picks[: len(front)], *audit[:size]]
             taken = {pick.id for pick in head}
@@ -127,17 +131,20 @@ class QueueKeeper:
             picks = [*head, *(pick for pick in picks[: max(size - len(head), 0)] if pick.id not in taken)]
         plan = self._plan(team.lead, picks, candidates.lesson.knowledge, taught)
         plan.synced_at = synced_at.isoformat()
-        shaping = self._settings.model_dump(exclude={"annotators", "retrain_every"})
-        sources = team.lead.trained, team.lead.suggests, self._labels.given.digest, self._labels.predictions.digest
-        self.publisher.publish(
-            plan, json_digest([self._control.identity, shaping, sources, len(self._manifest.attempts)])
-        )
+        self.publisher.publish(plan, self._basis(team.lead))
         self.ledger.offer(picks)
         waiting = set(self.publisher.waiting())
         queue.reasons = {task: why for task, why in queue.reasons.items() if task in waiting}
         queue.reasons |= {pick.id: pick.reason for pick in picks}
         queue.exhausted_at, queue.kept_first, queue.attempt = exhausted_at, len(front), _stage(standing)
         queue.refill_at = min(len(self.publisher.planned()), size) // 2
+
+    def _basis(self, learner: Learner) -> str:
+        """When one of these changes, no earlier suggestion may stay, or none is worth keeping."""
+        settings = self._settings.model_dump(exclude={"annotators", "retrain_every"})
+        known = self._labels.given.digest, self._labels.predictions.digest
+        audits = len(self._manifest.attempts)
+        return json_digest([self._control.identity, settings, known, learner.trained, learner.suggests, audits])
 
     def _plan(self, learner: Learner, picks: Sequence[Pick], knowledge: Knowledge, taught: Collection[int]) -> Plan:
         control, labels, blind = self._control, self._labels, self._manifest.blind

@@ -18,6 +18,7 @@ REASONS = {
     "disputed": "The model and the imported prediction disagree.",
     "rare": "It may have a label with few examples.",
     "diverse": "It is unlike the others.",
+    "copy": "It repeats another task's text.",
     "random": "The order is random.",
     "evaluation": "An evaluation task.",
     "audit": "An audit task.",

@@ -118,14 +118,12 @@ class Tagger:
             if room > 0 and all(own is not None for own in tags):  # a tag that it lacks waits for the round
                 batch += islice(pieces_of(label, rows, offsets, self._scheme), _UPDATE_PIECES)
                 room -= len(offsets)
-        weights = list(self._layers.parameters())
+        optimiser = torch.optim.SGD(self._layers.parameters(), _UPDATE_RATE)
         for _ in range(_UPDATE_STEPS * bool(batch)):
-            self._layers.zero_grad()
+            optimiser.zero_grad()
             self._layers.loss(batch).backward()
-            nn.utils.clip_grad_norm_(weights, _UPDATE_CLIP)
-            with torch.no_grad():
-                for weight in weights:
-                    weight -= _UPDATE_RATE * weight.grad
+            nn.utils.clip_grad_norm_(self._layers.parameters(), _UPDATE_CLIP)
+            optimiser.step()
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         """A text is as confident as its tokens on average, each counted as far as it may belong to a span.

@@ -1,0 +1,129 @@
+"""What a single Submit changes, in a real Label Studio."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.live.harness import QUICK, wait_for
+from tests.live.test_classes import GOLD as TOPIC_GOLD
+from tests.samples import CONFIG, TAGGED
+from winnow.backend.commands.auditing import begin
+from winnow.backend.http.predict import retrieve
+from winnow.backend.jobs import fast_loop
+from winnow.backend.queue import withdrawal
+from winnow.core.types import Span, silent
+from winnow.demo.projects import ENTITIES, TOPICS
+from winnow.formats.studio.config import write_config
+from winnow.formats.studio.results import write_result
+
+TEXTS = [f"{example.text} Ask Zorblax." for example in TAGGED[:60]]
+
+
+def mark(project, task, label):
+    text = task["data"]["text"]
+    spans = (Span(text.index("Zorblax"), len(text) - 1, label),) if label else ()
+    project.submit(task, result=write_result(spans, text, ENTITIES))
+
+
+def suggested(rows):
+    return [[r["value"]["labels"][0] for r in row["result"] if r["value"]["text"] == "Zorblax"] for row in rows]
+
+
+@pytest.fixture
+def mentions(new_project):
+    project = new_project(0)
+    project.add(TEXTS)
+    return project
+
+
+def test_a_name_follows_each_submit_but_never_onto_a_blind_task(mentions):
+    project = mentions.start(annotators=1, retrain_every=100)
+    blind = set(project.folder.manifest().evaluation)
+    for label in ("ORG", "PER", None):
+        mark(project, project.next(), label)
+        on_screen, head = project.next(), project.follow().queue()[:12]
+        assert suggested(head) == [[label] if label and row["task"] not in blind else [] for row in head]
+        assert head[0]["task"] == on_screen["id"] and any(row["task"] in blind for row in head)
+        assert project.refresh().queue()[:12] == head
+    assert project.status["round"] == 1
+
+
+@pytest.mark.parametrize("with_redis", [False, True])
+def test_the_server_does_it_by_itself_and_a_kill_loses_nothing(mentions, service, request, with_redis):
+    if with_redis:
+        service.variables["REDIS_URL"] = request.getfixturevalue("redis_url")
+        service.start("worker")
+    project, server = mentions, service.serve()
+    service.connect(project, "retrain_every=100", "evaluation_size=0")
+    project.wait_for_round(1)
+    mark(project, project.next(), "ORG")
+    wait_for(lambda: suggested(project.queue()[:3]) == [["ORG"]] * 3, seconds=60)
+    server.kill()
+    mark(project, project.next(), "LOC")
+    service.serve()
+    project.submit(project.next(), was_cancelled=True)
+    wait_for(lambda: suggested(project.queue()[:3]) == [["LOC"]] * 3, seconds=60)
+    assert project.status["round"] == 1
+
+
+def test_a_look_alike_of_what_was_just_labelled_goes_back(new_project):
+    project = new_project(60).start(annotators=1, retrain_every=100)
+    before = [row["task"] for row in project.queue()]
+    project.add([f"{project.texts[before[2]]} Yes."], annotated=1)
+    after = [row["task"] for row in project.follow().queue()]
+    assert after[:8] == [*before[:2], *before[3:9], before[10]][:8] and after.index(before[2]) > 25
+    assert after[9] == before[9] in project.folder.manifest().evaluation
+
+
+def test_an_audit_keeps_its_order_and_gets_nothing(new_project):
+    project = new_project(200, 50, write_config(TOPICS), TOPIC_GOLD).start(evaluation_size=0, annotators=1, **QUICK)
+    begin(project.environment, project.id, 0.2, silent)
+    audit = project.folder.manifest().attempts[-1].audit
+    project.add([f"{project.texts[task]} Yes." for task in audit[:3]] + [project.texts[audit[3]]])
+    for task in list(project.texts)[-4:]:
+        project.client.post(f"/api/tasks/{task}/annotations/", {"result": TOPIC_GOLD[project.texts[audit[3]]]})
+    rows = [row for row in project.follow().queue() if row["task"] in audit]
+    assert [row["task"] for row in rows] == audit and not any(row["result"] for row in rows)
+    assert project.queue().index(rows[-1]) <= len(audit) + 1
+
+
+def test_a_copy_comes_last_with_the_class_of_its_original(new_project):
+    texts, config = list(TOPIC_GOLD)[:3], write_config(TOPICS)
+    project = new_project(0, config=config)
+    copy = project.add([*texts, texts[0]])[-1]
+    result = write_result((TOPICS.labels[-1],), "", TOPICS)
+    project.start().client.post(f"/api/tasks/{copy - 3}/annotations/", {"result": result})
+    last = project.follow().queue()[-1]
+    assert (last["task"], last["result"]) == (copy, result)
+    asked = [{"id": copy, "data": {"text": texts[0]}}]
+    assert retrieve(project.environment, project.refresh().folder, asked, config, "v")[0]["result"] == result
+
+
+def test_rounds_write_little_and_a_task_from_the_table_submits_ten_rounds_later(new_project, proxy, monkeypatch):
+    project = new_project(300, 40, write_config(TOPICS), TOPIC_GOLD).start(queue_size=100, **QUICK).retrain()
+    way, version = proxy(project.client.url), project.status["version"]
+    project.environment = replace(project.environment, url=way.url)
+    held = [project.client.get(f"/api/tasks/{row['task']}/") for row in project.queue()[1::33]]
+    for number in range(10):
+        project.label(2 * (number < 3))  # one of them is the first that is held
+        way.asked.clear()
+        project.retrain()
+        writes = sum(request.path.startswith("/api/predictions") for request in way.asked)
+        assert writes <= (40 if number < 3 else 20)
+    for task in held:
+        (row,) = (row for row in task["predictions"] if row["model_version"] == version)
+        project.submit(task, parent_prediction=row["id"])
+
+    monkeypatch.setattr(withdrawal, "_KEPT_FINISHED", 2)
+    monkeypatch.setattr(withdrawal, "_KEPT_WAITING", 100)
+    rows = project.retrain().refresh().rows(version)
+    assert len(rows) == len(project.queue()) + 2 == len({row["task"] for row in rows})
+
+
+def test_only_a_few_projects_stay_in_memory(new_project, monkeypatch):
+    monkeypatch.setattr(fast_loop, "_IN_MEMORY", 2)
+    projects = [new_project(3, config=CONFIG).start() for _ in range(3)]
+    for project in projects:
+        project.fast = projects[0].follow().fast
+        project.follow()
+    assert list(projects[0].fast._followers) == [projects[0].id, projects[2].id]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from winnow.backend.environment import Environment
+from winnow.backend.http.interactive import OpenTasks
 from winnow.backend.queue.publisher import RETRIEVED
 from winnow.backend.state.folder import ProjectFolder, registered_projects, with_local_files, writing
 from winnow.core.types import WinnowError
@@ -27,6 +28,7 @@ class Backend:
     def __init__(self, environment: Environment, notice: Callable[[int], None], in_sdk: bool = False) -> None:
         self._environment, self._notice, self._in_sdk = environment, notice, in_sdk
         self._slots, self._predicting = threading.BoundedSemaphore(PREDICT_SLOTS), threading.Lock()
+        self._open_tasks = OpenTasks(environment)
 
     def setup(self, body: Mapping[str, Any]) -> str:
         """Returns the model's version."""
@@ -50,9 +52,9 @@ class Backend:
             isinstance(t, dict) and isinstance(t.get("data"), dict) for t in tasks
         ):
             raise WinnowError('The request needs "tasks": a list of objects that have "data".')
+        config = str(body.get("label_config") or "")
         if isinstance(params := body.get("params"), dict) and params.get("context"):
-            # "Interactive preannotations": the editor would add the regions beside those that it has filled in.
-            return [{"result": []} for _ in tasks]
+            return [{"result": self._open_tasks.additions(folder, config, task, params["context"])} for task in tasks]
         has_answers = any(entry.trained or entry.suggestions for entry in folder.manifest().history[-1:])
         if not has_answers or not folder.model_path.exists():
             return [[] for _ in tasks]
@@ -62,7 +64,6 @@ class Backend:
             with self._predicting:
                 from winnow.backend.http.predict import retrieve  # loads the models
 
-                config = str(body.get("label_config") or "")
                 read = [task for task in tasks if task is not UNREAD_TASK]
                 entries = retrieve(self._environment, folder, read, config, _retrieved_version(folder))
                 return entries + [[]] * (len(tasks) - len(read))

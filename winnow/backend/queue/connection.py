@@ -58,7 +58,10 @@ def _save_entry(client: LabelStudio, environment: Environment, project: int, url
     known = entry_at(client, project, url)
     try:
         if known is None:
-            client.backends.create(entry | {"title": _TITLE})
+            # This only gives annotators the Auto-Annotation switch, which calls the first interactive backend alone.
+            has_spans = served_control(client.project(project)["label_config"], settings).kind.has_offsets
+            is_interactive = has_spans and not any(b["is_interactive"] for b in client.backends.where(project=project))
+            client.backends.create(entry | {"title": _TITLE, "is_interactive": is_interactive})
         else:
             if not settings.model_fields_set:
                 entry["extra_params"] = known["extra_params"]

@@ -108,7 +108,7 @@ def test_a_large_event_is_accepted_unread(backend):
         assert bool(backend.folder.training_request()) == (body is training)
 
 
-def test_interactive_annotation_adds_no_region(trained, backend):
+def test_an_interactive_call_never_gets_the_models_spans(trained, backend):
     body = {"project": "1.17", "label_config": CONFIG, "tasks": [{"id": 1, "data": {"text": "Anna left."}}]}
     assert trained.post("/predict", body | {"params": {"context": None}}).json["results"][0]["result"]
     for server in (trained, backend):

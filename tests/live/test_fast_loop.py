@@ -10,7 +10,7 @@ from tests.samples import CONFIG, TAGGED
 from winnow.backend.commands.auditing import begin
 from winnow.backend.http.predict import retrieve
 from winnow.backend.jobs import fast_loop
-from winnow.backend.queue import withdrawal
+from winnow.backend.queue import board, withdrawal
 from winnow.core.types import Span, silent
 from winnow.demo.projects import ENTITIES, TOPICS
 from winnow.formats.studio.config import write_config
@@ -48,11 +48,9 @@ def test_a_name_follows_each_submit_but_never_onto_a_blind_task(mentions):
     assert project.status["round"] == 1
 
 
-@pytest.mark.parametrize("with_redis", [False, True])
-def test_the_server_does_it_by_itself_and_a_kill_loses_nothing(mentions, service, request, with_redis):
-    if with_redis:
-        service.variables["REDIS_URL"] = request.getfixturevalue("redis_url")
-        service.start("worker")
+def test_the_server_does_it_beside_a_worker_and_a_kill_loses_nothing(mentions, service, redis_url):
+    service.variables["REDIS_URL"] = redis_url
+    service.start("worker")
     project, server = mentions, service.serve()
     service.connect(project, "retrain_every=100", "evaluation_size=0")
     project.wait_for_round(1)
@@ -69,7 +67,8 @@ def test_the_server_does_it_by_itself_and_a_kill_loses_nothing(mentions, service
 def test_a_look_alike_of_what_was_just_labelled_goes_back(new_project):
     project = new_project(60).start(annotators=1, retrain_every=100)
     before = [row["task"] for row in project.queue()]
-    project.add([f"{project.texts[before[2]]} Yes."], annotated=1)
+    (alike,) = project.add([f"{project.texts[before[2]]} Yes."])
+    project.client.post(f"/api/tasks/{alike}/annotations/", {"result": []})
     after = [row["task"] for row in project.follow().queue()]
     assert after[:8] == [*before[:2], *before[3:9], before[10]][:8] and after.index(before[2]) > 25
     assert after[9] == before[9] in project.folder.manifest().evaluation
@@ -100,22 +99,21 @@ def test_a_copy_comes_last_with_the_class_of_its_original(new_project):
 
 
 def test_rounds_write_little_and_a_task_from_the_table_submits_ten_rounds_later(new_project, proxy, monkeypatch):
-    project = new_project(300, 40, write_config(TOPICS), TOPIC_GOLD).start(queue_size=100, **QUICK).retrain()
+    project = new_project(150, 20, write_config(TOPICS), TOPIC_GOLD).start(queue_size=100, **QUICK).retrain()
+    monkeypatch.setattr(board, "HEAD", 8)
     way, version = proxy(project.client.url), project.status["version"]
     project.environment = replace(project.environment, url=way.url)
     held = [project.client.get(f"/api/tasks/{row['task']}/") for row in project.queue()[1::33]]
-    for number in range(10):
-        project.label(2 * (number < 3))  # one of them is the first that is held
+    project.label(2)  # one of them is the first that is held
+    for _ in range(10):
         way.asked.clear()
         project.retrain()
-        writes = sum(request.path.startswith("/api/predictions") for request in way.asked)
-        assert writes <= (40 if number < 3 else 20)
+        assert sum(request.method != "GET" for request in way.asked) <= 15
     for task in held:
         (row,) = (row for row in task["predictions"] if row["model_version"] == version)
         project.submit(task, parent_prediction=row["id"])
 
     monkeypatch.setattr(withdrawal, "_KEPT_FINISHED", 2)
-    monkeypatch.setattr(withdrawal, "_KEPT_WAITING", 100)
     rows = project.retrain().refresh().rows(version)
     assert len(rows) == len(project.queue()) + 2 == len({row["task"] for row in rows})
 

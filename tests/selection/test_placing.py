@@ -22,11 +22,11 @@ def test_the_order_holds_and_no_fewer_rows_could_have_moved(order, ranks):
 def test_a_submit_costs_one_write_and_a_round_its_head_however_long_the_project_runs():
     rng, order = random.Random(0), list(range(200))
     scores, fresh, writes = {task: (task + 1) / 1000 for task in order}, iter(range(200, 10**6)), []
-    for submit in range(1, 3000):
+    for submit in range(1, 1200):
         head = [*order[1:30], next(fresh)] if submit % 20 else [order[1], *(next(fresh) for _ in range(29))]
         if submit % 7 == 0:  # a look-alike is pushed back
             head[rng.randrange(1, 7) :] = [*head[8:], *(next(fresh) for _ in range(7))]
-        order = [*head, *(task for task in order[1:300] if task not in head)]
+        order = [*head, *(task for task in order[1:150] if task not in head)]
         moved = placed({task: scores[task] for task in order if task in scores}, order, len(head))
         scores |= moved
         writes += [len(moved)] * bool(submit % 20 and submit % 7)

@@ -44,7 +44,7 @@ def test_a_name_follows_each_submit_but_never_onto_a_blind_task(mentions):
         on_screen, head = project.next(), project.follow().queue()[:12]
         assert suggested(head) == [[label] if label and row["task"] not in blind else [] for row in head]
         assert head[0]["task"] == on_screen["id"] and any(row["task"] in blind for row in head)
-        assert project.refresh().queue()[:12] == head
+        assert [row["updated_at"] for row in project.refresh().queue()[:12]] == [row["updated_at"] for row in head]
     assert project.status["round"] == 1
 
 
@@ -116,6 +116,13 @@ def test_rounds_write_little_and_a_task_from_the_table_submits_ten_rounds_later(
     monkeypatch.setattr(withdrawal, "_KEPT_FINISHED", 2)
     rows = project.retrain().refresh().rows(version)
     assert len(rows) == len(project.queue()) + 2 == len({row["task"] for row in rows})
+
+
+def test_a_second_annotator_keeps_the_row_of_a_task_that_is_half_done(new_project, monkeypatch):
+    monkeypatch.setattr(withdrawal, "_KEPT_WAITING", 0)
+    project = new_project(30, maximum_annotations=2).start(queue_size=10)
+    (task,) = project.label(1)
+    assert project.retrain().retrain().submit(task)["parent_prediction"] == task["predictions"][0]["id"]
 
 
 def test_only_a_few_projects_stay_in_memory(new_project, monkeypatch):

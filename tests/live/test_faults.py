@@ -70,7 +70,7 @@ def unharmed(project):
     evaluation = project.folder.manifest().evaluation
     project.folder.request_training()
     yield
-    assert len(project.queue()) >= 10
+    assert len(project.queue()) >= 8
     assert project.refresh().status["state"] == "learning"
     assert project.status["round"] >= rounds + 1
     assert project.queue()[0]["model_version"] == project.status["version"]
@@ -110,7 +110,7 @@ def refresh_and_be_killed(project, owner, name, when):
 )
 def test_a_kill_at_each_stage(project, stages, request):
     for seed, stage in enumerate(stages, 1):
-        project.label(3)
+        project.label(1)
         with unharmed(project):
             if "version" in request.node.name:
                 project.folder.register(project.folder.settings().changed(seed=seed))

@@ -8,6 +8,7 @@ from tests.samples import CLASSES, CLASSIFIED, TAGGED, answered
 from winnow.backend.http.predict import retrieve
 from winnow.backend.jobs.refresh import refresh
 from winnow.backend.state import model_store
+from winnow.backend.state.lineup import Plan
 from winnow.backend.studio.mirror import Mirror
 from winnow.core.knowledge import NOTHING
 from winnow.demo.projects import TOPICS
@@ -57,7 +58,7 @@ def test_names_get_one_more_round_when_the_pool_is_encoded(new_project, monkeypa
     assert not all(refresh(project.environment, project.id) for _ in range(30))
     first, second = project.status["history"]
     assert first["scored"] < 100 and second["scored"] == 225
-    shown = suggested(project)
+    shown = {task: own.result for task, own in project.folder.read(Plan).suggestions.items() if own.result}
     assert sum(result == GOLD[project.texts[task]] for task, result in shown.items()) > 0.8 * len(shown) > 80
 
 

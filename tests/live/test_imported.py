@@ -60,6 +60,7 @@ def stored(monkeypatch):
     """The rows that are read from Label Studio. Each is read once, if it is over a second old."""
     read, store = [], predictions.PredictionMirror._store
     monkeypatch.setattr(predictions, "_OVERLAP", predictions._OVERLAP / 1000)
+    monkeypatch.setattr(Learner, "knows_more", lambda *_: False)  # patching a first queue would stamp its tasks
     monkeypatch.setattr(
         predictions.PredictionMirror, "_store", staticmethod(lambda d, rows: (read.extend(rows), store(d, rows)))
     )
@@ -85,7 +86,7 @@ def test_each_way_of_changing_them_brings_one_round(predicted, known, stored):
     client.delete(f"/api/tasks/{third}/")
     del expected[project.texts[third]]
     assert next_round() == [expected]
-    assert len({row["task"] for row in stored[12:]}) < 6  # holding a row of the queue stamps its task too
+    assert len({row["task"] for row in stored[12:]}) < 6
     client.import_predictions(project.id, [{"task": second, "result": result(SECOND)}])  # stamps no task
     assert next_round() == [expected | {project.texts[second]: SECOND}]
     assert project.status["imported"]["versions"] == {"llm": 10, "undefined": 1}
@@ -127,7 +128,8 @@ def test_the_setting_chooses_and_a_project_without_any_costs_one_request(predict
     way = proxy(project.client.url)
     project.environment = replace(project.environment, url=way.url)
     assert "The versions are: 'llm'." in project.start(prelabels="vendor").status["notices"][0]
-    assert [r.path for r in way.asked if "extended" in r.args or "predictions" in r.args.get("include", "")] == [
+    others = [request for request in way.asked if "winnow-" not in request.args.get("query", "")]
+    assert [r.path for r in others if "extended" in r.args or "predictions" in r.args.get("include", "")] == [
         project.path + "model-versions/"
     ]
     project.client.import_predictions(

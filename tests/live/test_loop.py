@@ -21,14 +21,15 @@ def test_an_annotator_in_the_browser_follows_the_rounds_of_an_rq_worker(new_proj
     service.serve()
     service.start("worker")
     project = new_project(200, annotated=60)
-    service.connect(project, "retrain_every=2", "suggestions=always")
+    service.connect(project, "retrain_every=2", "suggestions=always", "annotators=3")
     project.wait_for_round(1)
     first_order = project.queue()
     project.open_in(page)
     assert first_order[0]["result"]
     for row in first_order[:2]:
         expect(page.locator(".lsf-htx-richtext")).to_have_text(project.texts[row["task"]], timeout=90_000)
-        expect(page.locator(".htx-highlight")).to_have_text([region["value"]["text"] for region in row["result"]])
+        if row is first_order[0]:  # its Submit may change the next one's
+            expect(page.locator(".htx-highlight")).to_have_text([region["value"]["text"] for region in row["result"]])
         assert submit_in(page)["parent_prediction"] == row["id"]
 
     project.wait_for_round(2)
@@ -92,7 +93,7 @@ def test_a_restart_keeps_the_model_and_the_queue_of_each_project(new_project, se
     service.serve()
     wait_for(lambda: first.status["labelled"] == 31)  # its webhook was lost
     assert first.folder.model_path.read_bytes() == model
-    assert [[row["id"] for row in project.queue()] for project in (first, second)] == rows
+    assert [{row["id"] for row in project.queue()} for project in (first, second)] == [{*rows[0][1:]}, {*rows[1]}]
     selection = {"selectedItems": {"all": False, "included": list(first.texts)[:5]}}
     first.client.post(f"/api/dm/actions?id=retrieve_tasks_predictions&project={first.id}", selection)
     assert any(row["result"] for row in first.rows("winnow-retrieved-1"))

@@ -22,6 +22,8 @@ def test_a_large_pool_is_queued_before_it_is_read_and_then_only_changes_are_read
     status = project.refresh().status
     assert (status["tasks"], status["round"], len(project.folder.manifest().evaluation) > 10) == (160, 2, True)
 
+    time.sleep(1.1)
+    project.refresh()  # the round's rows have stamped their tasks
     way = proxy(project.client.url)
     project.environment = replace(project.environment, url=way.url)
     project.client.delete(f"/api/tasks/{min(project.texts) + 77}/")

@@ -45,8 +45,8 @@ class FastLoop:
         for project in list(self._heard):
             self._heard.discard(project)
             try:
-                if project in self._plans:
-                    self._follower(project).update()
+                if project in self._plans and not self._follower(project).update():
+                    self._heard.add(project)
             except Exception as error:  # a refresh meets whatever lasts, and reports it
                 self._followers.pop(project, None)
                 if self._failure != (failure := f"Project {project}: no fast update this time: {error}"):

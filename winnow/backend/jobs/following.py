@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from filelock import Timeout
+
 from winnow.backend.environment import Environment
 from winnow.backend.project.knowledge import stored_knowledge
 from winnow.backend.project.remembering import in_order_of_edits, memory_of
@@ -22,6 +24,7 @@ from winnow.formats.studio.tasks import read_tasks
 from winnow.learning.fast import FastLearner
 
 _OVERLAP = timedelta(seconds=2)  # a change is stamped before it is committed
+_BOARD_SECONDS = 0.5  # other projects wait meanwhile
 _NEAR = 2  # places behind those that may be open, which get the updated model's suggestion
 
 
@@ -46,20 +49,30 @@ class Follower:
         self._fast = FastLearner(self._learner, [x for x in labels if x.id in taught], self._documents(plan.doubted))
         self._fast.take([x for x in labels if x.id not in taught and x.id not in self._blind])
         self._since = datetime.fromisoformat(plan.synced_at) if plan.synced_at else self._client.clock
+        self._heard: dict[int, bool] = {}
 
-    def update(self) -> None:
-        heard, plan, lineup = self._listen(), self._plan, self._folder.read(Lineup)
-        states = with_heard(self._mirror.states(lineup.order), lineup.heard | heard)
-        order = [task for task in lineup.order if task in states and not states[task].annotated]
+    def update(self) -> bool:
+        """False if a publisher has the board, so that it must be tried again."""
+        plan, lineup = self._plan, self._folder.read(Lineup)
         if lineup.plan != plan.name:
-            return
+            return False
+        self._heard |= self._listen()
+        states = with_heard(self._mirror.states(lineup.order), lineup.heard | self._heard)
+        order = [task for task in lineup.order if task in states and not states[task].annotated]
         if self._settings.strategy != "random":
             order = self._fast.reorder(self._documents(order), {*order[: plan.screens], *self._blind})
         fresh = self._suggestions(order) if self._settings.suggestions != "never" else {}
-        with at_board(self._folder, self._client, self._control) as board:
-            if self._folder.registered and board.lineup.plan == plan.name:
-                board.lineup.order, board.lineup.heard = order, board.lineup.heard | heard
-                board.steer(plan, self._mirror.states({*board.lineup.rows, *order}), fresh)
+        try:
+            with at_board(self._folder, self._client, self._control, _BOARD_SECONDS) as board:
+                manifest = self._folder.manifest()
+                new_audit = manifest.blind.difference(manifest.evaluation, self._blind)
+                if board.lineup.plan == plan.name and not new_audit and self._folder.registered:
+                    board.lineup.order, board.lineup.heard = order, board.lineup.heard | self._heard
+                    board.steer(plan, self._mirror.states({*board.lineup.rows, *order}), fresh)
+        except Timeout:
+            return False
+        self._heard = {}
+        return True
 
     def _listen(self) -> dict[int, bool]:
         """Returns whether each task is finished that has just been annotated."""

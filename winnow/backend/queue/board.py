@@ -46,8 +46,10 @@ def waiting_rows(lineup: Lineup, states: Mapping[int, TaskState]) -> list[int]:
 
 
 @contextmanager
-def at_board(folder: ProjectFolder, client: LabelStudio, control: Control) -> Iterator["Board"]:
-    with folder.queue_lock():
+def at_board(
+    folder: ProjectFolder, client: LabelStudio, control: Control, wait: float | None = None
+) -> Iterator["Board"]:
+    with folder.queue_lock().acquire(wait):
         board = Board(folder, client, control)
         if board.lineup.is_unsure:
             board.reread()
@@ -64,7 +66,7 @@ class Board:
         """Returns what the rows suggest, in their order."""
         lineup, known, found = self.lineup, self.lineup.rows, dict[int, Suggestion]()
         rows = self._client.rows(self._folder.id, lineup.version or "")
-        lineup.doomed = [row["id"] for row in rows if row["id"] in lineup.doomed]
+        lineup.doomed = {row["id"]: row["task"] for row in rows if row["id"] in lineup.doomed}
         lineup.rows = {}
         for row in sorted(rows, key=lambda row: row["score"] or 0):
             if (task := row["task"]) not in found and row["id"] not in lineup.doomed:
@@ -110,7 +112,8 @@ class Board:
             task: done for task, done in lineup.heard.items() if task in states and not states[task].annotated
         }
         states = with_heard(states, lineup.heard)
-        lineup.order = [task for task in lineup.order if task in states and not states[task].annotated]
+        gone = set(lineup.doomed.values())  # beside a new row, the editor would take the one that is about to go
+        lineup.order = [t for t in lineup.order if t in states and not states[t].annotated and t not in gone]
         head, before = lineup.order[: plan.screens + HEAD], waiting_rows(lineup, states)
         behind = [task for task in before if task not in head]
         added = [task for task in lineup.order[len(head) :] if task not in rows]

@@ -10,6 +10,7 @@ from winnow.backend.project.visit import Visit
 from winnow.backend.queue import screens, withdrawal
 from winnow.backend.queue.board import Board, at_board, text_digest, waiting_rows
 from winnow.backend.state.lineup import Lineup, Plan
+from winnow.backend.state.records import IN_FLIGHT
 from winnow.backend.studio.client import LabelStudioError
 from winnow.backend.studio.mirror import TaskState
 from winnow.formats.studio.controls import Control
@@ -52,7 +53,7 @@ class Publisher:
         lineup = board.lineup
         lineup.version = lineup.plan = self._queue.version or ""
         found = board.reread()
-        lineup.order = waiting_rows(lineup, self._mirror.states(found))[: self._visit.settings.queue_size]
+        lineup.order = waiting_rows(lineup, self._mirror.states(found))[: self._longest]
         planned, blind = {task: found[task] for task in lineup.order}, sorted(self._visit.manifest.blind)
         self._folder.write(Plan(name=lineup.plan, suggestions=planned, blind=blind, screens=self.screens))
 
@@ -60,6 +61,13 @@ class Publisher:
         """The tasks that nobody has annotated or skipped, as Label Studio would serve them now."""
         lineup = self._folder.read(Lineup)
         return waiting_rows(lineup, self._mirror.states(lineup.rows))
+
+    def listed(self) -> list[int]:
+        return self.waiting()[: self._longest]
+
+    @property
+    def _longest(self) -> int:
+        return self._visit.settings.queue_size + self._queue.kept_first + IN_FLIGHT
 
     def planned(self) -> list[int]:
         """Those that are left of the plan."""
@@ -102,7 +110,7 @@ class Publisher:
                 self._visit.state.commit()
                 board.begin(f"winnow-{manifest.published}", basis, plan, sum(counts.values()) <= MOST_FOR_BULK)
             lineup = board.lineup
-            lineup.plan, lineup.order = plan.name, list(plan.suggestions)
+            lineup.plan, lineup.order, lineup.heard = plan.name, list(plan.suggestions), {}
             states = self._states(lineup)
             board.steer(plan, states, outdated=outdated)
             if lineup.version and lineup.version != queue.version:  # as soon as it has a head

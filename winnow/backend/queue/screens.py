@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from winnow.backend.project.visit import Visit
-from winnow.backend.queue.board import waiting_rows
 from winnow.backend.state.lineup import Lineup
 from winnow.backend.state.records import IN_FLIGHT
 
@@ -41,6 +40,6 @@ def exposed(visit: Visit, order: Sequence[int], screens: int, drafts: Collection
 def may_be_open(visit: Visit, screens: int) -> set[int]:
     """Now, or by the time that the queue has changed."""
     lineup, drafts = visit.folder.read(Lineup), visit.client.drafted(visit.id)
-    order = waiting_rows(lineup, visit.mirror.states(lineup.rows))
-    first = exposed(visit, order, screens + IN_FLIGHT, drafts)
-    return {*drafts, *first, *visit.manifest.queue.early, *lineup.displaced}
+    first = exposed(visit, sorted(lineup.rows, key=lambda task: lineup.rows[task].score), screens + IN_FLIGHT, drafts)
+    suspects = visit.mirror.states([*visit.manifest.queue.early, *lineup.displaced])
+    return {*drafts, *first, *(task for task, state in suspects.items() if not state.finished)}

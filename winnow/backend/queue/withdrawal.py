@@ -1,5 +1,6 @@
 """Deleting rows without making a Submit fail: Label Studio rejects one whose prediction is gone."""
 
+import math
 import time
 from collections.abc import Collection, Sequence
 
@@ -28,6 +29,7 @@ def clean_up(visit: Visit, control: Control, may_be_open: Collection[int]) -> No
         doomed, live = list(board.lineup.doomed), {board.lineup.version, queue.version}
     old = sorted((name for name in versions if queue_number(name) and name not in live), key=queue_number)
     is_done = withdraw(visit, old[:-_KEPT_VERSIONS], may_be_open, _DELETE_SECONDS)
+    has_shrunk = not is_done and visit.client.versions(visit.id).get(old[0], 0) < versions[old[0]]
     if HELD in versions:
         held = {row["id"]: row["task"] for row in visit.client.rows(visit.id, HELD)}
         states = visit.mirror.states(held.values())
@@ -36,11 +38,11 @@ def clean_up(visit: Visit, control: Control, may_be_open: Collection[int]) -> No
     while is_done and doomed and time.monotonic() < deadline:
         if is_done := visit.client.predictions.delete(row := doomed.pop(), patience=_DELETE_SECONDS):
             deleted.add(row)
-    queue.stuck_since = None if is_done or deleted else queue.stuck_since or time.time()
+    queue.stuck_since = None if is_done or deleted or has_shrunk else queue.stuck_since or time.time()
     queue.has_leftovers = bool(doomed) or not is_done
     if deleted:
         with at_board(visit.folder, visit.client, control) as board:
-            board.lineup.doomed = [row for row in board.lineup.doomed if row not in deleted]
+            board.lineup.doomed = {row: task for row, task in board.lineup.doomed.items() if row not in deleted}
 
 
 def _doom(visit: Visit, lineup: Lineup, may_be_open: Collection[int]) -> None:
@@ -52,19 +54,22 @@ def _doom(visit: Visit, lineup: Lineup, may_be_open: Collection[int]) -> None:
     old = sorted(ended, key=ended.__getitem__)[:-_KEPT_FINISHED]
     old += [task for task, at in ended.items() if rounds >= at + _KEPT_ROUNDS]
     old += sorted(rows.keys() - ended.keys(), key=lambda task: rows[task].score)[_KEPT_WAITING:]
-    lineup.doomed += [rows.pop(task).id for task in set(old) - spared]
+    lineup.doomed |= {rows.pop(task).id: task for task in set(old) - spared}
 
 
 def withdraw(visit: Visit, versions: Sequence[str], may_be_open: Collection[int], patience: float | None) -> bool:
-    """Delete versions, first moving to `HELD` the rows that may be on a screen. False if `patience` ran out."""
-    client = visit.client
+    """Delete versions, first moving to `HELD` the rows that may be on a screen.
+
+    With `patience`, it returns False at a deletion that takes longer, or when it has had its share of time.
+    """
+    client, deadline = visit.client, time.monotonic() + (_CLEANING_SECONDS if patience else math.inf)
     for version in versions:
         rows, held = client.rows(visit.id, version), {*may_be_open, *client.drafted(visit.id)}
         for row in rows:
             if row["task"] in held:
                 client.predictions.update(row["id"], {"model_version": HELD})
         singly = [row["id"] for row in rows if row["task"] not in held][_LARGEST_DELETE:]
-        is_small = all(client.predictions.delete(row, patience=patience) for row in singly)
+        is_small = all(client.predictions.delete(row, patience) and time.monotonic() < deadline for row in singly)
         if not (is_small and client.delete_version(visit.id, version, patience)):
             return False
     return True

@@ -46,8 +46,8 @@ class Lineup(Record):
     version: str | None = None
     basis: str | None = None  # a digest of what all the rows' suggestions rest on
     rows: dict[int, Row] = {}  # by task
-    strays: int = 0  # second rows of a task, which a repeated request can leave
-    doomed: list[int] = []  # rows that are yet to be deleted
+    strays: int = 0  # second rows of a task, which Winnow leaves alone
+    doomed: dict[int, int] = {}  # rows that are yet to be deleted, with their tasks
     is_unsure: bool = False  # whether a write may have been made and not noted
     plan: str = ""
     order: list[int] = []

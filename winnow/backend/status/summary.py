@@ -37,7 +37,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         return [Excerpt(task=task, text=excerpt(text)) for task, text in labels.texts(tasks).items()]
 
     control, annotated, offers = labels.control, labels.annotated, visit.state.offers
-    waiting, standing = queue.publisher.waiting()[: visit.settings.queue_size], queue.standing()
+    waiting, standing = queue.publisher.listed(), queue.standing()
     without_text = earlier.without_text if labels.without_text is None else labels.without_text
     half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
     contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons

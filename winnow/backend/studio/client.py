@@ -124,9 +124,9 @@ class LabelStudio:
         return self.post(f"/api/projects/{project}/import/predictions", rows)["created"]
 
     def add_prediction(self, row: dict[str, Any]) -> int | None:
-        """Its id, unless it was refused. It is tried again after a failure, since a second row does little harm."""
+        """Its id, unless it was refused."""
         try:
-            return self._call("POST", self.predictions.path, json=row)["id"]
+            return self.predictions.create(row)["id"]
         except LabelStudioError as error:
             if error.status != 400:
                 raise

@@ -218,7 +218,7 @@ def test_a_changed_text_or_config_voids_the_offer_and_attempts_share_the_risk(to
     agree(project)
     offer = project.status["autolabel"]
     later = project.add([example.text for example in CLASSIFIED[300:320]])
-    assert project.refresh().status["autolabel"]["tasks"] == offer["tasks"] > 0
+    assert offer["tasks"] >= project.refresh().status["autolabel"]["tasks"] > 0
     assert stored_results(project).keys().isdisjoint(later)
 
     edited = next(task for task in stored_results(project) if task not in attempt_of(project).audit)

@@ -109,6 +109,7 @@ def assess(visit: Visit, labels: ProjectLabels, thorough: bool = False) -> Stand
     attempt, untouched = manifest.attempts[-1], frozenset(visit.mirror.untouched())
     order = visit.folder.read(Lineup).order
     head = [task for task in order if task in untouched][: manifest.queue.kept_first + IN_FLIGHT]
+    attempt.exposed = sorted(untouched.intersection([*attempt.exposed, *head]))
     stored = visit.folder.stored_answers(attempt.number)
     attempt.void = attempt.void or _why_void(visit, labels, attempt, stored, thorough)
     stored = stored or _NO_ANSWERS
@@ -116,7 +117,7 @@ def assess(visit: Visit, labels: ProjectLabels, thorough: bool = False) -> Stand
         attempt,
         stored,
         {} if attempt.void else _verdicts(visit, labels, attempt, stored),
-        untouched.difference(head, manifest.evaluation),
+        untouched.difference(attempt.exposed, manifest.evaluation),
         frozenset(label.id for label in labels.annotated.by_winnow),
         attempt.void or obstacles.other_controls(labels),
     )

@@ -20,6 +20,7 @@ class Attempt(BaseModel):
     expected: int  # tasks in the offer
     error: float
     aided: dict[int, bool] = {}  # by annotation: whether the prediction that it names held a suggestion
+    exposed: list[int] = []  # tasks that have been at the head of the queue since, and so may be open
     closed: bool = False  # whether the audit has ended, so that its labels train
     void: str | None = None  # why the stored answers no longer hold
     texts_checked_at: float = 0

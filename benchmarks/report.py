@@ -7,11 +7,23 @@ import re
 from pathlib import Path
 
 from benchmarks.common import RESULTS, ROOT
-from benchmarks.tables import cells, classes, headline, insight, quality, scale, speed, tagging, translation, yardstick
+from benchmarks.tables import (
+    cells,
+    classes,
+    handover,
+    headline,
+    insight,
+    quality,
+    scale,
+    speed,
+    tagging,
+    translation,
+    yardstick,
+)
 from winnow.simulation.report import plot
 
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "benchmarks" / "README.md")
-SUBJECTS = (headline, yardstick, insight, tagging, classes, translation, quality, speed, scale)
+SUBJECTS = (headline, yardstick, handover, insight, tagging, classes, translation, quality, speed, scale)
 TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*(?:\n<sub>.*\n)?")
 
 

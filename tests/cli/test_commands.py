@@ -39,7 +39,7 @@ def test_rank_prints_unlabelled_tasks_with_suggestions(winnow):
 def test_rank_orders_a_text_file(winnow, config):
     result = winnow("rank", written("texts.txt", "\n".join(e.text for e in TAGGED[:30])), *config)
     assert sorted(json.loads(line)["id"] for line in result.stdout.splitlines()) == list(range(1, 31))
-    assert "cold start" in result.stderr
+    assert "30 of 30 tasks for diversity" in result.stderr
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Before NumPy and torch load: the tests share their cores with Label Studio, Redis and a browser.
@@ -18,6 +19,7 @@ from winnow.models.filters import similarity
 from winnow.models.tagging.networks import FrozenEncoder
 from winnow.settings import Settings
 
+gc.set_threshold(50_000)  # as the command does
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -1,5 +1,6 @@
 """The `winnow` command. Commands import what they need when they run, so that --help is quick."""
 
+import gc
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from winnow.core.types import WinnowError
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         make_log_printable()
+        gc.set_threshold(50_000)  # at the usual 700, collecting takes a large part of the time that torch needs to load
         try:
             return super().invoke(context)
         except WinnowError as error:

@@ -79,7 +79,8 @@ def _run(projects: Sequence[DemoProject], folder: Path, studio_port: int, port: 
         lines += ["For `winnow status`, `autolabel`, `export` and the rest, paste this into another terminal:", ""]
         lines += [*_shell_lines(environment), ""]
         lines += [
-            f"To see Winnow label the rest of project {numbers[-1]}: winnow autolabel {numbers[-1]} --error 0.1",
+            f"To see Winnow label the rest of project {numbers[-1]}, label 40 of its tasks, and then run:",
+            f"  winnow autolabel {numbers[-1]} --error 0.1",
             "",
         ]
         for line in [*lines, "Press Ctrl+C to stop."]:

@@ -17,6 +17,22 @@ def submits() -> Rows:
     ]
 
 
+def reaction() -> Rows:
+    r = saved("reaction-2k-100")
+    return [
+        ("From a Submit to a new head", "Median", "95th percentile", "A round of c797860"),
+        (f"{r['tasks']:,} tasks, {r['labels']} labels", *(f"{r[key]:.1f} s" for key in ("median", "p95", "released"))),
+    ]
+
+
+def crowd() -> Rows:
+    found = saved("reaction-crowd")
+    return [("A Submit among five annotators", "No backend", "Winnow", "c797860")] + [
+        (title, *(f"{1000 * found[side][n]:.0f} ms" for side in ("bare", "winnow", "released")))
+        for n, title in enumerate(("Median", "99th percentile"))
+    ]
+
+
 def scale() -> Rows:
     sizes = saved("scale-10k"), saved("scale-100k")
     return [

@@ -83,6 +83,11 @@ def digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
 
 
+def text_digest(text: str) -> str:
+    """Short, for noticing that a text has changed."""
+    return digest(text).hex()[:12]
+
+
 def json_digest(content: object) -> str:
     return digest(json.dumps(content, sort_keys=True)).hex()
 

@@ -16,7 +16,7 @@ from winnow.selection.pools import distinct_texts
 from winnow.settings import Settings
 from winnow.simulation.curves import Suggestions
 
-WATCHED = 150
+WATCHED = 150  # the first tasks, whose suggestions are counted
 Watcher = Callable[[Learner, Lesson, list[Document], list[Label]], None]  # also the pool, and the evaluation labels
 
 
@@ -36,8 +36,6 @@ class Trace:
 
 class ShippedLoop:
     """One annotator, who waits for each round and each fast update. The whole pool is encoded at once."""
-
-    watched = WATCHED  # the first tasks, whose suggestions are counted
 
     def __init__(
         self, problem: Problem, pool: Sequence[Label], settings: Settings, resources: Resources, knowledge: Knowledge
@@ -106,7 +104,7 @@ class ShippedLoop:
     def _label(self, task: int) -> None:
         """The next task is on the screen before Winnow has heard of this one."""
         truth, is_blind = self._truth[task], task in self._blind
-        if len(self._trace.chosen) < self.watched and not is_blind:
+        if len(self._trace.chosen) < WATCHED and not is_blind:
             self._trace.suggestions.count(self._shown.get(task, ()), truth.answer)
         self._trace.chosen.append(self._open.pop(task).id)
         self._memory.learn(truth)
@@ -117,7 +115,7 @@ class ShippedLoop:
         self._suggest(self._queue[1:2])
 
     def _suggest(self, tasks: Sequence[int]) -> None:
-        if len(self._trace.chosen) < self.watched:
+        if len(self._trace.chosen) < WATCHED:
             texts = {task: self._open[task].text for task in tasks if task not in self._blind}
             suggestions = self._team.lead.suggest(list(texts.values()), self._knowledge, self._memory)
             self._shown |= {task: suggestion.answer for task, suggestion in zip(texts, suggestions, strict=True)}

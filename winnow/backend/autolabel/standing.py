@@ -14,7 +14,7 @@ from winnow.backend.project.visit import Visit
 from winnow.backend.state.attempts import Attempt, StoredAnswers
 from winnow.backend.state.lineup import Lineup
 from winnow.backend.state.records import IN_FLIGHT
-from winnow.core.text import digest
+from winnow.core.text import text_digest
 from winnow.core.types import Answer, Unusable
 from winnow.formats.studio.authors import submitted_by_people
 from winnow.formats.studio.results import marks, read_result
@@ -25,10 +25,6 @@ Phase = Literal["auditing", "ready", "refused", "applied"]
 _TEXTS_A_SECOND = 2000  # a large pool's texts are compared less often, but always before an offer is used
 _REFUSAL_LASTS = 20  # labels, and a quarter more than there were
 _NO_ANSWERS = StoredAnswers(tasks=[], texts=[], confidences=[], answers=[], population=0)
-
-
-def text_digest(text: str) -> str:
-    return digest(text).hex()[:12]
 
 
 def config_digest(config: str) -> str:

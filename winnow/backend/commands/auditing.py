@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from winnow.backend.autolabel import obstacles, prospects, telling
-from winnow.backend.autolabel.standing import Standing, assess, config_digest, text_digest
+from winnow.backend.autolabel.standing import Standing, assess, config_digest
 from winnow.backend.environment import Environment
 from winnow.backend.jobs.refresh import catch_up
 from winnow.backend.project.labels import ProjectLabels
@@ -16,6 +16,7 @@ from winnow.backend.state import model_store
 from winnow.backend.state.attempts import Attempt, Refusal, StoredAnswers
 from winnow.backend.state.facts import Autolabel
 from winnow.backend.state.folder import ProjectFolder
+from winnow.core.text import text_digest
 from winnow.core.types import Label, Progress, WinnowError
 from winnow.formats.studio.results import write_result
 from winnow.learning import handover
@@ -98,10 +99,8 @@ def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float
     risk_left = prospects.risk_left(manifest, labels) + (manifest.attempts[-1].risk if is_unbegun else 0)
     answers = _still_open(visit, labels, answers)
     outlook = prospects.outlook(visit, labels, learner, answers, len(answers), error, risk_left)
-    plan, remarks = (
-        outlook.plan,
-        list(filter(None, [obstacles.disagreement(labels, error), obstacles.overlap(visit.project)])),
-    )
+    plan = outlook.plan
+    remarks = list(filter(None, [obstacles.disagreement(labels, error), obstacles.overlap(visit.project)]))
     if standing and not is_unbegun and standing.phase != "applied":
         kept = standing.at(error).offer.tasks
         if kept and plan.expected < _WORTH_REPLACING * kept:

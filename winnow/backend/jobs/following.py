@@ -9,13 +9,14 @@ from filelock import Timeout
 from winnow.backend.environment import Environment
 from winnow.backend.project.knowledge import stored_knowledge
 from winnow.backend.project.remembering import in_order_of_edits, memory_of
-from winnow.backend.queue.board import HEAD, at_board, suggestion, text_digest, with_heard
+from winnow.backend.queue.board import HEAD, at_board, suggestion, with_heard
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.lineup import Lineup, Plan, Suggestion
 from winnow.backend.state.model_store import load_team
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.mirror import Mirror
 from winnow.backend.studio.url_texts import UrlTexts
+from winnow.core.text import text_digest
 from winnow.core.types import Document, Prediction, silent
 from winnow.formats.studio.authors import last_edit
 from winnow.formats.studio.config import served_control

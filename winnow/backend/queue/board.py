@@ -12,7 +12,7 @@ from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.lineup import Lineup, Plan, Row, Suggestion
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.mirror import TaskState
-from winnow.core.text import digest, json_digest
+from winnow.core.text import json_digest, text_digest
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.results import marks
 from winnow.selection.placing import placed
@@ -21,10 +21,6 @@ HEAD = 30  # places, besides those that may be open
 _RACED, _DISPLACED = 2, 20  # places that may be opened while they are patched; and how many such tasks are remembered
 _EARLIER = 4
 _NOTHING = Suggestion()
-
-
-def text_digest(text: str) -> str:
-    return digest(text).hex()[:10]
 
 
 def said(result: Sequence[Any], control: Control) -> str:
@@ -68,7 +64,7 @@ class Board:
         rows = self._client.rows(self._folder.id, lineup.version or "")
         lineup.doomed = {row["id"]: row["task"] for row in rows if row["id"] in lineup.doomed}
         lineup.rows = {}
-        for row in sorted(rows, key=lambda row: row["score"] or 0):
+        for row in rows:
             if (task := row["task"]) not in found and row["id"] not in lineup.doomed:
                 found[task] = Suggestion(result=row["result"], said=said(row["result"], self._control))
                 now = {"id": row["id"], "score": row["score"] or 0, "said": found[task].said}

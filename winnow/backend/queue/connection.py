@@ -39,7 +39,7 @@ def connect(
     control = served_control(client.project(project)["label_config"], settings)
     url, folder = backend_url.rstrip("/"), ProjectFolder(environment.state, project)
     with carrying.files_taken_along(folder, control, settings, own) as (settings, copied):
-        _save_entry(client, environment, project, url, settings)
+        _save_entry(client, environment, project, url, settings, control)
     has_webhook = _repair_webhook(client, environment, project, url)
     if copied:
         carrying.check_arrival(folder, settings)
@@ -51,7 +51,9 @@ def connect(
     return control
 
 
-def _save_entry(client: LabelStudio, environment: Environment, project: int, url: str, settings: Settings) -> None:
+def _save_entry(
+    client: LabelStudio, environment: Environment, project: int, url: str, settings: Settings, control: Control
+) -> None:
     entry = {"project": project, "url": url, "auth_method": "NONE"}
     entry["extra_params"] = settings.model_dump_json(exclude_unset=True)
     if environment.login:
@@ -61,7 +63,7 @@ def _save_entry(client: LabelStudio, environment: Environment, project: int, url
     try:
         if known is None:
             # This only gives annotators the Auto-Annotation switch, which calls the first interactive backend alone.
-            has_spans = served_control(client.project(project)["label_config"], settings).kind.has_offsets
+            has_spans = control.kind.has_offsets
             is_interactive = has_spans and not any(b["is_interactive"] for b in client.backends.where(project=project))
             client.backends.create(entry | {"title": _TITLE, "is_interactive": is_interactive})
         else:
@@ -152,16 +154,15 @@ def _withdraw(visit: Visit) -> int:
     visit.folder.forget_queue()
     versions = [version for version in client.versions(visit.id) if is_own_version(version)]
     in_use = [version for version in versions if version != HELD]
-    count, maybe_open = screens.count(visit, annotators=None), set[int]()
     if in_use:
         visit.mirror.sync_whole()
+    count, maybe_open = screens.count(visit, annotators=None), set[int]()
     if in_use and count == 1:
         maybe_open = set(_own_open_task(client, visit.id))
     elif in_use:
+        maybe_open, drafts = screens.unfinished(visit, displaced), client.drafted(visit.id)
         for version in in_use:
-            order = [row["task"] for row in sorted(client.rows(visit.id, version), key=lambda row: row["score"] or 0)]
-            maybe_open |= screens.exposed(visit, order, count, client.drafted(visit.id))
-        maybe_open |= {task for task, state in visit.mirror.states(displaced).items() if not state.finished}
+            maybe_open |= screens.exposed(visit, [row["task"] for row in client.rows(visit.id, version)], count, drafts)
     restore_settings(visit)
     withdrawal.withdraw(visit, in_use, maybe_open, patience=None)
     if HELD in versions and (not in_use or count == 1):

@@ -8,11 +8,12 @@ from functools import cached_property
 
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue import screens, withdrawal
-from winnow.backend.queue.board import Board, at_board, text_digest, waiting_rows
+from winnow.backend.queue.board import Board, at_board, waiting_rows
 from winnow.backend.state.lineup import Lineup, Plan
 from winnow.backend.state.records import IN_FLIGHT
 from winnow.backend.studio.client import LabelStudioError
 from winnow.backend.studio.mirror import TaskState
+from winnow.core.text import text_digest
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.versions import queue_number
 

@@ -1,6 +1,6 @@
 """Which tasks people may have open. Label Studio's API hides its locks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from winnow.backend.project.visit import Visit
@@ -31,15 +31,18 @@ def exposed(visit: Visit, order: Sequence[int], screens: int, drafts: Collection
     People pass over a task that they have annotated, skipped or postponed (a draft), so those do not count among
     the first.
     """
-    unfinished = {task: state for task, state in visit.mirror.states(order).items() if not state.finished}
-    passed = {task for task, state in unfinished.items() if state.ever_annotated or task in drafts}
-    first = [task for task in unfinished if task not in passed][:screens]
-    return {*passed, *first, *(unfinished.keys() & visit.manifest.queue.early)}
+    states = {task: state for task, state in visit.mirror.states(order).items() if not state.finished}
+    passed = {task for task, state in states.items() if state.ever_annotated or task in drafts}
+    first = [task for task in states if task not in passed][:screens]
+    return {*passed, *first, *(states.keys() & visit.manifest.queue.early)}
 
 
 def may_be_open(visit: Visit, screens: int) -> set[int]:
     """Now, or by the time that the queue has changed."""
     lineup, drafts = visit.folder.read(Lineup), visit.client.drafted(visit.id)
     first = exposed(visit, sorted(lineup.rows, key=lambda task: lineup.rows[task].score), screens + IN_FLIGHT, drafts)
-    suspects = visit.mirror.states([*visit.manifest.queue.early, *lineup.displaced])
-    return {*drafts, *first, *(task for task, state in suspects.items() if not state.finished)}
+    return {*drafts, *first, *unfinished(visit, [*visit.manifest.queue.early, *lineup.displaced])}
+
+
+def unfinished(visit: Visit, tasks: Iterable[int]) -> set[int]:
+    return {task for task, state in visit.mirror.states(tasks).items() if not state.finished}

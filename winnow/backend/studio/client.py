@@ -133,10 +133,11 @@ class LabelStudio:
             return None
 
     def rows(self, project: int, version: str) -> list[dict[str, Any]]:
-        """By way of their tasks: Label Studio lists predictions only all at once, other people's too."""
+        """The lowest score first. By way of their tasks: Label Studio lists only all predictions at once."""
         pages = self.tasks(project, "id,predictions", [has_version([version])], annotations=True)
         found = {row["id"]: row for page in pages for task in page for row in task["predictions"]}
-        return [row for row in found.values() if row["model_version"] == version]
+        own = (row for row in found.values() if row["model_version"] == version)
+        return sorted(own, key=lambda row: row["score"] or 0)
 
     def copy_predictions(self, project: int, version: str, tasks: Sequence[int]) -> None:
         """Into annotations, on those of the tasks that have no annotation, skip or draft at that moment."""

@@ -70,7 +70,7 @@ def unharmed(project):
     evaluation = project.folder.manifest().evaluation
     project.folder.request_training()
     yield
-    assert len(project.queue()) >= 8
+    assert len(project.queue()) >= 10
     assert project.refresh().status["state"] == "learning"
     assert project.status["round"] >= rounds + 1
     assert project.queue()[0]["model_version"] == project.status["version"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from winnow.backend.studio import client, mirror
 from winnow.backend.studio.mirror import Mirror
+from winnow.learning.learner import Learner
 
 
 def test_a_large_pool_is_queued_before_it_is_read_and_then_only_changes_are_read(new_project, proxy, monkeypatch):
@@ -16,7 +17,10 @@ def test_a_large_pool_is_queued_before_it_is_read_and_then_only_changes_are_read
     time.sleep(1.1)  # Label Studio's clock shows whole seconds
     read, store = [], Mirror._store
     monkeypatch.setattr(Mirror, "_store", staticmethod(lambda d, tasks: (read.extend(tasks), store(d, tasks))))
+    queues, fit = [], Learner.fit
+    monkeypatch.setattr(Learner, "fit", lambda *arguments: queues.append(project.queue()) or fit(*arguments))
     project.start(queue_size=10)
+    assert queues[0]  # the first did not wait for a round
     assert max(row["task"] for row in project.queue()) < min(project.texts) + 20
     assert (project.status["labelled"], project.folder.manifest().evaluation) == (1, [])
     status = project.refresh().status

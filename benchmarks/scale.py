@@ -1,6 +1,6 @@
 """Large pools, many projects and other hosts: `python -m benchmarks.scale [EXPERIMENT ...]`.
 
-The sizes and the Submits are timed by the clock, so run those on an otherwise idle machine. For other hosts, set
+The sizes are timed by the clock, so run those on an otherwise idle machine. For other hosts, set
 EARLIER_LABEL_STUDIO to that release's program, and POSTGRE_HOST, _PORT, _USER and _NAME to an empty database.
 """
 
@@ -13,8 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from benchmarks.common import Experiment, main
 from benchmarks.studio import (
     PeakMemory,
@@ -26,11 +24,11 @@ from benchmarks.studio import (
     studio,
     tagging_project,
 )
-from tests.live.harness import Project, RedisServer, wait_for
+from tests.live.harness import RedisServer, wait_for
 from winnow.demo.launcher import find_label_studio
 from winnow.models.encoders.store import SENTENCE_ENCODER
 
-ANNOTATED, WARM_ROUNDS, SUBMITS = 300, 2, 200
+ANNOTATED, WARM_ROUNDS = 300, 2
 
 
 def size(tasks: int) -> dict[str, Any]:
@@ -58,38 +56,6 @@ def size(tasks: int) -> dict[str, Any]:
             "scored": [entry["scored"] for entry in warm],
             "peak_memory_gb": memory.bytes / 1e9,
             "disk_gb": disk_bytes(project.folder.path) / 1e9,
-        }
-
-
-def submit_and_next(project: Project, task: dict[str, Any]) -> tuple[float, dict[str, Any]]:
-    started = time.perf_counter()
-    project.submit(task)
-    following = project.next()
-    return time.perf_counter() - started, following
-
-
-def submits() -> dict[str, Any]:
-    """Two equal projects, each timed while the other is left alone."""
-    with studio() as service:
-        bare, served = (tagging_project(service, 10_000, ANNOTATED) for _ in range(2))
-        times: dict[str, list[float]] = {"bare": [], "served": []}
-        task = bare.next()
-        while len(times["bare"]) < SUBMITS:
-            seconds, task = submit_and_next(bare, task)
-            times["bare"].append(seconds)
-            time.sleep(0.1)
-        service.serve()
-        service.connect(served)
-        served.wait_for_round(1)
-        task = served.next()
-        while len(times["served"]) < SUBMITS:
-            served.folder.request_training()  # one round follows another
-            during_round = served.status["activity"]
-            seconds, task = submit_and_next(served, task)
-            times["served"] += [seconds] * bool(during_round)
-            time.sleep(0.1)
-        return {name: np.percentile(seconds, [50, 99]).tolist() for name, seconds in times.items()} | {
-            "submits": SUBMITS
         }
 
 
@@ -156,7 +122,7 @@ def earlier_release() -> dict[str, Any]:
     return loop(program=Path(os.environ["EARLIER_LABEL_STUDIO"]))
 
 
-WORK = {"10k": partial(size, 10_000), "100k": partial(size, 100_000), "submits": submits, "projects": ten_projects}
+WORK = {"10k": partial(size, 10_000), "100k": partial(size, 100_000), "projects": ten_projects}
 WORK |= {"postgresql": postgresql, "earlier": earlier_release}
 
 if __name__ == "__main__":

@@ -5,18 +5,6 @@ from __future__ import annotations
 from benchmarks.tables.cells import Rows, saved
 
 
-def submits() -> Rows:
-    found = saved("scale-submits")
-    return [("Submit and next task", "No backend", "During a round", "Ratio")] + [
-        (
-            title,
-            *(f"{1000 * found[side][n]:.0f} ms" for side in ("bare", "served")),
-            f"{found['served'][n] / found['bare'][n]:.2f}",
-        )
-        for n, title in enumerate(("Median", "99th percentile"))
-    ]
-
-
 def reaction() -> Rows:
     r = saved("reaction-2k-100")
     return [

@@ -43,11 +43,15 @@ def trace(name: str, strategy: str, seed: int, part: str = "test") -> dict[str, 
     return {"scores": found["scores"], "words": [sum(map(words.get, found["chosen"][:mark])) for mark in MARKS]}
 
 
+def unpack(folder: str) -> None:
+    archive = subprocess.run(["git", "archive", RELEASE, "winnow"], cwd=ROOT, check=True, capture_output=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+
+
 def _run(job: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.run(["git", "archive", RELEASE, "winnow"], cwd=ROOT, check=True, capture_output=True)
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(folder, filter="data")
+        unpack(folder)
         Path(folder, "job.json").write_text(job)
         command = [sys.executable, "-P", _LOOP, "job.json", WORK / "cache-released"]
         return subprocess.check_output(command, cwd=folder, env=os.environ | {"PYTHONPATH": folder})

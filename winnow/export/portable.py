@@ -14,6 +14,7 @@ from winnow.core.types import Prediction, Progress, Resources, WinnowError, sile
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.sources import Text
 from winnow.models.encoders import hub
+from winnow.models.encoders.cache import Precision
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import Settings, parse_settings
 
@@ -23,7 +24,7 @@ _CHUNK = 512
 
 
 class Description(storage.Stored):
-    """The schema of winnow.json. Format 2 adds the companion, and a model without one is still written as format 1."""
+    """The schema of winnow.json. Format 2 adds the companion and int8; a model with neither is written as format 1."""
 
     FORMAT = 2
 
@@ -43,6 +44,7 @@ class Description(storage.Stored):
     settings: dict[str, Any]
     pretrained: bool
     companion: bool = False
+    precision: Precision = "float32"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,13 @@ class Portable:
 
 
 def save(
-    folder: Path, control: Control, settings: Settings, model: Model, progress: Progress, companion: str | None = None
+    folder: Path,
+    control: Control,
+    settings: Settings,
+    model: Model,
+    progress: Progress,
+    companion: str | None = None,
+    precision: Precision = "float32",
 ) -> None:
     if companion:
         shutil.copytree(hub.fetch(companion, progress), folder / COMPANION, ignore=shutil.ignore_patterns(".*"))
@@ -73,9 +81,13 @@ def save(
     )
     chosen = settings.model_dump(include=_KEPT_SETTINGS)
     description = Description(
-        layout=stored, settings=chosen, pretrained=bool(model.pretrained), companion=bool(companion)
+        layout=stored,
+        settings=chosen,
+        pretrained=bool(model.pretrained),
+        companion=bool(companion),
+        precision=precision,
     )
-    storage.write_json(folder / DESCRIPTION, description.model_dump(), 2 if companion else 1)
+    storage.write_json(folder / DESCRIPTION, description.model_dump(), 2 if companion or precision != "float32" else 1)
 
 
 def load(folder: Path) -> Portable:
@@ -92,7 +104,9 @@ def load(folder: Path) -> Portable:
     control = Control(old.control, old.type, source, old.labels, old.multiple, old.titles, old.label_field, old.listed)
     base = control.kind.settings_for(str(pretrained) if description.pretrained else None)
     settings = parse_settings(description.settings | base)
-    features = FeatureStore(None, larger=str(companion) if description.companion else None)
+    features = FeatureStore(
+        None, larger=str(companion) if description.companion else None, precision=description.precision
+    )
     model = control.kind.new_model(control.problem, settings, Resources(None), features)
     model.restore(parts["model"])
     return Portable(control, model)

@@ -8,6 +8,7 @@ from winnow.core.types import Document, Resources, Round, Snapshot
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Learner, Lesson
 from winnow.learning.selector import Selector
+from winnow.models.encoders.cache import Precision
 from winnow.models.encoders.language import is_foreign
 from winnow.models.encoders.store import LARGER_ENCODER, FeatureStore, small_pool
 from winnow.settings import Settings
@@ -31,6 +32,8 @@ class Team:
         multilingual: bool = False,
     ) -> None:
         self.settings, self.features = settings, FeatureStore(resources.cache, resources.progress, multilingual)
+        if settings.encoder:  # what int8 loses is known only for Winnow's own encoders
+            self.features.precision = "float32"
         self.learners = [Learner(problem, settings, resources, self.features) for problem in problems]
         self.lead = self.learners[0]
         self.selector = Selector(self.lead, encoding_budget, whole_pool)
@@ -54,7 +57,7 @@ class Team:
     def snapshots(self) -> dict[str, Snapshot]:
         selector, parts = self.selector, {}
         shared = {"rounds": selector.rounds, "filter_round": selector.filter_round}
-        encoders = {"multilingual": self.features.multilingual, "larger": self.features.larger}
+        encoders = {fact: getattr(self.features, fact) for fact in ("multilingual", "larger", "precision")}
         for suffix, learner in self._by_suffix():
             own = learner.judgement()
             parts[f"learner{suffix}"] = Snapshot(own.arrays, {**shared, **encoders, **own.facts})
@@ -65,7 +68,7 @@ class Team:
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
         shared = parts["learner"].facts
         self.selector.rounds = shared["rounds"]
-        self._use(shared.get("multilingual", False), shared.get("larger"))
+        self._use(shared.get("multilingual", False), shared.get("larger"), shared.get("precision", "float32"))
         for suffix, learner in self._by_suffix():
             learner.restore(parts[f"learner{suffix}"], parts.get(f"model{suffix}"))
         if "filter" in parts:
@@ -82,13 +85,14 @@ class Team:
         multilingual, tokens = self.features.multilingual or is_foreign(texts), sum(map(count_tokens, texts))
         larger = self.features.larger if self.lead.trained else LARGER_ENCODER
         affordable = tokens < small_pool() * (_OUTGROWN if self.lead.trained else 1)
-        self._use(
-            multilingual, larger if affordable and not multilingual and self.settings.model == "default" else None
-        )
+        wanted = affordable and not multilingual and self.settings.model == "default"
+        self._use(multilingual, larger if wanted else None, self.features.precision)
 
-    def _use(self, multilingual: bool, larger: str | None) -> None:
-        if (multilingual, larger) != (self.features.multilingual, self.features.larger):
-            self.features.multilingual, self.features.larger, self.selector.filter_round = multilingual, larger, None
+    def _use(self, multilingual: bool, larger: str | None, precision: Precision | None) -> None:
+        features = self.features
+        if (multilingual, larger, precision) != (features.multilingual, features.larger, features.precision):
+            features.multilingual, features.larger, features.precision = multilingual, larger, precision
+            self.selector.filter_round = None
             vars(self.selector).pop("grouper", None)
             for learner in self.learners:
                 vars(learner).pop("model", None)

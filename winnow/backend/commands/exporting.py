@@ -50,7 +50,9 @@ def export(
             if all_labels or fine_tune:
                 learner, count, tuned = _retrained(folder, learner, control, fine_tune, draft)
             companion = control.kind.companion(learner.features)
-            portable.save(draft, control, learner.settings, learner.model, progress, companion)
+            # No other runtime rounds as int8 does here, and predict.py must answer as its folder does.
+            precision = "float32" if onnx else learner.features.precision or "float32"
+            portable.save(draft, control, learner.settings, learner.model, progress, companion, precision)
             if onnx:
                 writing.add(draft, control, learner.settings, learner.model.snapshot(), progress)
             (draft / "label_config.xml").write_text(config, "utf-8", "replace")
@@ -77,6 +79,7 @@ def _retrained(
     resources = replace(last.resources, cache=draft.parent / "features") if tuned else last.resources
     team = Team([control.problem], settings, resources, multilingual=last.features.multilingual)
     team.features.larger, team.keeps_encoders = None if tuned else last.features.larger, True
+    team.features.precision = "float32" if tuned else last.features.precision
     team.fit([lesson], pool)
     if not team.lead.trained:
         raise WinnowError("The project no longer has enough annotations to train on. Export without options.")

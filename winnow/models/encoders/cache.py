@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from winnow.core.storage import open_cache
 from winnow.core.text import text_key
 from winnow.core.types import Array, WinnowError
+
+Precision: TypeAlias = Literal["float32", "int8"]  # of the arithmetic that made the features
 
 _KEYS_PER_QUERY = 500
 _SCHEMA = """

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from winnow.core.text import Split, clipped, count_tokens, encodable, token_offsets, tokens
+from winnow.core.text import Split, clipped, count_tokens, encodable, token_offsets
 from winnow.core.types import Array, Progress
-from winnow.models.encoders import hub, loading
-from winnow.models.encoders.cache import FeatureCache
-from winnow.models.nn.batching import by_length, padding_mask
+from winnow.models.encoders import hub, loading, runtimes
+from winnow.models.encoders.cache import FeatureCache, Precision
+from winnow.models.nn.batching import by_length
 
 SHAPE_FLAGS = 10
 
@@ -29,7 +29,7 @@ _SUBWORDS_PER_BATCH = 1024
 _SUBWORDS_HELD = 12_000  # whose states are in memory at once
 _TOKENS_PER_SAVE = 6000
 
-_loaded: dict[tuple[str, float, bool], tuple[Any, Any]] = {}
+_loaded: dict[tuple[str, float, Precision], tuple[Any, Any, runtimes.Runtime]] = {}
 _lock = threading.Lock()
 
 
@@ -43,14 +43,13 @@ class Encoder(ABC):
 
     depth = 1.0
     context = 0  # subwords that a window reads on each side of those it answers for
-    bfloat16 = False
     _split: Split = "words"
 
     def __init__(
-        self, name: str, variant: str, cache_folder: Path | None, progress: Progress, instead: str = ""
+        self, name: str, variant: str, cache_folder: Path | None, progress: Progress, instead: str, precision: Precision
     ) -> None:
         self.name, self._variant, self._folder = name, variant, cache_folder
-        self._progress, self._instead = progress, instead
+        self._progress, self._instead, self._precision = progress, instead, precision
 
     @cached_property
     def _weights(self) -> str:
@@ -63,7 +62,7 @@ class Encoder(ABC):
         if self._folder is None:
             return None
         stem = re.sub(r"[^\w.-]+", "-", self.name).strip("-")[-150:] + f".{self._variant}"
-        stem += "-bfloat16" * self.bfloat16
+        stem += "" if self._precision == "float32" else f"-{self._precision}"
         path = self._folder / f"{stem}.v{_FEATURES_VERSION}.{self._weights}.sqlite"
         for outdated in set(self._folder.glob(f"{stem}.v*.sqlite")) - {path}:
             outdated.unlink(missing_ok=True)
@@ -103,17 +102,17 @@ class Encoder(ABC):
 
     def _encode(self, texts: Sequence[str]) -> dict[str, Array]:
         shortened = [clipped(text, self._split) for text in texts]
-        key = self._weights, self.depth, self.bfloat16
+        key = self._weights, self.depth, self._precision
         with _lock:
             if key not in _loaded:
                 tokenizer, network = loading.load_encoder(self.name, self._progress, self.depth)
-                _loaded[key] = tokenizer, network.bfloat16() if self.bfloat16 else _through_onednn(network)
-            tokenizer, network = _loaded[key]
+                _loaded[key] = tokenizer, network.config, runtimes.runtime(tokenizer, network, self._precision)
+            tokenizer, config, runtime = _loaded[key]
             # The space gives a text's first word the same subwords that it would have elsewhere.
             split = tokenizer(
                 [" " + encodable(text) for text, _ in shortened], add_special_tokens=False, return_offsets_mapping=True
             )
-        size = min(_WINDOW, network.config.max_position_embeddings - 4)
+        size = min(_WINDOW, config.max_position_embeddings - 4)
         plans = [_windows(len(ids), size, min(self.context, size // 4)) for ids in split["input_ids"]]
         inputs = [
             [tokenizer.cls_token_id, *ids[read], tokenizer.sep_token_id]
@@ -123,52 +122,28 @@ class Encoder(ABC):
         # A few windows at a time, each pooled and dropped, so that a long text takes little more than its features.
         groups = np.cumsum([len(ids) for ids in inputs]) // _SUBWORDS_HELD
         edges = itertools.pairwise([0, *np.flatnonzero(np.diff(groups)) + 1, len(inputs)])
-        stream = (
-            own for first, stop in edges for own in self._run(network, inputs[first:stop], tokenizer.pad_token_id)
-        )
+        stream = (own for first, stop in edges for own in self._run(runtime, inputs[first:stop]))
         features = {}
         for text, (_, bounds), offsets, plan in zip(texts, shortened, split["offset_mapping"], plans, strict=True):
             windows = (_Window(own[1:-1][keep], own[[0, -1]]) for (_, keep), own in zip(plan, stream, strict=False))
-            features[text] = self._pool(
-                text, bounds, np.reshape(offsets, (-1, 2)) - 1, windows, network.config.hidden_size
-            )
+            features[text] = self._pool(text, bounds, np.reshape(offsets, (-1, 2)) - 1, windows, config.hidden_size)
         return features
 
     @torch.inference_mode()
-    def _run(self, network: Any, inputs: Sequence[list[int]], pad: int) -> list[Array]:
+    def _run(self, runtime: runtimes.Runtime, inputs: Sequence[list[int]]) -> list[Array]:
         results: dict[int, Array] = {}
-        for batch in by_length([len(ids) for ids in inputs], _SUBWORDS_PER_BATCH):
-            mask = padding_mask(np.array([len(inputs[index]) for index in batch]))
-            ids = np.full(mask.shape, pad)
-            ids[mask] = np.concatenate([inputs[index] for index in batch])
-            output = network(
-                input_ids=torch.as_tensor(ids, device=network.device),
-                attention_mask=torch.as_tensor(mask, device=network.device),
-                output_hidden_states=True,
-            )
-            states = self._mix_layers([layer.float() for layer in output.hidden_states]).cpu().numpy()
-            results |= {index: states[row, mask[row]] for row, index in enumerate(batch)}
+        lengths = np.array([len(ids) for ids in inputs])
+        for batch in by_length(lengths.tolist(), _SUBWORDS_PER_BATCH):
+            states = self._mix_layers(runtime([inputs[index] for index in batch])).cpu().numpy()
+            results.update(zip(batch.tolist(), np.split(states, lengths[batch].cumsum()[:-1]), strict=True))
         return [results[index] for index in range(len(inputs))]
-
-
-def _onednn_is_quicker() -> bool:
-    """Torch multiplies with Intel's MKL. oneDNN is almost twice as quick on AMD processors, and slower on Intel's."""
-    is_amd = hasattr(torch.cpu, "get_capabilities") and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
-    return bool(is_amd and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available())
-
-
-def _through_onednn(network: Any) -> Any:
-    if network.device.type == "cpu" and _onednn_is_quicker():
-        for layer in network.modules():
-            if type(layer) is torch.nn.Linear:
-                layer.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
-                layer.register_forward_hook(lambda _, __, output: output.to_dense())
-    return network
 
 
 def _windows(length: int, size: int, context: int) -> list[tuple[slice, slice]]:
     """For each window: the subwords that it reads, and the part of those that it answers for."""
-    count = 1 if length <= size else -(-length // (size - 2 * context))
+    if length <= size:
+        return [(slice(0, length), slice(0, length))]
+    count = -(-length // (size - 2 * context))
     edges = np.linspace(0, length, count + 1).round().astype(int).tolist()
     windows = []
     for start, end in itertools.pairwise(edges):
@@ -185,13 +160,19 @@ class WordEncoder(Encoder):
     role = ""  # in the cache's name
 
     def __init__(
-        self, name: str, split: Split, cache_folder: Path | None, progress: Progress, instead: str = ""
+        self,
+        name: str,
+        split: Split,
+        cache_folder: Path | None,
+        progress: Progress,
+        instead: str = "",
+        precision: Precision = "float32",
     ) -> None:
-        super().__init__(name, split + self.role, cache_folder, progress, instead)
+        super().__init__(name, split + self.role, cache_folder, progress, instead, precision)
         self._split = split
 
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
-        return torch.stack(tuple(layers[1:])).mean(dim=0)
+        return mean_of(layers[1:])
 
     def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[_Window], width: int) -> Array:
         first = np.searchsorted(offsets[:, 1], bounds[:, 0], side="right")
@@ -215,8 +196,10 @@ class WordEncoder(Encoder):
 class SentenceEncoder(Encoder):
     """One unit-length row a text: the mean over all of its subwords, however many windows they fill."""
 
-    def __init__(self, name: str, cache_folder: Path | None, progress: Progress) -> None:
-        super().__init__(name, "sentences", cache_folder, progress)
+    def __init__(
+        self, name: str, cache_folder: Path | None, progress: Progress, precision: Precision = "float32"
+    ) -> None:
+        super().__init__(name, "sentences", cache_folder, progress, "", precision)
 
     def embed(self, texts: Sequence[str]) -> Array:
         return np.concatenate(self.features(texts or [""]), dtype=np.float32)[: len(texts)]
@@ -229,24 +212,26 @@ class SentenceEncoder(Encoder):
         return (total / np.linalg.norm(total)).astype(np.float16)
 
 
+def mean_of(layers: Sequence[torch.Tensor]) -> torch.Tensor:
+    return sum(layers[1:], layers[0]) / len(layers)
+
+
 def shapes(text: str, split: Split) -> Array:
     """What encoders blur or drop: case, digits, and whether a token touches its neighbours."""
     has_lower_case = text != text.upper()
     rows = [
         (
-            token[0].isupper(),
-            token.isupper(),
-            token.islower(),
-            any(character.isdigit() for character in token),
-            not token[0].isalnum(),
-            "-" in token,
+            *_spelling(text[start:end]),
             position == 0,
             has_lower_case,
             start > 0 and not text[start - 1].isspace(),
             end < len(text) and not text[end].isspace(),
         )
-        for position, (token, (start, end)) in enumerate(
-            zip(tokens(text, split), token_offsets(text, split).tolist(), strict=True)
-        )
+        for position, (start, end) in enumerate(token_offsets(text, split).tolist())
     ]
     return np.array(rows, dtype=np.float32).reshape(-1, SHAPE_FLAGS)
+
+
+def _spelling(token: str) -> tuple[bool, ...]:
+    has_digit = any(map(str.isdigit, token))
+    return token[0].isupper(), token.isupper(), token.islower(), has_digit, not token[0].isalnum(), "-" in token

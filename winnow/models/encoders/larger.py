@@ -6,25 +6,16 @@ import numpy as np
 import torch
 
 from winnow.core.types import Array
-from winnow.models.encoders.frozen import SHAPE_FLAGS, SentenceEncoder, WordEncoder
-
-# Where the processor has it, this is almost twice as quick, and a text's features keep a cosine of 0.9999.
-_HAS_BFLOAT16 = not torch.cuda.is_available() and bool(
-    hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_bf16")
-)
-
-
-class LargerSentences(SentenceEncoder):
-    bfloat16 = _HAS_BFLOAT16
+from winnow.models.encoders.frozen import SHAPE_FLAGS, WordEncoder, mean_of
 
 
 class CompanionWords(WordEncoder):
     """The upper half of the layers that are run. What the lower ones hold, the usual encoder has."""
 
-    role, bfloat16 = "-upper", _HAS_BFLOAT16
+    role = "-upper"
 
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
-        return torch.stack(tuple(layers[(len(layers) + 1) // 2 :])).mean(dim=0)
+        return mean_of(layers[(len(layers) + 1) // 2 :])
 
 
 class JoinedWords:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from winnow.core.text import Split
 from winnow.core.types import Progress, WinnowError, silent
 from winnow.models.encoders import hub
+from winnow.models.encoders.cache import Precision
 
 if TYPE_CHECKING:
     from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder
@@ -37,6 +38,7 @@ class FeatureStore:
     progress: Progress = silent
     multilingual: bool = False
     larger: str | None = None  # the encoder that classifies in place of the usual one, and tags beside it
+    precision: Precision | None = None  # None until an encoder is first needed: then this machine's quickest
 
     def fetch_larger(self) -> None:
         """A model that has yet to learn does without it if it cannot be had."""
@@ -55,19 +57,23 @@ class FeatureStore:
     def words(self, name: str | None, split: Split, instead: str = "") -> WordEncoder:
         from winnow.models.encoders.frozen import WordEncoder  # loads torch
 
-        return WordEncoder(self.word_model(name), split, self.folder, self.progress, instead)
+        return WordEncoder(self.word_model(name), split, self.folder, self.progress, instead, self._settled())
 
     def joined_words(self, name: str | None, split: Split, instead: str) -> WordEncoder | JoinedWords:
         from winnow.models.encoders.larger import CompanionWords, JoinedWords
 
         usual = self.words(name, split, instead)
-        return (
-            JoinedWords(usual, CompanionWords(self.larger, split, self.folder, self.progress)) if self.larger else usual
-        )
+        if not self.larger:
+            return usual
+        return JoinedWords(usual, CompanionWords(self.larger, split, self.folder, self.progress, "", self._settled()))
 
     def sentences(self, name: str | None = None) -> SentenceEncoder:
         from winnow.models.encoders.frozen import SentenceEncoder
-        from winnow.models.encoders.larger import LargerSentences
 
-        make = LargerSentences if self.larger and not name else SentenceEncoder
-        return make(self.sentence_model(name), self.folder, self.progress)
+        return SentenceEncoder(self.sentence_model(name), self.folder, self.progress, self._settled())
+
+    def _settled(self) -> Precision:
+        from winnow.models.encoders.runtimes import quickest_precision
+
+        self.precision = self.precision or quickest_precision()
+        return self.precision

@@ -23,7 +23,7 @@ from winnow.core.types import Resources, silent
 from winnow.models.encoders.store import SENTENCE_ENCODER, WORD_ENCODER, FeatureStore
 from winnow.settings import Settings
 
-SETS = ("conll2003", "banking77")
+SETS = {"conll2003": 2, "banking77": 1}  # each with its stride through the test data
 SLICES, SLICE_TOKENS = 3, 6000  # as much as the backend encodes in one go
 SEEDS, LABELS, DRAWN_FROM = range(5), 1000, 1400
 
@@ -58,7 +58,7 @@ def rates(encoders: dict[str, Any], texts: Sequence[str]) -> dict[str, list[floa
 
 
 def measured(name: str, release: ModuleType, folder: Path) -> dict[str, Any]:
-    train, test = load(name, "train"), load(name, "test").tasks.labelled
+    train, test = load(name, "train"), load(name, "test").tasks.labelled[:: SETS[name]]
     problem, settings, texts = train.control.problem, train.adapt(Settings()), [label.text for label in test]
     stores = {precision: FeatureStore(folder / "cache", precision=precision) for precision in ("float32", "int8")}
     if problem.kind.has_offsets:

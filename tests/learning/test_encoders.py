@@ -1,4 +1,4 @@
-"""The larger encoder: who gets it, and that a model keeps what it has."""
+"""The larger encoder and int8: who gets them, and that a model keeps what it has."""
 
 import json
 
@@ -10,7 +10,7 @@ from winnow.core.types import WinnowError, silent
 from winnow.demo.projects import ENTITIES, TOPICS
 from winnow.export import portable
 from winnow.learning import team
-from winnow.models.encoders import hub
+from winnow.models.encoders import hub, runtimes
 from winnow.models.encoders.store import LARGER_ENCODER, SENTENCE_ENCODER
 from winnow.settings import Settings
 
@@ -58,8 +58,10 @@ def test_it_is_exported_with_the_model(resources, small_pool, tmp_path, monkeypa
     learner = Solo(control.problem, Settings(suggestions="never"), resources)
     learner.fit(labels[:30], TEXTS[30:])
     companion = control.kind.companion(learner.features)
-    portable.save(tmp_path, control, learner.settings, learner.model, silent, companion)
-    assert json.loads((tmp_path / "winnow.json").read_text())["format"] == written
+    portable.save(tmp_path, control, learner.settings, learner.model, silent, companion, learner.features.precision)
+    assert json.loads((tmp_path / "winnow.json").read_text())["format"] == (
+        2 if learner.features.precision == "int8" else written
+    )
     expected = [prediction.confidence for prediction in learner.model.predict(TEXTS[30:])]
     monkeypatch.setattr(hub, "_downloaded", None)  # the folder must be enough
     assert [one.confidence for one in load(tmp_path).predict(TEXTS[30:])] == pytest.approx(expected, abs=0.02)
@@ -67,6 +69,32 @@ def test_it_is_exported_with_the_model(resources, small_pool, tmp_path, monkeypa
         (tmp_path / "companion" / "config.json").unlink()
         with pytest.raises(WinnowError, match="not a whole exported model"):
             load(tmp_path)
+
+
+@pytest.mark.parametrize(("first", "later"), [("int8", "float32"), ("float32", "int8")])
+def test_a_model_keeps_its_precision_on_a_machine_that_prefers_another(resources, tmp_path, monkeypatch, first, later):
+    monkeypatch.setattr(runtimes, "quickest_precision", lambda: first)
+    learner = Solo(CLASSES, Settings(), resources)
+    learner.fit(CLASSIFIED[:12], TEXTS[12:])
+    expected = pytest.approx([prediction.confidence for prediction in learner.model.predict(TEXTS)], abs=1e-4)
+    portable.save(tmp_path, TOPICS, learner.settings, learner.model, silent, None, learner.features.precision)
+    assert json.loads((tmp_path / "winnow.json").read_text())["format"] == (2 if first == "int8" else 1)
+    monkeypatch.setattr(runtimes, "quickest_precision", lambda: later)
+    restored, parts = Solo(CLASSES, Settings(), resources), learner.snapshots()
+    if first == "float32":
+        del parts["learner"].facts["precision"]  # as the release wrote it
+    restored.restore(parts)
+    for model in (restored.model, load(tmp_path)):
+        assert [prediction.confidence for prediction in model.predict(TEXTS)] == expected
+    restored.fit(CLASSIFIED[:14], TEXTS[14:])
+    assert restored.snapshots()["learner"].facts["precision"] == first
+
+
+def test_an_encoder_that_the_user_names_runs_in_float32(resources, monkeypatch):
+    monkeypatch.setattr(runtimes, "quickest_precision", lambda: "int8")
+    learner = Solo(CLASSES, Settings(encoder=SENTENCE_ENCODER), resources)
+    learner.fit(CLASSIFIED[:12], TEXTS[12:])
+    assert learner.snapshots()["learner"].facts["precision"] == "float32"
 
 
 def test_a_bad_limit_is_refused(resources, small_pool):

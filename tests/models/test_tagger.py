@@ -20,7 +20,7 @@ from winnow.demo.launcher import free_port
 from winnow.demo.projects import marked_up
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Lesson
-from winnow.models.encoders import frozen, hub, loading
+from winnow.models.encoders import frozen, hub, loading, runtimes
 from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder
 from winnow.models.encoders.store import SENTENCE_ENCODER, WORD_ENCODER, FeatureStore
 from winnow.models.tagging.finetuned import FineTuned
@@ -73,7 +73,7 @@ def test_it_learns_from_the_end_of_long_documents(resources):
 
 @pytest.mark.parametrize("onednn", {False, torch.backends.mkldnn.is_available()})
 def test_features_are_what_transformers_gives_for_each_text_alone(onednn, monkeypatch):
-    monkeypatch.setattr(frozen, "_onednn_is_quicker", lambda: onednn)
+    monkeypatch.setattr(runtimes, "_onednn_is_quicker", lambda: onednn)
     monkeypatch.setattr(frozen, "_loaded", {})
     texts = ["It was cold", "The old man left the city early"]  # a subword a word, and padded in their batch
     tokenizer, network = loading.load_encoder(WORD_ENCODER, silent)

@@ -20,7 +20,7 @@ from benchmarks.tagging import COMPARED_UNTIL, replay, run
 from winnow.core.types import Array, Label, silent
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
-from winnow.models.encoders import frozen, loading
+from winnow.models.encoders import frozen, loading, runtimes
 from winnow.models.encoders.frozen import WordEncoder
 from winnow.models.encoders.store import WORD_ENCODER
 from winnow.models.filters import similarity
@@ -90,6 +90,7 @@ def encoding() -> dict[str, Any]:
         for first in range(0, len(texts), 32):
             network(**tokenizer(texts[first : first + 32], padding=True, return_tensors="pt"))
 
+    @patch.object(runtimes, "quickest_precision", lambda: "float32")  # as the times are
     def scores(cache: Path) -> list[float]:
         base = replay("ner")
         base = replace(base, resources=replace(base.resources, cache=cache), checkpoints=checkpoints() / cache.name)

@@ -44,6 +44,29 @@ def speed() -> Rows:
     ]
 
 
+def precision() -> Rows:
+    found = saved("precision")
+    sets = found["sets"].values()
+
+    def rate(rates: dict[str, list[float]], side: str) -> str:
+        ratios = np.divide(rates[side], rates["release"])
+        gain = "" if side == "release" else f", {ratios.mean():.2f} times ({ratios.min():.2f} to {ratios.max():.2f})"
+        return f"{np.mean(rates[side]):,.0f}{gain}"
+
+    def scores(side: str, less: str | None = None) -> list[str]:
+        return [spread(run[side] - run.get(less, 0) for run in own["runs"]) for own in sets]
+
+    sides = {"release": "c797860", "float32": "float32", "int8": "int8"}
+    return [
+        (f"{found['processor']}, {'with' if found['vnni'] else 'without'} VNNI", *found["sets"]),
+        *((f"Tokens a second, {title}", *(rate(own["rates"], side) for own in sets)) for side, title in sides.items()),
+        ("F1, float32", *scores("float32")),
+        ("F1, int8 less float32", *scores("int8", "float32")),
+        ("F1, an int8 model run in float32, less float32", *scores("onnx", "float32")),
+        ("% of its answers that stay the same", *scores("same")),
+    ]
+
+
 def clustering() -> Rows:
     found = saved("speed-clustering")
     return [("Candidates", "Embedding them", "Winnow's clustering", "Dense clustering")] + [

@@ -39,7 +39,8 @@ def runtime(tokenizer: Any, network: Any, precision: Precision) -> Runtime:
     if config.model_type in _ATTENTION and config.hidden_act == "gelu" and not getattr(config, "is_decoder", False):
         if precision == "int8":
             unpadded = _Unpadded(network.cpu(), int8.Int8Linear)
-            unpadded(sorted(tokenizer(list(_SAMPLE))["input_ids"], key=len))
+            sample = [ids[: config.max_position_embeddings - 2] for ids in tokenizer(list(_SAMPLE))["input_ids"]]
+            unpadded(sorted(sample, key=len))
             return unpadded
         if network.device.type == "cpu":
             return _Unpadded(network, lambda linear, _: _through_onednn(linear))

@@ -1,19 +1,23 @@
 """Reading and writing labeling configs."""
 
-import re
 from collections.abc import Iterable, Mapping
-from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
-
-from defusedxml import DefusedXmlException, ElementTree
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 from winnow.core.types import WinnowError
-from winnow.formats.studio.controls import DEEPEST, Control, Surroundings, attribute, check_count, hints_of, options_in
+from winnow.formats.studio.controls import Control, Surroundings, attribute, check_count, hints_of, options_in
+from winnow.formats.studio.layout import VARIABLE, Layout, is_set, tag_of
 from winnow.formats.studio.sources import Text
+from winnow.formats.studio.visibility import CHOICE_TYPES
 from winnow.kinds import KINDS
 from winnow.settings import Settings, suggest
 
-_VARIABLE = re.compile(r"\$([\w.\[\]-]+)")
-_LONGEST_CONFIG = 1_000_000
+
+class Refused(NamedTuple):
+    """A control that cannot be learned."""
+
+    name: str
+    reason: str  # whole sentences, which name the control and say what to change
 
 
 def served_control(xml: str, settings: Settings) -> Control:
@@ -27,21 +31,17 @@ def precedence(result_type: str, translates: bool) -> int:
 
 def parse_config(xml: str, wanted: str | None = None, translates: bool = False) -> Control:
     """The control of that name, or else the evident one: by `precedence`, then the first that always shows."""
-    root = _parsed(xml)
-    named = {element.attrib["name"]: element for element in root.iter() if "name" in element.attrib}
-    controls = {name: element for name, element in named.items() if attribute(element, "toName")}
+    layout = Layout(xml)
     if wanted is not None:
-        if wanted not in controls:
-            raise WinnowError(f"The labeling config has no control {wanted!r}. {suggest(wanted, controls)}")
-        return _control(controls[wanted], named)
+        if wanted not in layout.controls:
+            raise WinnowError(f"The labeling config has no control {wanted!r}. {suggest(wanted, layout.controls)}")
+        return _alone(layout.controls[wanted], layout)
     refusals: list[WinnowError] = []
-    # A control that shows only after another was answered is a follow-up question.
-    follow_ups = {inner for outer in root.iter() if attribute(outer, "visibleWhen") for inner in outer.iter()}
-    for element in sorted(controls.values(), key=lambda e: (precedence(e.tag.lower(), translates), e in follow_ups)):
-        if refusals and element.tag.lower() == "textarea" and not translates:
+    for element in _in_order(layout, translates):
+        if refusals and tag_of(element) == "textarea" and not translates:
             break  # a comment box beside something that cannot be served
         try:
-            return _control(element, named)
+            return _alone(element, layout)
         except WinnowError as refusal:
             refusals.append(refusal)
     raise (
@@ -49,6 +49,26 @@ def parse_config(xml: str, wanted: str | None = None, translates: bool = False) 
         if refusals
         else WinnowError("The labeling config needs a Text tag with Labels, Choices or a TextArea.")
     )
+
+
+def all_controls(xml: str, translates: bool = False) -> list[Control | Refused]:
+    """Every control, as learnable or refused. The first learnable one is the evident one.
+
+    One with `per_region` comes after those whose spans it is asked of, and is learnable only beside one of them.
+    """
+    layout, found = Layout(xml), dict[str, Control | Refused]()
+    for element in sorted(_in_order(layout, translates), key=lambda element: is_set(element, "perRegion")):
+        name = element.attrib["name"]
+        try:
+            found[name] = control = _control(element, layout)
+            if control.type == "textarea" and not translates:
+                raise WinnowError(f"{_called(element)} is free text, which Winnow learns only as a translation.")
+            owners = control.per_region.controls if control.per_region else None
+            if owners is not None and not any(isinstance(found.get(owner), Control) for owner in owners):
+                raise WinnowError(f"{_called(element)} is per region, but of no spans that Winnow can learn.")
+        except WinnowError as refusal:
+            found[name] = Refused(name, str(refusal))
+    return list(found.values())
 
 
 def write_config(control: Control) -> str:
@@ -68,33 +88,32 @@ def write_config(control: Control) -> str:
     return tostring(view, encoding="unicode")
 
 
-def _parsed(xml: str) -> Element:
-    if len(xml) > _LONGEST_CONFIG:
-        raise WinnowError(f"The labeling config has more than {_LONGEST_CONFIG:,} characters. Shorten it.")
-    try:
-        root = ElementTree.fromstring(xml.strip(), forbid_dtd=True)
-    except (ParseError, DefusedXmlException, ValueError, LookupError) as error:
-        raise WinnowError(f"The labeling config is not plain, valid XML ({error}).") from None
-    level = [root]
-    for _ in range(DEEPEST):
-        level = [child for parent in level for child in parent]
-    if level:
-        raise WinnowError(f"The labeling config nests tags more than {DEEPEST} deep. Flatten it.")
-    return root
+def _in_order(layout: Layout, translates: bool) -> list[Element]:
+    return sorted(layout.controls.values(), key=lambda e: (precedence(tag_of(e), translates), layout.is_follow_up(e)))
 
 
-def _control(control: Element, named: Mapping[str, Element]) -> Control:
-    name, kind, target = control.attrib["name"], control.tag.lower(), attribute(control, "toName")
-    where = f"The {control.tag} control {name!r}"
+def _called(control: Element) -> str:
+    return f"The {control.tag} control {control.attrib['name']!r}"
+
+
+def _alone(element: Element, layout: Layout) -> Control:
+    if (control := _control(element, layout)).per_region:
+        raise WinnowError(f"{_called(element)} is per region, so it cannot be served without the control of its spans.")
+    return control
+
+
+def _control(control: Element, layout: Layout) -> Control:
+    name, kind, target = control.attrib["name"], tag_of(control), attribute(control, "toName")
+    where, named, is_per_region = _called(control), layout.named, is_set(control, "perRegion")
     if kind not in KINDS:
         raise WinnowError(
             f"{where} is not supported. Winnow serves Labels, Choices, Taxonomy and TextArea on a Text tag."
         )
     if "{{" in name:
         raise WinnowError(f"{where} is in a Repeater, which is not supported. Make each item a task.")
-    if attribute(control, "perRegion").lower() == "true":
-        raise WinnowError(f"{where} is per region. Winnow serves controls that apply to the whole text.")
-    if kind == "taxonomy" and attribute(control, "labeling").lower() == "true":
+    if is_per_region and kind not in CHOICE_TYPES:
+        raise WinnowError(f"{where} is per region, which is supported for Choices and Taxonomy only.")
+    if kind == "taxonomy" and is_set(control, "labeling"):
         raise WinnowError(f"{where} labels spans (labeling=true), which is not supported. Use Labels for those.")
     if attribute(control, "apiUrl"):
         raise WinnowError(f"{where} takes its labels from apiUrl, which is not supported. List them in the config.")
@@ -103,7 +122,7 @@ def _control(control: Element, named: Mapping[str, Element]) -> Control:
     if by_url and len(texts) > 1:
         raise WinnowError(f"{where} points to several texts, one with valueType=url. Give it one toName.")
     options = dict(options_in(control, kind == "taxonomy"))
-    label_field = _VARIABLE.fullmatch(attribute(control, "value")) if kind != "textarea" else None
+    label_field = VARIABLE.fullmatch(attribute(control, "value")) if kind != "textarea" else None
     if kind == "textarea":
         options = {}
     elif not options and not label_field:
@@ -118,11 +137,22 @@ def _control(control: Element, named: Mapping[str, Element]) -> Control:
         tuple(n for n, e in named.items() if e.tag.lower() == "text" and e not in texts and "$" in _value(e)),
         tuple(n for n, e in named.items() if attribute(e, "toName") and e is not control),
     )
-    source = Text(target, _field(texts, whole=KINDS[kind].has_offsets or by_url), by_url)
+    source = Text(target, _field(texts, whole=KINDS[kind].has_offsets or is_per_region or by_url), by_url)
     labels, titles = tuple(options), tuple(option.title for option in options.values())
     own = label_field[1] if label_field else None
     return Control(
-        name, kind, source, labels, multiple.get(kind, False), titles, own, labels, around, hints_of(options)
+        name,
+        kind,
+        source,
+        labels,
+        multiple.get(kind, False),
+        titles,
+        own,
+        labels,
+        around,
+        hints_of(options),
+        conditions=layout.conditions(control),
+        per_region=layout.regions(control) if is_per_region else None,
     )
 
 
@@ -133,7 +163,7 @@ def _texts(where: str, kind: str, target: str, named: Mapping[str, Element]) -> 
     for name in names:
         if named[name].tag.lower() != "text":
             raise WinnowError(f"{where} labels {named[name].tag}, which is not supported. Winnow needs a Text tag.")
-    if not any(_VARIABLE.search(_value(named[name])) for name in names):
+    if not any(VARIABLE.search(_value(named[name])) for name in names):
         raise WinnowError(f"The Text tag {target!r} shows no task data. Give it a value such as $text.")
     return [named[name] for name in names]
 
@@ -141,7 +171,7 @@ def _texts(where: str, kind: str, target: str, named: Mapping[str, Element]) -> 
 def _field(texts: Iterable[Element], whole: bool) -> str:
     """Offsets count the words around a variable too, so spans need the `whole` value. Otherwise they are noise."""
     value = "\n".join(map(_value, texts))
-    variables = _VARIABLE.findall(value)
+    variables = VARIABLE.findall(value)
     if len(variables) == 1 and (not whole or value.strip() == f"${variables[0]}"):
         return variables[0]
     return f" {value}"

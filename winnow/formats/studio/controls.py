@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 from winnow.core.types import WinnowError
-from winnow.formats.studio.sources import Source, shown, value_at
+from winnow.formats.studio.sources import Json, Source, shown, value_at
+from winnow.formats.studio.visibility import Condition
 from winnow.kinds import KINDS
 from winnow.kinds.base import Kind, Problem
 
@@ -46,6 +47,8 @@ class Control:
     listed: tuple[str, ...] = field(default=(), compare=False)  # with `label_field`: those that every task offers
     around: Surroundings = field(default=Surroundings(), compare=False)
     hints: Mapping[str, str] = field(default_factory=dict, compare=False)  # by label, for those that have one
+    conditions: tuple[Condition, ...] = field(default=(), compare=False)  # of visibleWhen, its own and its Views'
+    per_region: Condition | None = None  # with perRegion: the span controls, and their labels, of which it is asked
 
     @property
     def kind(self) -> Kind:
@@ -71,6 +74,19 @@ class Control:
         return [
             key for path in [*self.source.paths, self.label_field or ""] for key in re.findall(r"[^.\[\]]+", path)[:1]
         ]
+
+    def was_shown(self, result: Sequence[Json]) -> bool:
+        """Whether an annotator with this result was asked. The editor drops a hidden control's answer at Submit."""
+        if self.per_region:
+            return bool(self.asked_of(result))
+        return all(condition.holds(result) for condition in self.conditions)
+
+    def asked_of(self, result: Sequence[Json]) -> list[Json]:
+        """With `per_region`: the spans in a result for which it was shown. Its answer to each has the span's id."""
+        spans = [
+            part for part in result if isinstance(part, Mapping) and self.per_region and self.per_region.matches(part)
+        ]
+        return [span for span in spans if all(condition.holds(result, span) for condition in self.conditions)]
 
     def spelling(self, label: str) -> str:
         """The config's, for a label that differs only in how its accents are encoded."""

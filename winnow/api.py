@@ -10,6 +10,7 @@ from winnow.core import types
 from winnow.core.types import WinnowError
 from winnow.export import portable
 from winnow.formats.studio.results import write_result
+from winnow.formats.studio.sources import NoText
 
 __all__ = ["Model", "Prediction", "Span", "WinnowError", "load"]
 
@@ -41,10 +42,14 @@ class Model:
         self.labels: tuple[str, ...] = self._portable.control.labels
 
     def predict(self, texts: Iterable[str]) -> list[Prediction]:
-        """One prediction for each text, in order."""
+        """One prediction for each text, in order. For HyperText give HTML, and for Paragraphs a turn a line."""
         given = None if isinstance(texts, str) else list(texts)
         if given is None or not all(isinstance(text, str) for text in given):
             raise WinnowError('Give predict a list of strings, such as ["One text."].')
+        try:
+            given = [self._portable.control.source.text_in(content) for content in given]
+        except NoText as reason:
+            raise WinnowError(f"Cannot label {reason}.") from None
         return [self._public(text, found) for text, found in zip(given, self._portable.predict(given), strict=True)]
 
     def _public(self, text: str, found: types.Prediction) -> Prediction:

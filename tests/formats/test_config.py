@@ -1,7 +1,7 @@
 import pytest
 
 from winnow.core.types import Span, WinnowError
-from winnow.formats.studio.config import parse_config, write_config
+from winnow.formats.studio.config import all_controls, parse_config, write_config
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.results import write_result
 from winnow.formats.studio.sources import Text
@@ -33,8 +33,14 @@ def test_a_setting_names_the_control():
         ("<View></View>", "needs a Text tag"),
         ("<View>", "valid XML"),
         ('<!DOCTYPE View [<!ENTITY a "b">]><View>&a;</View>', "valid XML"),
-        (f'<View>{LABELS}<HyperText name="body" value="$t"/></View>', "HyperText"),
-        (f'<View>{LABELS}<Paragraphs name="body" value="$t"/></View>', "Paragraphs"),
+        (f'<View>{LABELS}<Table name="body" value="$t"/></View>', "labels Table"),
+        ('<View><TextArea name="a" toName="p"/><Paragraphs name="p" value="$t"/></View>', "free text about Paragraphs"),
+        (f'<View>{LABELS}<Text name="body" value="$t" encoding="base64"/></View>', "encoding=base64"),
+        (f'<View>{LABELS}<HyperText name="body" value="$t" encoding="base64unicode"/></View>', "decoded texts"),
+        (f'<View>{CHOICES}<Text name="body" value="$t" resolver="csv|column=text"/></View>', "resolver"),
+        (f"<View>{CHOICES.replace('Good', '$a')}{TEXT}</View>", r"'\$a', which the editor fills in"),
+        (f"<View>{LABELS.replace('x', '$b')}{CHOICES}{TEXT}</View>", "which the editor fills in"),
+        (f'<View><Rating name="r" toName="body" maxRating="1e9"/>{TEXT}</View>', "maxRating from 2"),
         (f'<View><Labels name="n" toName="body"/>{TEXT}</View>', "no labels"),
         (f'<View><Labels name="n" toName="body" apiUrl="/labels"/>{TEXT}</View>', "from apiUrl"),
         ('<View><Image name="i" value="$i"/><RectangleLabels name="r" toName="i"/></View>', "RectangleLabels"),
@@ -108,3 +114,39 @@ def test_what_cannot_be_learned_is_reported(spans, answer, note):
     found = read_tasks([task(marked(*spans))], CONTROL)
     assert [example.answer for example in found.labelled] == ([] if answer is None else [answer])
     assert [note in reported for reported in found.notes] == ([True] if note else [])
+
+
+HTML = (
+    '<HyperText name="page" value="$html"/>'
+    '<HyperTextLabels name="new" toName="page"><Label value="A"/></HyperTextLabels>'
+)
+
+
+@pytest.mark.parametrize(
+    ("newly_learnable", "kept", "translates"),
+    [
+        (HTML, CHOICES, False),
+        (HTML.replace("HyperTextLabels", "Labels"), CHOICES, False),
+        (HTML.replace("HyperTextLabels", "Choices").replace("Label ", "Choice "), CHOICES, False),
+        ('<Rating name="new" toName="body"/>', f'<View visibleWhen="choice-unselected">{CHOICES}</View>', False),
+        (HTML, '<TextArea name="mood" toName="body"/>', True),
+    ],
+)
+def test_a_project_keeps_the_control_that_the_first_release_chose(newly_learnable, kept, translates):
+    config = f"<View>{newly_learnable}{kept}{TEXT}</View>"
+    assert parse_config(config, translates=translates).name == "mood"
+    assert [(control.name, control.kind.has_labels) for control in all_controls(config, translates)] == [
+        ("mood", not translates),
+        ("new", True),
+    ]
+
+
+def test_labels_and_texts_are_read_as_the_editor_reads_them():
+    choices = '<Choice value="a">b</Choice><Choice>c</Choice><Choice value="$d" alias="e"/>'
+    choices += '<Choice value="US$"><Choice value="f"/></Choice>'
+    control = parse_config(
+        f'<View><Choices name="c" toName="t">{choices}</Choices><Text name="t" value="$a"> $b </Text></View>'
+    )
+    assert (control.labels, control.source.field, control.around.unread) == (("b", "c", "e", "US$"), "b", ("$d",))
+    spaced = parse_config(f'<View>{LABELS}<Text name="body" value=" $a"/></View>')
+    assert spaced.source.text_of({"a": "Hi"}) == " Hi"

@@ -12,7 +12,7 @@ from winnow.core import storage
 from winnow.core.protocols import Model
 from winnow.core.types import Prediction, Progress, Resources, WinnowError, silent
 from winnow.formats.studio.controls import Control
-from winnow.formats.studio.sources import Text
+from winnow.formats.studio.sources import SOURCES, Tag
 from winnow.models.encoders import hub
 from winnow.models.encoders.cache import Precision
 from winnow.models.encoders.store import FeatureStore
@@ -24,9 +24,12 @@ _CHUNK = 512
 
 
 class Description(storage.Stored):
-    """The schema of winnow.json. Format 2 adds the companion and int8; a model with neither is written as format 1."""
+    """The schema of winnow.json. Format 2 adds the companion and int8, and 3 other sources and controls.
 
-    FORMAT = 2
+    A model is written in the oldest format that can describe it.
+    """
+
+    FORMAT = 3
 
     class Layout(BaseModel):
         control: str
@@ -39,6 +42,9 @@ class Description(storage.Stored):
         label_field: str | None
         listed: tuple[str, ...]
         by_url: bool
+        tag: Tag = "text"
+        options: dict[str, Any] = {}
+        nested: bool = False
 
     layout: Layout
     settings: dict[str, Any]
@@ -76,8 +82,9 @@ def save(
         shutil.copytree(source, folder / PRETRAINED, ignore=shutil.ignore_patterns(".*"))
     snapshot = control.kind.exported(model.snapshot(), PRETRAINED) if model.pretrained else model.snapshot()
     storage.write_snapshots(folder / WEIGHTS, {"model": snapshot})
+    shown = control.source
     stored = Description.Layout(
-        **vars(control) | vars(control.source), control=control.name, target=control.source.name
+        **vars(control) | vars(shown), control=control.name, target=shown.name, tag=shown.tag, options=shown.options
     )
     chosen = settings.model_dump(include=_KEPT_SETTINGS)
     description = Description(
@@ -87,7 +94,8 @@ def save(
         companion=bool(companion),
         precision=precision,
     )
-    storage.write_json(folder / DESCRIPTION, description.model_dump(), 2 if companion or precision != "float32" else 1)
+    oldest = 3 if not control.is_plain else 2 if companion or precision != "float32" else 1
+    storage.write_json(folder / DESCRIPTION, description.model_dump(), oldest)
 
 
 def load(folder: Path) -> Portable:
@@ -100,8 +108,18 @@ def load(folder: Path) -> Portable:
     if description is None or parts is None or not all((model / "config.json").exists() for model in needed):
         raise WinnowError(f"{folder} is not a whole exported model. Copy all of the folder that `winnow export` wrote.")
     old = description.layout
-    source = Text(old.target, old.field, old.by_url)
-    control = Control(old.control, old.type, source, old.labels, old.multiple, old.titles, old.label_field, old.listed)
+    source = SOURCES[old.tag](old.target, old.field, old.by_url, **old.options)
+    control = Control(
+        old.control,
+        old.type,
+        source,
+        old.labels,
+        old.multiple,
+        old.titles,
+        old.label_field,
+        old.listed,
+        nested=old.nested,
+    )
     base = control.kind.settings_for(str(pretrained) if description.pretrained else None)
     settings = parse_settings(description.settings | base)
     features = FeatureStore(

@@ -88,6 +88,7 @@ class Translations(Kind):
         super().check(settings)
         if not settings.translates:
             raise WinnowError(
+                "Winnow learns a TextArea only as a translation, and not as a summary, an answer or a comment. "
                 'To translate, set languages, such as {"languages": "en-de"} or --set languages=en-de. Or set '
                 "translator to a Hugging Face model, or to lstm to learn from nothing."
             )

@@ -40,6 +40,8 @@ def export(
     control = served_control(config, learner.settings)
     if control.kind is not learner.kind:
         raise WinnowError("The labeling config has changed since the last round. Export when the next has ended.")
+    if onnx:
+        writing.check_source(control)
     control = replace(control.with_labels(learner.problem.labels), multiple=learner.problem.multiple)
     count, tuned = status.trained_on, False
     try:

@@ -34,7 +34,10 @@ def upload(
     created = 0
     for first in range(0, len(wanted), _UPLOADED):
         progress(f"Uploading: {first:,} of {len(wanted):,}")
-        created += client.import_predictions(project, wanted[first : first + _UPLOADED])
+        if theirs.nested:  # a bulk import drops their paths
+            created += sum(bool(client.add_prediction(row)) for row in wanted[first : first + _UPLOADED])
+        else:
+            created += client.import_predictions(project, wanted[first : first + _UPLOADED])
     if created < len(wanted):
         raise WinnowError(
             f"Label Studio took only {created:,} of {len(wanted):,}. Do the project's labels still fit the model?"

@@ -78,7 +78,10 @@ def _spans(entries: Any, text: str, control: Control) -> Iterator[tuple[Span, Js
         if region.get("to_name") == control.source.name and isinstance(value := region.get("value"), Mapping):
             with suppress(Unusable):
                 start, end = control.source.offsets(value, text)
-                yield from ((Span(start, end, name), region) for name in named_labels(value, control.type))
+                yield from (
+                    (Span(start, end, name), region)
+                    for name in named_labels(value, str(region.get("type", control.type)))
+                )
 
 
 def _objects(listed: Any) -> list[Json]:

@@ -41,7 +41,7 @@ def retrieve(
     if learner is None or not config:
         return entries
     control = served_control(config, learner.settings)
-    if control.label_field:
+    if control.has_open_labels:
         control = control.with_labels(learner.problem.labels)
     client = LabelStudio.of(environment)
     control = control.fetching(UrlTexts(environment, client, folder.path))

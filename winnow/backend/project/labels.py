@@ -44,8 +44,9 @@ class ProjectLabels:
         self.imported: Imported | None = None  # known once `knowledge` has been asked for
         control = control or served_control(visit.project["label_config"], visit.settings)
         self.control = control.fetching(self.url_texts)
-        if control.label_field:
-            self.control = self.control.with_labels_of([*self.mirror.tasks(True), *self.mirror.tasks(False)])
+        if control.has_open_labels:
+            untouched = self.mirror.tasks(False) if control.label_field else []
+            self.control = self.control.with_labels_of([*self.mirror.tasks(True), *untouched])
         # Names, descriptions and terms. Unlike `knowledge`, these cost nothing to look at.
         self.given = project_knowledge(visit, self.control)
         self._phrase_project = PhraseProject(visit, self.control)

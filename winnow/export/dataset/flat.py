@@ -5,6 +5,7 @@ import io
 import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +18,7 @@ from winnow.formats.files.finished import COLUMNS, guarded
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.marks import WINNOW
 from winnow.formats.studio.results import marks, write_result
+from winnow.formats.studio.sources import Text
 
 _HEAD = 5000  # rows; `datasets` looks at 10,000
 # No token may end a line, vanish as a byte order mark, or pass for the line that starts a document.
@@ -74,13 +76,14 @@ def conll(rows: Sequence[Row], control: Control, split: Split) -> Written:
 def _cell(row: Row, control: Control, shift: int) -> str:
     """A bare name or translation where it reads back the same, and otherwise JSON as in Label Studio's own tables."""
     # With NUL replaced as it will be in the text's cell, which a span's own text must agree with.
-    values = [region["value"] for region in write_result(row.answer, row.text.replace("\0", "\ufffd"), control)]
+    text, plain = row.text.replace("\0", "\ufffd"), replace(control, source=Text("text", "text"))
+    values = [region["value"] for region in write_result(row.answer, text, plain)]
     if control.kind.has_offsets:
         return _json([value | {edge: value[edge] + shift for edge in ("start", "end")} for value in values])
     names = [name for region in control.kind.write(row.answer) for name in region.names]
     if not control.kind.has_labels:
         return _json({"text": names}) if len(names) != 1 or names[0].startswith('{"text":') else names[0]
-    if control.type == "taxonomy" or any(name != name.strip() for name in names):
+    if control.type != "choices" or control.nested or any(name != name.strip() for name in names):
         return _json(values)
     return _json(names) if control.multiple or len(names) != 1 or names[0].startswith(("[", "{")) else names[0]
 

@@ -13,6 +13,7 @@ from winnow.export.dataset.rows import Row, Written
 from winnow.formats.files.finished import without_marks
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.marks import WINNOW, WINNOW_IMPORT_ID, machine_annotation
+from winnow.formats.studio.sources import Text
 
 _HEAD = 2**21  # characters of up to four bytes; `datasets` looks at 10 MB
 _LINE_SEPARATOR = re.compile("[\x85\u2028\u2029]")  # JSON leaves them bare, and str.splitlines cuts at them
@@ -22,9 +23,13 @@ _OF_A_PERSON = ("id", "lead_time", "created_at", "updated_at")
 
 def json_lines(rows: Sequence[Row], control: Control, split: Split) -> Written:
     records = [{"id": row.id, "text": row.text, "result": without_marks(row.result), **_whose(row)} for row in rows]
+    warnings = []
+    if not isinstance(control.source, Text):
+        records = [record | {"data": dict(row.data)} for record, row in zip(records, rows, strict=True)]
+        warnings = ["The spans' offsets are places in `data`. For offsets in `text`, write .csv or .conll."]
     lines = [_line(record) + "\n" for record in records]
     head = bisect(list(accumulate(map(len, lines))), _HEAD)
-    return Written("".join(lines[place] for place in telling_first(records, head)), [])
+    return Written("".join(lines[place] for place in telling_first(records, head)), warnings * control.kind.has_offsets)
 
 
 def studio_tasks(rows: Sequence[Row], control: Control, split: Split) -> Written:

@@ -128,8 +128,8 @@ class _Labeller:
         raise NotImplementedError
 
     def region(self, names: list[str], **place: Any) -> Json:
-        control = self.about["control"]
-        written = [name.split(self.about["separator"]) for name in names] if control["type"] == "taxonomy" else names
+        control, values = self.about["control"], [self.about["values"][name] for name in names]
+        written = values[0] if len(values) == 1 else [part for value in values for part in value]
         return control | {"value": place | {control["type"]: written}}
 
     def tokens(self, text: str) -> Bounds:
@@ -198,9 +198,19 @@ class _Tagger(_Labeller):
                 start, end, name = bounds[first][0], bounds[stop - 1][1], self.about["tags"][tags[first]]
                 place, score = {"start": start, "end": end, "text": text[start:end]}, float(sureness[first:stop].min())
                 spans.append(place | {"label": name, "confidence": score})
-                result.append(self.region([name], **place) | {"score": round(score, 4)})
+                result.append(
+                    self.region([name], **place | self._in_turns(text, start, end)) | {"score": round(score, 4)}
+                )
         confidence = np.average(sureness, weights=np.maximum(1 - chances[:, 0], 1e-9))
         return {"spans": spans, "confidence": float(confidence), "result": result}
+
+    def _in_turns(self, text: str, start: int, end: int) -> Json:
+        """In a dialogue each line is a turn, whose offsets count UTF-16 units."""
+        place: Json = {}
+        for edge, before in (("start", text[:start]), ("end", text[:end])) if self.about["is_dialogue"] else ():
+            units = len(before.rpartition("\n")[2].encode("utf-16-le", "surrogatepass")) // 2
+            place |= {edge: str(before.count("\n")), f"{edge}Offset": units}
+        return place
 
     def _head_states(self, text: str, bounds: Bounds) -> Array:
         """Each encoder's mean over a token's subwords and the token's shape, through a small convolution."""

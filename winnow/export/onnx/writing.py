@@ -11,7 +11,8 @@ from winnow.core.text import LONGEST_TOKEN
 from winnow.core.types import Array, Progress, Snapshot, WinnowError
 from winnow.export.onnx import graphs, patterns
 from winnow.export.portable import COMPANION, PRETRAINED
-from winnow.formats.studio.controls import PATH_SEPARATOR, Control
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.sources import HyperText, Paragraphs
 from winnow.kinds.base import Kind
 from winnow.models.classification.space import _STORED_TERM_SCALE
 from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder
@@ -37,6 +38,14 @@ def check(kind: Kind, settings: Settings, fine_tune: bool) -> None:
         )
 
 
+def check_source(control: Control) -> None:
+    if isinstance(control.source, HyperText):
+        raise WinnowError(
+            "--onnx is not for HyperText, since its script cannot read HTML. Export without --onnx, and run the "
+            "folder with `winnow predict`."
+        )
+
+
 def add(folder: Path, control: Control, settings: Settings, snapshot: Snapshot, progress: Progress) -> None:
     """To a folder in which `portable` has saved this model."""
     (folder / PARTS).mkdir()
@@ -44,7 +53,8 @@ def add(folder: Path, control: Control, settings: Settings, snapshot: Snapshot, 
     shared = {
         "kind": control.kind.name,
         "control": {"from_name": control.name, "to_name": control.source.name, "type": control.type},
-        "separator": PATH_SEPARATOR,
+        "is_dialogue": isinstance(control.source, Paragraphs),
+        "values": {label: control.value_for([label])[control.type] for label in control.labels},
         "longest_token": LONGEST_TOKEN,
     }
     storage.write_json(folder / PARTS / "model.json", shared | own, FORMAT)

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 from winnow.core.types import WinnowError
-from winnow.formats.studio.sources import Json, Source, shown, value_at
+from winnow.formats.studio.hierarchy import PATH_SEPARATOR, joined, meant, steps_of, ticks
+from winnow.formats.studio.sources import Json, Source, Text, shown, value_at
 from winnow.formats.studio.visibility import Condition
 from winnow.kinds import KINDS
 from winnow.kinds.base import Kind, Problem
 
-PATH_SEPARATOR = " > "  # between the levels of a taxonomy, in the name of a leaf
+FIRST_TYPES = ("labels", "choices", "taxonomy", "textarea")  # all that the first release served, and only on Text
 DEEPEST = 50
 _MOST_LABELS = 5000
 
@@ -24,6 +25,7 @@ _MOST_LABELS = 5000
 class Option(NamedTuple):
     title: str
     hint: str
+    is_parent: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,14 @@ class Surroundings:
     """The rest of the config."""
 
     tags: frozenset[str] | None = None  # the name of every tag; None for data that came without a config
-    unread: tuple[str, ...] = ()  # other Text tags that show task data
+    unread: tuple[str, ...] = ()  # other tags that show task data
     unserved: tuple[str, ...] = ()  # other controls
 
 
 @dataclass(frozen=True)
 class Control:
     name: str
-    type: str  # as results spell it: labels, choices, taxonomy or textarea
+    type: str  # as results spell it, which is its tag in lower case
     source: Source
     labels: tuple[str, ...]  # as results spell them, so an alias where there is one
     multiple: bool = False
@@ -49,6 +51,9 @@ class Control:
     hints: Mapping[str, str] = field(default_factory=dict, compare=False)  # by label, for those that have one
     conditions: tuple[Condition, ...] = field(default=(), compare=False)  # of visibleWhen, its own and its Views'
     per_region: Condition | None = None  # with perRegion: the span controls, and their labels, of which it is asked
+    nested: bool = False  # Choices with allowNested
+    # Where an answer may stop at a parent: their titles, by label. One becomes a label when somebody has chosen it.
+    parents: Mapping[str, str] | None = field(default=None, compare=False)
 
     @property
     def kind(self) -> Kind:
@@ -66,7 +71,22 @@ class Control:
     @property
     def identity(self) -> list[Any]:
         """What a published queue depends on."""
-        return [self.name, self.type, self.source.name, self.source.field, self.labels, self.multiple, self.titles]
+        plain = [self.name, self.type, self.source.name, self.source.field, self.labels, self.multiple, self.titles]
+        return plain if self.is_plain else [*plain, self.source.tag, self.source.options, self.nested]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the first stored formats can describe it."""
+        return isinstance(self.source, Text) and not self.nested and self.type in FIRST_TYPES
+
+    @property
+    def has_paths(self) -> bool:
+        return self.nested or self.type == "taxonomy"
+
+    @property
+    def has_open_labels(self) -> bool:
+        """Whether the tasks can add to them."""
+        return bool(self.label_field or self.parents)
 
     @property
     def data_keys(self) -> list[str]:
@@ -96,28 +116,55 @@ class Control:
 
     def offered(self, data: Mapping[str, Any]) -> tuple[str, ...]:
         """The labels that this task's annotator can choose."""
-        return (*self.listed, *self._own_options(data)) if self.label_field else self.labels
+        return (*self.listed, *(self.parents or ()), *self._own_options(data)) if self.label_field else self.labels
+
+    def named_in(self, value: Json) -> list[str]:
+        """The labels in a result's value, or what was written."""
+        names = named_labels(value, self.type if self.kind.has_labels else "text")
+        return meant(names, self.multiple) if self.nested else names
+
+    def value_for(self, names: Sequence[str], offered: Sequence[str] | None = None) -> dict[str, Any]:
+        """The other way."""
+        if self.has_paths:
+            ticked = ticks(names, offered or self.labels) if self.nested else names
+            return {self.type: [steps_of(label) for label in ticked]}
+        if self.type == "rating":
+            return {self.type: int(names[0])}
+        return {self.type if self.kind.has_labels else "text": list(names)}
 
     def fetching(self, fetch: Callable[[str], str]) -> Control:
         return replace(self, source=replace(self.source, fetch=fetch)) if self.source.by_url else self
 
     def with_labels_of(self, tasks: Iterable[Mapping[str, Any]]) -> Control:
-        """For labels that come from task data: with those of all the tasks."""
-        if not self.label_field:
+        """With the labels that the tasks' data offer, and the parents at which their annotations stop."""
+        if not self.has_open_labels:
             return self
-        own, hints = dict[str, str](), dict(self.hints)
+        own, hints, parents, chosen = dict[str, str](), dict(self.hints), dict(self.parents or {}), set[str]()
         for task in tasks:
-            offered = self._own_options(task["data"])
-            own |= {label: option.title for label, option in offered.items()}
+            offered = self._own_options(task["data"]) if self.label_field else {}
+            own |= {label: option.title for label, option in offered.items() if not option.is_parent}
+            parents |= {label: option.title for label, option in offered.items() if option.is_parent}
             hints |= hints_of(offered)
+            chosen.update(self._chosen_in(task) if self.parents is not None else ())
+        own |= {label: title for label, title in parents.items() if composed(label) in chosen}
         options = dict(zip(self.labels, self.titles, strict=True)) | dict(sorted(own.items()))
         check_count(options)
         return replace(self, labels=tuple(options), titles=tuple(options.values()), hints=hints)
 
     def with_labels(self, labels: tuple[str, ...]) -> Control:
         """As a model knows them, which may be from before the config or the tasks changed."""
-        titles = dict(zip(self.labels, self.titles, strict=False))
+        titles = dict(self.parents or {}) | dict(zip(self.labels, self.titles, strict=False))
         return replace(self, labels=labels, titles=tuple(titles.get(label, label) for label in labels))
+
+    def _chosen_in(self, task: Json) -> Iterator[str]:
+        for annotation in task.get("annotations") or []:
+            for part in annotation.get("result") or []:
+                if (
+                    isinstance(part, Mapping)
+                    and part.get("from_name") == self.name
+                    and isinstance(value := part.get("value"), Mapping)
+                ):
+                    yield from map(composed, self.named_in(value))
 
     def _own_options(self, data: Mapping[str, Any]) -> dict[str, Option]:
         items = value_at(data, self.label_field or "")
@@ -125,7 +172,15 @@ class Control:
             items = json.loads(items) if isinstance(items, str) else items  # as a table's cell holds them
         except (ValueError, RecursionError):
             return {}
-        return dict(options_in(_as_element(items), self.type == "taxonomy"))
+        return dict(options_in(_as_element(items), self.has_paths))
+
+
+def named_labels(value: Json, key: str) -> list[str]:
+    named = value.get(key)
+    return [
+        joined(label) if isinstance(label, list) else shown(label) if key == "rating" else str(label)
+        for label in (named if isinstance(named, list) else [named] if named else [])
+    ]
 
 
 def composed(label: str) -> str:
@@ -156,12 +211,20 @@ def check_count(options: Sized) -> None:
         raise WinnowError(f"The control has {len(options):,} labels, and Winnow serves at most {_MOST_LABELS:,}.")
 
 
-def options_in(parent: Element, nested: bool, path: str = "") -> Iterator[tuple[str, Option]]:
-    """Each label as it is stored and as it is shown. Of a taxonomy, the leaves."""
+def options_in(parent: Element, has_paths: bool, path: str = "") -> Iterator[tuple[str, Option]]:
+    """Each label as it is stored and as it is shown. Without paths, the editor shows no choice inside another."""
     for child in parent:
-        is_option = child.tag.lower() in ("label", "choice") and "value" in child.attrib
-        stored = path + (child.get("alias") or child.get("value", ""))
-        inner = list(options_in(child, nested, stored + PATH_SEPARATOR if nested and is_option else path))
-        if is_option and not (nested and inner):
-            yield stored, Option(child.attrib["value"], attribute(child, "hint"))
+        if child.tag.lower() not in ("label", "choice") or not (title := value_of(child)):
+            yield from options_in(child, has_paths, path)
+            continue
+        stored = child.get("alias") or title
+        stored = path + joined([stored]) if has_paths else stored
+        inner = list(options_in(child, True, stored + PATH_SEPARATOR)) if has_paths else []
+        yield stored, Option(title, attribute(child, "hint"), is_parent=bool(inner))
         yield from inner
+
+
+def value_of(element: Element) -> str:
+    """What stands between a tag's opening and closing replaces its value."""
+    written = next((value for key, value in element.attrib.items() if key.lower() == "value"), "")
+    return ("" if len(element) else (element.text or "").strip()) or written

@@ -1,14 +1,15 @@
 """A labeling config's tags, and what shows or hides each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
 from winnow.core.types import WinnowError
-from winnow.formats.studio.controls import DEEPEST, attribute
+from winnow.formats.studio.controls import DEEPEST, attribute, value_of
 from winnow.formats.studio.visibility import CHOICE_TYPES, SPAN_TYPES, Condition
+from winnow.kinds import KINDS
 
 VARIABLE = re.compile(r"\$([\w.\[\]-]+)")
 _LONGEST_CONFIG = 1_000_000
@@ -19,7 +20,7 @@ class Layout:
     def __init__(self, xml: str) -> None:
         self.root = _parsed(xml)
         self.named = {element.attrib["name"]: element for element in self.root.iter() if "name" in element.attrib}
-        self.controls = {name: element for name, element in self.named.items() if attribute(element, "toName")}
+        self.controls = {name: element for name, element in self.named.items() if _asks(element)}
         self._parents = {child: parent for parent in self.root.iter() for child in parent}
 
     def enclosing(self, element: Element) -> Iterator[Element]:
@@ -27,6 +28,18 @@ class Layout:
         yield element
         while element in self._parents:
             yield (element := self._parents[element])
+
+    def showing_data(self, besides: Collection[Element]) -> tuple[str, ...]:
+        """The tags that show something of a task, each by its name or else by its field."""
+        inside = {inner for element in besides for inner in element.iter()}
+        return tuple(
+            dict.fromkeys(
+                element.get("name") or variable[0]
+                for element in self.root.iter()
+                if element not in inside and not _asks(element) and tag_of(element) != "style"
+                if (variable := VARIABLE.search(value_of(element)))
+            )
+        )
 
     def is_follow_up(self, control: Element) -> bool:
         return any(attribute(outer, "visibleWhen") for outer in self.enclosing(control))
@@ -68,16 +81,20 @@ class Layout:
     def _stored(self, controls: tuple[str, ...], values: list[str]) -> frozenset[str]:
         """A condition may name a choice by its value, where results have its alias."""
         options = [option for name in controls if name in self.named for option in self.named[name].iter()]
-        return frozenset(values) | {o.attrib["alias"] for o in options if o.get("alias") and o.get("value") in values}
+        return frozenset(values) | {o.attrib["alias"] for o in options if o.get("alias") and value_of(o) in values}
 
     def _offers(self, name: str, labels: frozenset[str]) -> bool:
         control = self.controls[name]
-        stored = {option.get("alias") or option.get("value") for option in control.iter()}
+        stored = {option.get("alias") or value_of(option) for option in control.iter()}
         return bool(attribute(control, "value") or labels & stored)
 
 
 def tag_of(element: Element) -> str:
     return element.tag.lower()
+
+
+def _asks(element: Element) -> bool:
+    return tag_of(element) in KINDS or (bool(attribute(element, "toName")) and tag_of(element) != "filter")
 
 
 def is_set(element: Element, name: str) -> bool:

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from winnow.core.types import Answer, Region, Unusable
-from winnow.formats.studio.controls import PATH_SEPARATOR, Control
-from winnow.formats.studio.sources import Json, offset
+from winnow.formats.studio.controls import Control, named_labels
+from winnow.formats.studio.sources import Json
+
+__all__ = ["marks", "named_labels", "read_result", "write_result"]
 
 
 def read_result(result: Sequence[Json], text: str, control: Control, notes: set[str]) -> Answer:
@@ -24,9 +26,7 @@ def write_result(answer: Answer, text: str, control: Control, data: Json | None 
     for region in control.kind.write(answer):
         if names := [name for name in region.names if offered is None or name in offered]:
             value = control.source.address(*region.where, text) if region.where else {}
-            value[_key(control)] = (
-                [name.split(PATH_SEPARATOR) for name in names] if control.type == "taxonomy" else names
-            )
+            value |= control.value_for(names, offered)
             result.append(
                 {"from_name": control.name, "to_name": control.source.name, "type": control.type, "value": value}
                 | ({} if region.confidence is None else {"score": round(region.confidence, 4)})
@@ -34,29 +34,21 @@ def write_result(answer: Answer, text: str, control: Control, data: Json | None 
     return result
 
 
-def marks(result: Sequence[Json], control: Control) -> set[tuple[int, int, str]]:
+def marks(result: Sequence[Json], control: Control) -> set[tuple[Any, ...]]:
     """What a result says in the control, untidied: each label or translation, with its offsets if it has any."""
     values = [r.get("value") for r in result if isinstance(r, Mapping) and r.get("from_name") == control.name]
     return {
-        (offset(value.get("start")), offset(value.get("end")), name)
+        (*control.source.place(value), name)
         for value in values
         if isinstance(value, Mapping)
-        for name in named_labels(value, _key(control))
+        for name in control.named_in(value)
     }
-
-
-def named_labels(value: Json, key: str) -> list[str]:
-    named = value.get(key)
-    return [
-        PATH_SEPARATOR.join(map(str, label)) if isinstance(label, list) else str(label)
-        for label in (named if isinstance(named, list) else [named] if named else [])
-    ]
 
 
 def _region(value: Any, text: str, control: Control, notes: set[str]) -> Region:
     if not isinstance(value, Mapping):
         raise Unusable("a result without a value")
-    names = named_labels(value, _key(control))
+    names = control.named_in(value)
     if not control.kind.has_labels:
         return Region(tuple(names))
     known = tuple(name for name in map(control.spelling, names) if name in control.labels)
@@ -65,7 +57,3 @@ def _region(value: Any, text: str, control: Control, notes: set[str]) -> Region:
     if control.kind.has_offsets and not names:
         notes.add("a span without a label (span left out)")
     return Region(known, control.source.offsets(value, text) if control.kind.has_offsets and known else None)
-
-
-def _key(control: Control) -> str:
-    return control.type if control.kind.has_labels else "text"

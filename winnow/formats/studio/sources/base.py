@@ -1,20 +1,22 @@
-"""Where a control's text lies in a task, and how places in it are written."""
+"""What every source does, and the Text tag."""
 
 import dataclasses
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from winnow.core.types import Unusable
 
 Json: TypeAlias = Mapping[str, Any]
+Tag: TypeAlias = Literal["text", "hypertext", "paragraphs"]
 
 LONGEST_TEXT = 500_000  # characters
-_EMBEDDED = re.compile(r"\$([\w.\[\]{}]+)", re.ASCII)  # among other words, exactly as Label Studio's editor reads it
+EMBEDDED = re.compile(r"\$([\w.\[\]{}]+)", re.ASCII)  # among other words, exactly as Label Studio's editor reads it
 # The browser stores a line break inside a span as a backslash and an n.
 _SPACING = re.compile(r"\s|\\[nr]")
+OUTSIDE, DISAGREES = "a span lies outside its text", "a span's offsets disagree with its text"
 
 
 class NoText(Exception):
@@ -25,6 +27,7 @@ class NoText(Exception):
 class Source(ABC):
     """The tag that shows a task's data."""
 
+    tag: ClassVar[Tag]
     name: str
     field: str  # where the text is in the data or, if it starts with a space, a template such as " $a: $b"
     by_url: bool = False
@@ -32,11 +35,29 @@ class Source(ABC):
 
     @abstractmethod
     def offsets(self, value: Json, text: str) -> tuple[int, int]:
-        """Where a result's value lies in the text that models read. Raises `Unusable`."""
+        """Where a result's value lies in the text that `read` returned, not a copy of it. Raises `Unusable`."""
 
     @abstractmethod
     def address(self, start: int, end: int, text: str) -> dict[str, Any]:
         """The other way."""
+
+    def place(self, value: Json) -> tuple[int, ...]:
+        """A result's offsets as they are written, to compare it with another."""
+        return offset(value.get("start")), offset(value.get("end"))
+
+    def text_in(self, content: str) -> str:
+        """What models read of the content of a task's field. Raises `NoText`."""
+        return content
+
+    def content_for(self, text: str) -> str:
+        """The other way, with the same offsets."""
+        return text
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The fields that only its own tag has."""
+        shared = {own.name for own in dataclasses.fields(Source)}
+        return {name: value for name, value in vars(self).items() if name not in shared}
 
     @property
     def _is_template(self) -> bool:
@@ -44,7 +65,7 @@ class Source(ABC):
 
     @property
     def paths(self) -> list[str]:
-        return _EMBEDDED.findall(self.field) if self._is_template else [self.field]
+        return EMBEDDED.findall(self.field) if self._is_template else [self.field]
 
     def text_of(self, data: Mapping[str, Any]) -> str:
         """Empty if the task has none."""
@@ -54,46 +75,59 @@ class Source(ABC):
             return ""
 
     def read(self, data: Mapping[str, Any]) -> str:
-        """The text as annotators see it. An uploaded text file's lines may arrive under `$undefined$`."""
-        if self._is_template and data.get(self.field) is None:
-            parts = [shown(value_at(data, name)) for name in self.paths]
-            text = _EMBEDDED.sub(lambda name: shown(value_at(data, name[1])), self.field[1:]) * any(parts)
-        else:
-            value = value_at(data, self.field)
-            text = shown(data.get("$undefined$") if value is None else value)
-        if text.strip() and self.fetch:
-            text = self.fetch(text.strip())
+        """The text as annotators see it."""
+        text = self._text(data)
         if not text.strip():
             raise NoText(f"no text in the field {self.field.strip()!r}")
         if len(text) > LONGEST_TEXT:
             raise NoText(f"a text of more than {LONGEST_TEXT:,} characters (split it)")
         return text
 
-    def data_for(self, text: str | float) -> dict[str, Any]:
+    def _text(self, data: Mapping[str, Any]) -> str:
+        """An uploaded text file's lines may arrive under `$undefined$`."""
+        if self._is_template and data.get(self.field) is None:
+            parts = [shown(value_at(data, name)) for name in self.paths]
+            content = EMBEDDED.sub(lambda name: shown(value_at(data, name[1])), self.field[1:]) * any(parts)
+        else:
+            value = value_at(data, self.field)
+            content = shown(data.get("$undefined$") if value is None else value)
+        return self.text_in(self.fetch(content.strip()) if content.strip() and self.fetch else content)
+
+    def data_for(self, content: Any) -> dict[str, Any]:
         """The data of a new task."""
-        if self._is_template:  # the text stands for the whole template
-            return {self.field: text}
-        data: Any = text
+        if self._is_template:  # the content stands for the whole template
+            return {self.field: content}
+        data = content
         for key in reversed(re.findall(r"[^.\[\]]+", self.field)):
             data = [*[None] * int(key), data] if f"[{key}]" in self.field and key.isdecimal() else {key: data}
-        return data if isinstance(data, dict) else {self.field: text}
+        return data if isinstance(data, dict) else {self.field: content}
 
 
 class Text(Source):
     """Its offsets are code points of the text as it is."""
 
+    tag = "text"
+
     def offsets(self, value: Json, text: str) -> tuple[int, int]:
-        """Without the spaces at its edges."""
-        start, end, stored = offset(value.get("start")), offset(value.get("end")), value.get("text")
-        if not 0 <= start < end <= len(text):
-            raise Unusable("a span lies outside its text")
-        marked = text[start:end]
-        if isinstance(stored, str) and _SPACING.sub("", stored) != _SPACING.sub("", marked):
-            raise Unusable("a span's offsets disagree with its text")
-        return end - len(marked.lstrip()), start + len(marked.rstrip())
+        start, end = self.place(value)
+        return verified(start, end, value.get("text"), text)
 
     def address(self, start: int, end: int, text: str) -> dict[str, Any]:
         return {"start": start, "end": end, "text": text[start:end]}
+
+
+def verified(start: int, end: int, stored: Any, text: str) -> tuple[int, int]:
+    """Without the spaces at its edges. `stored` is the span's own text, if it has one."""
+    if not 0 <= start < end <= len(text):
+        raise Unusable(OUTSIDE)
+    marked = text[start:end]
+    if isinstance(stored, str) and unspaced(stored) != unspaced(marked):
+        raise Unusable(DISAGREES)
+    return end - len(marked.lstrip()), start + len(marked.rstrip())
+
+
+def unspaced(text: str) -> str:
+    return _SPACING.sub("", text)
 
 
 def offset(written: Any) -> int:

@@ -45,6 +45,7 @@ def test_models_read_what_a_page_shows(name):
         (HTML, PAGE, PATHS | {"text": "Ann Berg"}, ["Ann Berg"]),
         (CHAT, DIALOGUE, {"start": "0", "end": "0", "startOffset": 5, "endOffset": 8, "text": "Zoë"}, ["Zoë"]),
         (CHAT, DIALOGUE, {"start": 2, "end": 3, "startOffset": 8, "endOffset": 4, "text": "AnnBerg"}, ["Ann\nBerg"]),
+        (CHAT, DIALOGUE, {"start": "3", "end": "3", "startOffset": 9, "endOffset": 12, "text": "&D"}, ["R&D"]),
     ],
 )
 def test_places_are_read_in_each_form(control, data, value, marked):

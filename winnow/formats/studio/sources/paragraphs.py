@@ -1,6 +1,7 @@
 """The Paragraphs tag."""
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from itertools import accumulate
 from typing import Any, Self
 
 from winnow.formats.studio.sources.base import Json, NoText, Source, offset, shown, value_at, verified
+
+_COLLAPSED = re.compile(r"[ \t\r\n]+")
 
 
 class Dialogue(str):
@@ -29,9 +32,17 @@ class Dialogue(str):
 
     def from_turn(self, turn: int, units: int) -> int:
         """-1 if there is no such place."""
-        if not 0 <= turn < len(self._turns) or not 0 <= 2 * units <= len(encoded := _utf16(self._turns[turn])):
+        if not 0 <= turn < len(self._turns) or not 0 <= 2 * units <= len(_utf16(self._turns[turn])):
             return -1
-        return self._starts[turn] + len(encoded[: 2 * units].decode("utf-16-le", "surrogatepass"))
+        return self._starts[turn] + len(_cut(self._turns[turn], 0, units))
+
+    def retold(self, first: int, before: int, last: int, through: int) -> str:
+        """The text that the editor gives a span that it has loaded: it cuts the turns after collapsing their spaces."""
+        turns = [_COLLAPSED.sub(" ", turn).strip(" ") for turn in self._turns[first : last + 1]]
+        if turns:
+            turns[-1] = _cut(turns[-1], 0, through)
+            turns[0] = _cut(turns[0], before, None)
+        return "".join(turns)
 
 
 @dataclass(frozen=True)
@@ -55,7 +66,8 @@ class Paragraphs(Source):
         if "startOffset" not in value and "text" in value:  # as in the table that `winnow dataset` writes
             return verified(first, last, value["text"], text)
         dialogue = _as_read(text)
-        return verified(dialogue.from_turn(first, before), dialogue.from_turn(last, through), value.get("text"), text)
+        stored = None if value.get("text") == dialogue.retold(first, before, last, through) else value.get("text")
+        return verified(dialogue.from_turn(first, before), dialogue.from_turn(last, through), stored, text)
 
     def address(self, start: int, end: int, text: str) -> dict[str, Any]:
         """The editor draws nothing unless the turns' numbers are strings."""
@@ -113,6 +125,11 @@ def _time(turn: Json) -> tuple[bool, float, float]:
         n if isinstance(n := turn.get(key), int | float) else 0 for key in ("start", "end", "duration")
     )
     return not start, start, start and (end or start + duration)
+
+
+def _cut(text: str, start: int, end: int | None) -> str:
+    """As JavaScript does."""
+    return _utf16(text)[2 * start : None if end is None else 2 * end].decode("utf-16-le", "surrogatepass")
 
 
 def _utf16(text: str) -> bytes:

@@ -63,8 +63,6 @@ def split(name: str, part: str = "test") -> Split:
 
 def shuffled(name: str, part: str) -> list[Label]:
     labels = load(name, part).tasks.labelled
-    if name == "goemotions":  # its file joins a text's classes
-        labels = [replace(label, answer=tuple(sorted(label.answer[0].split("|")))) for label in labels]
     return [labels[index] for index in np.random.default_rng(0).permutation(len(labels))]
 
 

@@ -14,7 +14,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["winnow"]):
-        import winnow.formats.resources  # noqa: F401 (and with it every other parser)
+        import winnow.formats.files.resources  # noqa: F401 (and with it every other parser)
 
 from winnow.core import segments
 from winnow.core.types import WinnowError, silent

@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from winnow.core.types import Document, Label, Span
+from winnow.core.types import Label
 from winnow.formats.files.decoding import FileError
+from winnow.formats.files.reading.tags import LOOSE_TAG, PREFIXED, Token, are_prefixed, labelled, respelt
 
 EXTENSIONS = frozenset({".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes", ".bioes"})
 
-_PREFIXED = re.compile(r"[BIESLUM]-.+")
-_LOOSE_TAG = re.compile(r"O|[BIESLUM][-_].+", re.IGNORECASE | re.ASCII)
 _EXPORTED = ["-X-", "_"]  # what Label Studio writes between a token and its tag
-_NO_TAG = frozenset({"O", "_"})
 _KEY_AND_VALUE = re.compile(r"#\s*[\w. -]+ =( |$)")
 _TOKEN_NUMBER = re.compile(r"\d+([-.]\d+)?")
+_NUMBER_AND_BLANK = re.compile(r"\d+\t *\t")
 _CONLLU_COLUMNS, _CONLLU_UPOS = 10, 3
 
 
@@ -37,7 +36,7 @@ def looks_like_conll(lines: Sequence[str]) -> bool:
     if _is_numbered(sentences) and len(sentences) > 1:
         return True
     tags = [cells[-1] for cells in rows]
-    if 2 * sum(tag == "O" or bool(_PREFIXED.fullmatch(tag)) for tag in tags) > len(tags):
+    if 2 * sum(tag == "O" or bool(PREFIXED.fullmatch(tag)) for tag in tags) > len(tags):
         return True
     repeated = all(tag == tag.upper() for tag in tags) or 4 * len(set(tags)) <= len(tags)
     return 1 < len(sentences) < len(rows) and repeated and not any(" " in cell for cells in rows for cell in cells)
@@ -45,6 +44,15 @@ def looks_like_conll(lines: Sequence[str]) -> bool:
 
 def read_conll(path: Path, lines: Sequence[str], column: int | None = None) -> list[Label]:
     """Each sentence with its tokens joined by spaces. `column` holds the tags, and counts from 1."""
+    return labelled(path, dict(enumerate(read_tokens(path, lines, column), 1)))
+
+
+def is_exported(lines: Sequence[str]) -> bool:
+    """By Label Studio."""
+    return any(line.split()[1:3] == _EXPORTED for line in lines[:5])
+
+
+def read_tokens(path: Path, lines: Sequence[str], column: int | None) -> list[list[Token]]:
     sentences = _sentences(lines)
     numbered = _is_numbered(sentences)
     if numbered:  # CoNLL-U's multiword tokens (1-2) and empty nodes (1.1) are not words
@@ -59,12 +67,7 @@ def read_conll(path: Path, lines: Sequence[str], column: int | None = None) -> l
             raise FileError(path, f"{len(row.cells)} column(s), but {wanted}. Give each token its tag.", row.line)
     token_at = int(numbered)
     tag_at = _tag_column(path, rows, token_at, column)
-    prefixed = _has_prefixes(path, rows, tag_at)
-    examples = []
-    for number, sentence in enumerate(sentences, 1):
-        tokens, tags = ([row.cells[at] for row in sentence] for at in (token_at, tag_at))
-        examples.append(Label(Document(number, " ".join(tokens)), _spans(tokens, tags, prefixed)))
-    return examples
+    return [[Token(row.cells[token_at], row.cells[tag_at], row.line) for row in sentence] for sentence in sentences]
 
 
 def _sentences(lines: Sequence[str]) -> list[list[_Row]]:
@@ -84,28 +87,42 @@ def _sentences(lines: Sequence[str]) -> list[list[_Row]]:
             continue
         else:
             sentences[-1].append(_Row(number, cells))
-    _respell_tags([row.cells for sentence in sentences for row in sentence])
+    rows = [row for sentence in sentences for row in sentence]
+    _restore_blank_tokens(rows, lines)
+    _respell_tags([row.cells for row in rows])
     return [sentence for sentence in sentences if sentence]
+
+
+def _restore_blank_tokens(rows: Sequence[_Row], lines: Sequence[str]) -> None:
+    """A token that is white space leaves its row a cell short."""
+    widths = Counter(len(row.cells) for row in rows)
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    tags = {row.cells[-1] for row in rows if len(row.cells) == width}
+    for row in rows:
+        if len(row.cells) == width - 1 and (row.cells[-1] in tags or LOOSE_TAG.fullmatch(row.cells[-1])):
+            if lines[row.line - 1][0] in " \t":
+                row.cells.insert(0, "")
+            elif _NUMBER_AND_BLANK.match(lines[row.line - 1]):
+                row.cells.insert(1, "")
 
 
 def _respell_tags(rows: Sequence[list[str]]) -> None:
     """Some corpora put the tag before the token, or write it as B_PER or b-per."""
-
-    def are_tags(index: int) -> bool:
-        tags = {cells[index] for cells in rows}
-        return all(map(_LOOSE_TAG.fullmatch, tags)) and any(tag[0] in "BbIi" for tag in tags)
-
-    if all(len(cells) == 2 for cells in rows) and are_tags(0) and not are_tags(1):
+    if (
+        all(len(cells) == 2 for cells in rows)
+        and are_prefixed(c[0] for c in rows)
+        and not are_prefixed(c[1] for c in rows)
+    ):
         for cells in rows:
             cells.reverse()
-    if all(len(cells) > 1 for cells in rows) and are_tags(-1):
+    if all(len(cells) > 1 for cells in rows) and are_prefixed(cells[-1] for cells in rows):
         for cells in rows:
-            cells[-1] = cells[-1][0].upper() + "-" * (len(cells[-1]) > 1) + cells[-1][2:]
+            cells[-1] = respelt(cells[-1])
 
 
 def _is_comment(line: str, cells: Sequence[str], widths: set[int], shapes: set[tuple[int, str]]) -> bool:
     """`#` and `#hashtag` are tokens too, when the rest of their line looks like any other."""
-    tagged = (len(cells), cells[-1]) in shapes or cells[-1] == "#" or _PREFIXED.fullmatch(cells[-1])
+    tagged = (len(cells), cells[-1]) in shapes or cells[-1] == "#" or PREFIXED.fullmatch(cells[-1])
     hashtag = not line.startswith("# ") and ("\t" in line or cells[-1].isupper())
     return bool(_KEY_AND_VALUE.match(line)) or len(cells) not in widths or not (tagged or hashtag)
 
@@ -127,32 +144,6 @@ def _tag_column(path: Path, rows: Sequence[_Row], token_at: int, column: int | N
         return _CONLLU_UPOS
     if token_at:  # numbered files often end in columns of notes
         for index in reversed(range(2, width)):
-            if all(row.cells[index] == "O" or _PREFIXED.fullmatch(row.cells[index]) for row in rows):
+            if all(row.cells[index] == "O" or PREFIXED.fullmatch(row.cells[index]) for row in rows):
                 return index
     return width - 1
-
-
-def _has_prefixes(path: Path, rows: Sequence[_Row], tag_at: int) -> bool:
-    tagged = [row for row in rows if row.cells[tag_at] not in _NO_TAG]
-    tags = {row.cells[tag_at] for row in tagged}
-    if "B" in tags and len(tags) > 1 and tags <= set("BIESM"):
-        return True
-    plain = [row for row in tagged if not _PREFIXED.fullmatch(row.cells[tag_at])]
-    if plain and 2 * len(plain) <= len(tagged):
-        tag = plain[0].cells[tag_at]
-        raise FileError(path, f"the tag {tag!r} lacks the prefix that others have. Write O or B-{tag}.", plain[0].line)
-    return not plain
-
-
-def _spans(tokens: Sequence[str], tags: Sequence[str], prefixed: bool) -> tuple[Span, ...]:
-    """Prefixes are read as conlleval reads them. Without prefixes, each token is a span of its own."""
-    spans: list[Span] = []
-    start, open_label = 0, None
-    for token, tag in zip(tokens, tags, strict=True):
-        prefix, label = (tag[0], tag[2:] or "span") if prefixed else ("S", tag)
-        if tag not in _NO_TAG:
-            first = spans.pop().start if prefix in "IMEL" and label == open_label else start
-            spans.append(Span(first, start + len(token), label))
-        open_label = label if prefix in "BIM" else None
-        start += len(token) + 1
-    return tuple(spans)

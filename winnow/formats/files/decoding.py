@@ -1,6 +1,5 @@
 """Reading a text file however it was saved."""
 
-import codecs
 import gzip
 import io
 import re
@@ -9,9 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import chardet
+
 from winnow.core.types import WinnowError
 
 _LARGEST_UNPACKED = 2**30
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Damaged UTF-8 and other code pages also decode as Windows-1252, but into long runs of accents.
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc3\xe2][\x80-\xbf]")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -40,11 +44,12 @@ def read_text(path: Path) -> str:
         raise FileError(path, f"cannot be read ({error.strerror}). Check the path.") from None
     if data.startswith(b"PK\x03\x04"):
         raise FileError(path, "this is a zip archive or a spreadsheet. Unpack it, or save it as CSV.")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
     try:
-        text = _decoded(data)
+        text = data.decode(found["encoding"] or "utf-8")
     except UnicodeError:
         text = "\0"
-    if "\0" in text:
+    if "\0" in text or (found["encoding"] == "cp1252" and _NOT_WESTERN.search(data)):
         raise FileError(path, "this is not text in a known encoding. Save it as UTF-8.")
     return text
 
@@ -66,19 +71,3 @@ def _unpacked(path: Path, packed: bytes) -> bytes:
             if len(data) > _LARGEST_UNPACKED:
                 raise FileError(path, "the gzip file unpacks to more than 1 GB. Split it.")
     return bytes(data)
-
-
-def _decoded(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # Damaged UTF-8 and other code pages also decode as Windows-1252, but into long runs of accents.
-        if re.search(rb"[\x80-\xff]{4}|[\xc3\xe2][\x80-\xbf]", data):
-            raise
-        return data.decode("cp1252")

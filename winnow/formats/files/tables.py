@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from winnow.formats.files.decoding import FileError, Record, extension, split_li
 
 EXTENSIONS = frozenset({".csv", ".tsv", ".tab"})
 _HEADER_WITHIN = 10  # lines; a title may stand above it
+_SNIFFED = 1000  # characters; the time grows with their square
 _LONGEST_CELL = 2**30
 _DOUBTFUL_QUOTES = "cannot tell whether this quotation mark opens a text of several lines. Save the table as CSV."
 
@@ -20,8 +22,9 @@ def find_header(text: str, known: Collection[str], maybe_prose: bool = False) ->
     """The index of the line that names the columns, and its delimiter. A title or a row may name a known one too."""
     best, best_names, widths_above = None, set[str](), set[int]()
     for index, line in enumerate(split_lines(text[:100_000])[:_HEADER_WITHIN]):
-        delimiter = max("\t,;", key=line.count)
-        cells = [name for cell in line.split(delimiter) if (name := cell.strip(' "').lower())]
+        allowed = [one for one in "\t,;" + "|" * (not maybe_prose) if set(names_in(line, one)) & set(known)]
+        delimiter = _delimiter(line, "".join(allowed) or "\t,;")
+        cells = names_in(line, delimiter)
         names = set(cells) & set(known)
         is_prose = maybe_prose and (len(names) < 2 or (widths_above and f"{delimiter} " in line))
         is_row = "text" not in names and (
@@ -35,12 +38,16 @@ def find_header(text: str, known: Collection[str], maybe_prose: bool = False) ->
     return best
 
 
+def names_in(line: str, delimiter: str) -> list[str]:
+    return [name for cell in line.split(delimiter) if (name := cell.strip(' "').lower())]
+
+
 def read_table(path: Path, text: str, header: tuple[int, str]) -> list[Record]:
     """Each row that is not empty. Column names are made lower case."""
     index, delimiter = header
     rows = [row for row in _rows(path, text, index, delimiter) if any(cell.strip() for cell in row[1])]
-    names = [name.strip().lower() for name in rows[0][1]]
-    if repeated := [name for name in names if name and names.count(name) > 1]:
+    names = _column_names(rows[0][1])
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise FileError(path, f"two columns are called {repeated[0]!r}. Rename one.", rows[0][0])
     for line, cells in rows[1:]:
         if any(cell.strip() for cell in cells[len(names) :]):
@@ -58,6 +65,30 @@ def read_columns(path: Path, text: str, needed: str, one_of: Collection[str], ad
     if header is None or (rows and (needed not in names or names.isdisjoint(one_of))):
         raise FileError(path, advice, header[0] + 1 if header else 1)
     return rows
+
+
+def _delimiter(line: str, allowed: str) -> str:
+    """Only a header is asked, since texts are full of commas. One column alone reads best as tab-separated."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t"]
+    try:
+        return sniffer.sniff(line[:_SNIFFED], allowed).delimiter
+    except csv.Error:
+        return "\t"
+
+
+def _column_names(header: Sequence[str]) -> list[str]:
+    """In Label Studio's export, an imported field may differ only in its case from a control, or from the task's id."""
+    written = [name.strip() for name in header]
+    names = [name.lower() for name in written]
+    if "annotation_id" not in names:
+        return names
+    counts = Counter(names)
+    ids = iter(["ID", "id"] if counts["id"] == 2 else [])
+    return [
+        next(ids, name) if name == "id" else own if counts[name] > 1 else name
+        for name, own in zip(names, written, strict=True)
+    ]
 
 
 def _rows(path: Path, text: str, skipped: int, delimiter: str) -> list[Row]:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from winnow.core.types import WinnowError
-from winnow.formats.files.columns import text_names
 from winnow.formats.files.decoding import FileError
+from winnow.formats.files.reading.columns import text_names
 from winnow.formats.studio.config import precedence
 from winnow.formats.studio.controls import Control, check_count, composed
 from winnow.formats.studio.imported import chosen_rows

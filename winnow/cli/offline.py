@@ -24,14 +24,18 @@ from winnow.settings import Settings
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 _config_option = click.option("--config", metavar="XML", help="A labeling config, or a file that holds one.")
+_runs_option = click.option(
+    "--merge-runs", is_flag=True, help="Where tags have no B- or I-, make one span of each run."
+)
 
 
 @click.command()
 @click.argument("file", type=FILE)
 @_config_option
 @click.option("--top", default=200, type=click.IntRange(min=1), help="How many tasks to print.")
+@_runs_option
 @settings_option
-def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
+def rank(file: Path, config: str | None, top: int, merge_runs: bool, settings: Settings) -> None:
     """Run one round on a Label Studio export or a text file.
 
     Prints the unlabelled tasks as JSON lines, first to label first.
@@ -40,12 +44,10 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
     from winnow.learning.team import Team
 
     progress = ProgressLine()
-    dataset = _read(file, _control(config, settings), settings, None, progress)
+    dataset = _read(file, _control(config, settings), settings, None, progress, merge_runs, needs_pool=True)
     tasks, control = dataset.tasks, dataset.control
     if not tasks.pool:
-        raise WinnowError(
-            f"{file} has no unlabelled task to rank. Export from Label Studio with download_all_tasks=true."
-        )
+        raise WinnowError(f"{file} has no unlabelled task to rank. {dataset.to_get_pool}")
     team = Team(
         [control.problem], dataset.adapt(settings), load_resources(settings, _cache(), progress), whole_pool=True
     )
@@ -84,6 +86,7 @@ def rank(file: Path, config: str | None, top: int, settings: Settings) -> None:
 @click.option("--batch", type=click.IntRange(min=1), help="Labels a round.  [default: 2% of the pool, later more]")
 @click.option("--budget", default=400, type=click.IntRange(min=1), help="Phrases that the method phrases asks.")
 @click.option("--column", type=int, help="The CoNLL column with the tags, counting from 1.  [default: the last]")
+@_runs_option
 @_config_option
 @click.option("--json", "json_path", type=_OUTPUT, help="Write the curves here.")
 @click.option("--plot", "plot_path", type=_OUTPUT, help="[default: beside the JSON, or winnow-simulation.png]")
@@ -98,6 +101,7 @@ def simulate(
     batch: int | None,
     budget: int,
     column: int | None,
+    merge_runs: bool,
     config: str | None,
     json_path: Path | None,
     plot_path: Path | None,
@@ -125,7 +129,7 @@ def simulate(
     progress, control = ProgressLine(), _control(config, settings)
     if not first and settings.prelabels is None:  # the question is then what Winnow's own model needs
         settings = settings.changed(prelabels=NONE)
-    pool, held_out = (_read(path, control, settings, column, progress) for path in (train, test))
+    pool, held_out = (_read(path, control, settings, column, progress, merge_runs) for path in (train, test))
     for path, dataset in ((train, pool), (test, held_out)):
         if not any(example.answer for example in dataset.tasks.labelled):
             raise WinnowError(f"{path} has no labels to replay. Give a CoNLL file, a labelled table, or an export.")
@@ -172,16 +176,32 @@ def _control(config: str | None, settings: Settings) -> Control | None:
 
 
 def _read(
-    path: Path, control: Control | None, settings: Settings, column: int | None, progress: ProgressLine
+    path: Path,
+    control: Control | None,
+    settings: Settings,
+    column: int | None,
+    progress: ProgressLine,
+    merge_runs: bool,
+    needs_pool: bool = False,
 ) -> Dataset:
-    dataset = read_dataset(path, control, settings.control, column, settings.translates, prelabels=settings.prelabels)
+    dataset = read_dataset(
+        path,
+        control,
+        settings.control,
+        column,
+        settings.translates,
+        prelabels=settings.prelabels,
+        merge_runs=merge_runs,
+        needs_pool=needs_pool,
+    )
     dataset = dataset.by_people()
     tasks, found = dataset.tasks, dataset.control
+    asked = f"{found.kind} in {found.name!r} and " * bool(control or found.labels or not found.kind.has_labels)
     progress.say(
         f"{path}: {len(tasks.labelled):,} labelled and {len(tasks.pool):,} unlabelled tasks, with "
-        f"{found.kind} in {found.name!r} and the text in {found.source.field.strip()!r}."
+        f"{asked}the text in {found.source.field.strip()!r}."
     )
-    for line in [*report_unlearned(tasks.notes), *dataset.imported.notes]:
+    for line in [*report_unlearned(tasks.notes), *dataset.imported.notes, *dataset.remarks]:
         progress.say(f"{path}: {line}")
     return dataset
 

@@ -87,7 +87,9 @@ def from_file(path: Path, labels: tuple[str, ...], settings: Settings) -> DemoPr
     control.kind.check(settings)
     translates = not control.kind.has_labels
     if not (control.labels or labels or translates):
-        raise WinnowError(f"{path} has no labels. Name some, such as --labels PER,ORG,LOC.")
+        raise WinnowError(
+            " ".join([f"{path} has no labels. Name some, such as --labels PER,ORG,LOC.", *dataset.remarks])
+        )
     shown: Sequence[Label | Document] = labelled
     if not dataset.tasks.pool:  # everything is labelled, so hide most of it
         shuffled = [labelled[index] for index in np.random.default_rng(0).permutation(len(labelled))]

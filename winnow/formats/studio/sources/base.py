@@ -110,10 +110,20 @@ class Text(Source):
 
     def offsets(self, value: Json, text: str) -> tuple[int, int]:
         start, end = self.place(value)
-        return verified(start, end, value.get("text"), text)
+        stored = value.get("text")
+        return verified(start, end, None if _is_clipped(stored, start, end, text) else stored, text)
 
     def address(self, start: int, end: int, text: str) -> dict[str, Any]:
         return {"start": start, "end": end, "text": text[start:end]}
+
+
+def _is_clipped(stored: Any, start: int, end: int, text: str) -> bool:
+    """With granularity="word", older editors widened the offsets to whole words, but kept the text as dragged."""
+    if not (isinstance(stored, str) and stored.strip() and 0 <= start < end <= len(text)):
+        return False
+    before, found, after = text[start:end].partition(stored)
+    is_whole = not (text[max(start - 1, 0) : start].isalnum() or text[end : end + 1].isalnum())
+    return bool(found) and is_whole and not any(map(str.isspace, before + after))
 
 
 def verified(start: int, end: int, stored: Any, text: str) -> tuple[int, int]:
@@ -148,6 +158,8 @@ def value_at(data: Mapping[str, Any], path: str) -> Any:
 
 def shown(value: Any) -> str:
     """As a browser writes it."""
+    if isinstance(value, list) and not any(isinstance(item, list | Mapping) for item in value):
+        return ",".join(map(shown, value))
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

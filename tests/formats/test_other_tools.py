@@ -10,6 +10,7 @@ from winnow.core.types import WinnowError
 from winnow.formats.files.datasets import read_dataset
 from winnow.formats.files.decoding import read_text
 from winnow.formats.studio.config import parse_config
+from winnow.formats.studio.results import write_result
 
 ZOE, RAIN, OPEN = "Zoë Berg saw Rome", "It rained", "Who knows"
 SPANS = [[0, 8, "PER"], [13, 17, "LOC"]]
@@ -387,3 +388,73 @@ def test_no_text_misleads_the_choice_of_an_encoding(tmp_path, encoding):
     for text in ("ID;ß ß", "BMW “fährt” – 5 €", '<meta charset="windows-1252"> café', "plain\n" * 50_000 + "é\n"):
         (tmp_path / "a").write_bytes(text.encode(encoding))
         assert read_text(tmp_path / "a") == text
+
+
+def exports(data, name, result_type, value, flat):
+    """One annotated task as JSON, JSON-MIN and CSV."""
+    region = {"from_name": name, "to_name": "t", "type": result_type, "value": value}
+    row = {**data, "id": 1, name: flat, "annotator": 1, "annotation_id": 1}
+    cells = [cell if isinstance(cell, str) else json.dumps(cell) for cell in row.values()]
+    full = {"data": data, "annotations": [{"result": [region]}]}
+    return [("a.jsonl", [full]), ("a.jsonl", [row]), ("a.csv", table([row, cells]))]
+
+
+PLACE = {"start": 13, "end": 17, "text": "Rome"}
+IN_PAGE = {"start": "/p[1]/text()[1]", "end": "/p[1]/text()[1]", "startOffset": 13, "endOffset": 17, "text": "Rome"}
+IN_PAGE["globalOffsets"] = {"start": 13, "end": 17}
+IN_TURN = {"start": "1", "end": "1", "startOffset": 13, "endOffset": 17, "text": "Rome"}
+TURNS = [{"author": "A", "text": OPEN}, {"author": "B", "text": ZOE}]
+
+
+@pytest.mark.parametrize(
+    ("data", "tag", "control", "value"),
+    [
+        ({"html": f"<p>{ZOE}</p>"}, "HyperText", "HyperTextLabels", IN_PAGE),
+        ({"html": f"<p>{ZOE}</p>"}, "HyperText", "Labels", IN_PAGE),
+        ({"dialogue": TURNS}, "Paragraphs", "ParagraphLabels", IN_TURN),
+        ({"text": ZOE}, "Text", "Labels", PLACE | {"text": "om"}),  # as older editors stored a span of whole words
+    ],
+)
+def test_exports_of_each_tag_with_and_without_their_config(read, data, tag, control, value):
+    shown = f'<{tag} name="t" value="${next(iter(data))}"/>'
+    given = parse_config(f"<View>{shown}{LABELS.replace('Labels', control)}</View>")
+    value = value | {control.lower(): ["LOC"]}
+    for name, content in exports(data | {"shop": "north"}, "n", control.lower(), value, [value]):
+        for known in (given, None):
+            assert list(answers(read(content, known, name)).values()) == [["Rome/LOC"]], (name, known)
+
+
+def test_a_stored_text_that_is_no_clipped_word_still_disagrees(read):
+    for span in (
+        {"start": 9, "end": 17, "text": "Rome"},
+        {"start": 14, "end": 17, "text": "om"},
+        PLACE | {"text": "Oslo"},
+    ):
+        assert "disagree" in next(iter(read([{"text": ZOE, "label": [span | {"label": "LOC"}]}]).tasks.notes))
+
+
+def test_a_text_that_is_a_list_is_joined_as_the_editor_joins_it(read):
+    value = {"start": 3, "end": 7, "text": "Rome", "labels": ["LOC"]}
+    for name, content in exports({"text": ["Hi", "Rome"]}, "n", "labels", value, [value])[:2]:
+        assert answers(read(content, None, name)) == answers(read(content, NER, name)) == {"Hi,Rome": ["Rome/LOC"]}
+
+
+def test_nested_choices_in_each_export(read):
+    tree = '<Choice value="Trip"><Choice value="Far"/><Choice value="Near"/></Choice>'
+    given = parse_config(config(f'<Choices name="c" toName="t" allowNested="true">{tree}</Choices>'))
+    value = {"choices": [["Trip", "Far"]]}
+    full, *flat = exports({"text": ZOE}, "c", "choices", value, ["Trip", "Far"])
+    for name, content in (full, *flat):
+        assert answers(read(content, given, name)) == {ZOE: ["Trip > Far"]}
+    assert all("give --config" in read(content, None, name).remarks[0] for name, content in flat)
+    guessed = read(full[1])
+    assert write_result(guessed.tasks.labelled[0].answer, ZOE, guessed.control)[0]["value"] == value
+
+
+def test_a_finished_table_has_a_column_for_each_further_control(read):
+    content = f"id,text,label,origin,confidence,label:kind\n1,{ZOE},yes,person,,trip\n"
+    assert (
+        answers(read(content, TOPIC, "a.csv"))
+        == answers(read(content, None, "a.csv", wanted="kind"))
+        == {ZOE: ["trip"]}
+    )

@@ -58,7 +58,11 @@ def read_flat(file: File) -> Dataset:
     written, others = columns.are_written(file, column), columns.other_controls(file)
     tasks = []
     for position, record in enumerate(file.records):
-        task = {"id": record.get("id"), "data": columns.task_data(file, record, [column]), "annotations": []}
+        task: dict[str, Any] = {
+            "id": record.get("id"),
+            "data": columns.task_data(file, record, [column]),
+            "annotations": [],
+        }
         if record.get("annotation_id"):
             # An imported field called `id` takes the place of the task's in CSV, so the id alone says too little.
             task[SAME] = str(record.get("id") or "")
@@ -88,7 +92,7 @@ def _answer_column(file: File) -> tuple[str | None, list[str]]:
     spans = columns.of_spans(file, others)
     others = [column for column in others if column not in spans]
     plain = [column for column in others if column.lower() not in _REVIEWING and not _is_nested_data(file, column)]
-    spans = _by_annotators(file, spans) or [column for column in spans if _holds(file, column, "labels")]
+    spans = _by_annotators(file, spans) or [column for column in spans if _holds(file, column, *KINDS)]
     control = file.control
     if spans and (not control or control.kind.has_offsets):
         column: str | None = first_named(spans, LABELS) or spans[0]
@@ -105,7 +109,11 @@ def _answer_column(file: File) -> tuple[str | None, list[str]]:
     if control:
         return column, [f"No column is called {control.name!r}, so {column!r} is read for it."] * bool(column)
     rest = columns.filled(file, _by_annotators(file, [*spans, *plain]))
-    return column, columns.passed_over([other for other in rest if other != column], file)
+    remarks = columns.passed_over([other for other in rest if other != column], file)
+    listed = (cells.decoded(record.get(column or "")) for record in file.records)
+    if any(isinstance(cell, list) and len(cell) > 1 and isinstance(cell[0], str) for cell in listed):
+        remarks.append(f"A list in {column!r} is read as several classes. If it is a nested choice, give --config.")
+    return column, remarks
 
 
 def _of_classes(file: File, others: Sequence[str]) -> str | None:
@@ -132,13 +140,20 @@ def _empty_unless_annotated(file: File, names: Sequence[str]) -> list[str]:
     return [name for name in names if not any(record.get(name) for record in untouched)]
 
 
-def _holds(file: File, column: str, result_type: str) -> bool:
+def _holds(file: File, column: str, *result_types: str) -> bool:
     """Values as Label Studio writes them."""
     contents = (cells.decoded(record.get(column)) for record in file.records)
     parts = (part for content in contents for part in (content if isinstance(content, list) else [content]))
-    return any(isinstance(part, Mapping) and first_named(part, [result_type]) for part in parts)
+    return any(isinstance(part, Mapping) and first_named(part, result_types) for part in parts)
 
 
 def _is_nested_data(file: File, column: str) -> bool:
     contents = (cells.decoded(record.get(column)) for record in file.records)
-    return any(isinstance(content, dict) and not first_named(content, [*KINDS, "text"]) for content in contents)
+    return any(
+        (isinstance(content, dict) and not first_named(content, [*KINDS, "text"]))
+        or (
+            isinstance(content, list)
+            and any(isinstance(part, dict) and not first_named(part, KINDS) for part in content)
+        )
+        for content in contents
+    )

@@ -25,11 +25,13 @@ def read(file: File) -> Dataset:
         rows = [(r, r["data"], r["annotations"][0]["result"], _origin(r["meta"])) for r in file.records]
     else:
         rows, answers = [], _answer_column(file) or ""
+        # A table has a column of its own for each control after the first, and for its text if that is another.
+        texts, labels = (file.field(f"{name}:{file.name}") or name for name in ("text", "label"))
         for position, record in enumerate(file.records):
-            text, result = record.get("text"), None if file.texts_only else record.get(answers)
+            text, result = record.get(texts), None if file.texts_only else record.get(answers)
             if answers == "label":
-                text, result = _table_row(file, record, result, position)
-            data = {key: value for key, value in record.items() if key not in (*COLUMNS, answers)}
+                text, result = _table_row(file, text, None if file.texts_only else record.get(labels), position)
+            data = {key: value for key, value in record.items() if key.partition(":")[0] not in (*COLUMNS, answers)}
             data |= {"id": record["id"]} if file.texts_only and "id" in record else {}
             data |= file.control.source.data_for(text or "") if file.control else {"text": text}
             rows.append((record, data, result, _origin(record)))
@@ -85,12 +87,12 @@ def _answer_column(file: File) -> str | None:
     return next((name for name in ("result", "label") if name in file.fields), None)
 
 
-def _table_row(file: File, record: Json, cell: Any, position: int) -> tuple[Any, list[Json] | None]:
+def _table_row(file: File, written: Any, cell: Any, position: int) -> tuple[Any, list[Json] | None]:
     """The text and its result, as they were before they were guarded."""
-    text, cell = unguarded(record.get("text")), unguarded(cell)
+    text, cell = unguarded(written), unguarded(cell)
     if cells.is_blank(cell):
         return text, None
     values = cells.read(file, position, "label", cell, file.translates)
-    if text != record.get("text"):
+    if text != written:
         values = [(kind, {**value, **moved_back(value)}) for kind, value in values]
     return text, annotation(file, file.wanted or "label", values)["result"]

@@ -25,12 +25,16 @@ def read(file: File, column: str | None = None, is_complete: bool = False) -> Da
     missing, remarks = (set[str](), []) if written else _markers(file, column, found)
     tasks = []
     for position, (record, cell) in enumerate(zip(file.records, found, strict=True)):
-        task = {"id": record.get("id"), "data": columns.task_data(file, record, [column]), "annotations": []}
+        task: dict[str, Any] = {
+            "id": record.get("id"),
+            "data": columns.task_data(file, record, [column]),
+            "annotations": [],
+        }
         if not cells.is_blank(cell) and not (isinstance(cell, str) and cell.strip() in missing):
             values = cells.read(file, position, column, cell, written)
             task |= {"annotations": [annotation(file, column, values)], EMPTY: not (values or is_complete)}
         tasks.append(task)
-    has_none = is_complete and any(one["result"] == [] for task in tasks for one in task["annotations"] or ())
+    has_none = is_complete and any(one["result"] == [] for task in tasks for one in task["annotations"])
     dataset = from_tasks(file, tasks, multiple=has_none).remarking(*remarks)
     if file.texts_only:
         return dataset

@@ -20,8 +20,8 @@ def fits(file: File) -> bool:
     if file.translates or not (tokens := _token_column(file)):
         return False
     if tokens.lower() in TEXTS:  # a text may be a list of lines, too
-        column = _tag_column(file, tokens) or ""
-        return tags.are_prefixed(str(tag) for record in file.records for tag in _list(record.get(column)) or ())
+        beside = _tag_column(file, tokens) or ""
+        return tags.are_prefixed(str(tag) for record in file.records for tag in _list(record.get(beside)) or ())
     if not file.field(*columns.text_names(file.fields, False), *(file.control.data_keys if file.control else ())):
         return True
     if file.texts_only or not (column := _tag_column(file, tokens)):

@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 
 from winnow.formats.files.reading.file import File
 from winnow.formats.files.reading.names import lowered
+from winnow.formats.studio.controls import Control
+from winnow.formats.studio.hierarchy import joined
 from winnow.formats.studio.sources import Json
 from winnow.kinds import KINDS
 
@@ -18,13 +20,14 @@ Value: TypeAlias = tuple[str, Json]  # a result's type, and its value
 def read(file: File, position: int, column: str | None, cell: Any, written: bool = False) -> list[Value]:
     """The results in a record's cell of labels or, if `written`, of a translation."""
     values = [("textarea", _translation_in(cell))] if written else _values_in(cell)
-    if values is None or (file.control and file.control.kind.has_offsets and values and "labels" not in dict(values)):
+    control = file.control
+    if values is None or (control and control.kind.has_offsets and values and not any(map(_is_span, values))):
         raise file.error(
             f"cannot read {str(cell)[:60]!r} in {column!r} of record {position + 1}. Write a class as its "
-            'name, and spans, which must be on a Text tag, as [{"start": 0, "end": 4, "labels": ["PER"]}].',
+            'name, and spans as [{"start": 0, "end": 4, "labels": ["PER"]}].',
             file.line_of(position),
         )
-    return list(values)
+    return [_as_asked(value, control) for value in values] if control else list(values)
 
 
 def is_blank(cell: Any) -> bool:
@@ -33,7 +36,7 @@ def is_blank(cell: Any) -> bool:
 
 def holds_spans(cell: Any) -> bool:
     values = _values_in(content) if isinstance(content := decoded(cell), list | dict) else None
-    return any(kind == "labels" and "start" in value for kind, value in values or ())
+    return any(_is_span(value) and "start" in value[1] for value in values or ())
 
 
 def decoded(cell: Any) -> Any:
@@ -45,6 +48,23 @@ def decoded(cell: Any) -> Any:
             warnings.simplefilter("ignore")
             return json.loads(json.dumps(ast.literal_eval(cell.strip())))  # as pandas writes a list
     return cell
+
+
+def _is_span(value: Value) -> bool:
+    return KINDS[value[0]].has_offsets
+
+
+def _as_asked(value: Value, control: Control) -> Value:
+    """A bare class may be a rating or a path. Of one nested choice, Label Studio's flat exports list the steps."""
+    if (
+        value[0] != "choices"
+        or control.kind is not KINDS["choices"]
+        or not isinstance(names := value[1]["choices"], list)
+    ):
+        return value
+    if control.has_paths and joined(names) in (*control.labels, *(control.parents or ())):
+        names = [names]
+    return control.type, {control.type: names}
 
 
 def _translation_in(cell: Any) -> dict[str, Any]:

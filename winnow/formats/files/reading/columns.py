@@ -93,7 +93,7 @@ def task_data(file: File, record: Json, answers: Collection[str | None]) -> dict
         data |= {key.removeprefix("_data_"): data.pop(key) for key in list(data) if key.startswith("_data_")}
     if control is None:
         nested = [key for key in data if key.lower() not in TEXTS] if "annotation_id" in record else []
-        return data | {key: value for key in nested if isinstance(value := decoded(data[key]), Mapping)}
+        return data | {key: value for key in nested if _has_objects(value := decoded(data[key]))}
     for key in control.data_keys:
         if key not in data and key.lower() in data:
             data[key] = data.pop(key.lower())
@@ -106,3 +106,7 @@ def task_data(file: File, record: Json, answers: Collection[str | None]) -> dict
         stand_in = data.pop(name, None) if name else None
         data |= control.source.data_for(stand_in) if isinstance(stand_in, str | int | float) else {}
     return data
+
+
+def _has_objects(value: Any) -> bool:
+    return any(isinstance(part, Mapping) for part in (value if isinstance(value, list) else [value]))

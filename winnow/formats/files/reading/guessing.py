@@ -5,19 +5,29 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from winnow.core.types import WinnowError
 from winnow.formats.files.decoding import FileError
 from winnow.formats.files.reading.columns import text_names
+from winnow.formats.files.reading.names import first_named
 from winnow.formats.studio.config import precedence
 from winnow.formats.studio.controls import Control, check_count, composed
+from winnow.formats.studio.hierarchy import meant, steps_of
 from winnow.formats.studio.imported import chosen_rows
 from winnow.formats.studio.results import named_labels
-from winnow.formats.studio.sources import Json, Text
+from winnow.formats.studio.sources import HyperText, Json, Paragraphs, Source, Text, offset, shown
 from winnow.kinds import KINDS
 from winnow.settings import suggest
 
 _FREE_TEXTS = 200  # so many classes with one example each are no classes
+
+
+class _SeenPaths(Control):
+    """Nested Choices without their config. Nobody knows all of a parent's children, so a leaf never ticks it."""
+
+    def value_for(self, names: Sequence[str], offered: Sequence[str] | None = None) -> dict[str, Any]:
+        return {self.type: [steps_of(name) for name in names]}
 
 
 def infer_control(path: Path, tasks: Sequence[Json], wanted: str | None, translates: bool) -> Control:
@@ -37,11 +47,9 @@ def infer_control(path: Path, tasks: Sequence[Json], wanted: str | None, transla
     stock = ("translation", "textarea", "text") if translates else ("label", "labels", "text")
     name, result_type, target = min(fitting, key=lambda key: precedence(key[1], translates), default=stock)
     values = [(task, r["value"]) for task, r in regions if (str(r.get("from_name")), r["type"]) == (name, result_type)]
-    results = (r for task in tasks for annotation in task["annotations"] for r in annotation.get("result") or [])
-    in_markup = not regions and any(r.get("type") in ("hypertextlabels", "paragraphlabels") for r in results)
-    if in_markup or any("startOffset" in value for _, value in values):
-        raise FileError(path, "spans in HyperText or Paragraphs are not supported. Winnow needs a Text tag.")
+    is_nested = result_type == "choices" and any(_has_paths(value) for _, value in values)
     named = [named_labels(value, result_type) for _, value in values]
+    named = [meant(some, multiple=True) for some in named] if is_nested else named
     spellings = sorted({label for some in named for label in some})
     labels = tuple(sorted({composed(label): label for label in spellings}.values()))
     if result_type == "choices" and len(labels) == len(named) >= _FREE_TEXTS:
@@ -49,8 +57,8 @@ def infer_control(path: Path, tasks: Sequence[Json], wanted: str | None, transla
     check_count(labels)
     _refuse_respellings(path, labels)
     multiple = not KINDS[result_type].has_offsets and any(len(some) > 1 for some in named)
-    field = _text_field(path, tasks, target, values, not KINDS[result_type].has_labels)
-    return Control(name, result_type, Text(target, field), labels, multiple, labels)
+    source = _source(path, tasks, target, result_type, values)
+    return (_SeenPaths if is_nested else Control)(name, result_type, source, labels, multiple, labels, nested=is_nested)
 
 
 def predicted_control(
@@ -83,10 +91,35 @@ def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:
             )
 
 
-def _text_field(
-    path: Path, tasks: Sequence[Json], target: str, values: Sequence[tuple[Json, Json]], translates: bool
-) -> str:
+def _has_paths(value: Json) -> bool:
+    return isinstance(chosen := value.get("choices"), list) and any(isinstance(one, list) for one in chosen)
+
+
+def _source(
+    path: Path, tasks: Sequence[Json], target: str, result_type: str, values: Sequence[tuple[Json, Json]]
+) -> Source:
+    """Spans say which tag showed their text. Otherwise it was a dialogue only if the tasks hold no other text."""
+    marked, translates = [value for _, value in values if "startOffset" in value], not KINDS[result_type].has_labels
+    in_turns = result_type == "paragraphlabels" or any(offset(value.get("start")) >= 0 for value in marked)
+    in_page = not in_turns and (result_type == "hypertextlabels" or bool(marked))
     fields = list(dict.fromkeys(key for task in tasks for key, _ in _strings(task["data"])))
+    dialogues = list(dict.fromkeys(key for task in tasks for key, value in task["data"].items() if _are_turns(value)))
+    if (in_turns and not dialogues) or (in_page and not any(named_labels(value, result_type) for _, value in values)):
+        raise FileError(path, "cannot tell how the HyperText or Paragraphs tag showed the text. Give --config.")
+    if dialogues and (in_turns or not (in_page or fields)):
+        return Paragraphs(target, first_named(dialogues, [target]) or dialogues[0])
+    if in_page:
+        return HyperText(target, first_named(fields, [target, "html"]) or _text_field(path, fields, target, [], False))
+    return Text(target, _text_field(path, fields, target, values, translates))
+
+
+def _are_turns(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(t, Mapping) and "text" in t for t in value)
+
+
+def _text_field(
+    path: Path, fields: Sequence[str], target: str, values: Sequence[tuple[Json, Json]], translates: bool
+) -> str:
     sliced = Counter(
         key
         for task, value in values
@@ -108,5 +141,7 @@ def _strings(data: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in data.items():
         if isinstance(value, str):
             yield prefix + key, value
+        elif isinstance(value, list) and key.lower() == "text" and shown(value):
+            yield prefix + key, shown(value)
         elif isinstance(value, Mapping) and prefix.count(".") < 3:
             yield from _strings(value, f"{prefix}{key}.")

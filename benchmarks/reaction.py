@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -24,19 +24,21 @@ from tests.live.harness import Project, Service, wait_for
 from winnow.backend.state.lineup import Lineup
 from winnow.models.encoders.store import SENTENCE_ENCODER
 
+QUICK = (f"encoder={SENTENCE_ENCODER}",)  # it shortens the wait for the pool
 SUBMITS, PACE = 45, 3.0  # seconds between them
+LABELS = 100, 3000
 ANNOTATORS, EACH, THINKING = 5, 50, (1.0, 3.0)
 
 
 @contextmanager
-def served(service: Service, project: Project, is_release: bool) -> Iterator[None]:
+def served(service: Service, project: Project, is_release: bool, settings: Sequence[str] = QUICK) -> Iterator[None]:
     own = dict(service.variables)
     if is_release:
         released.unpack(service.state / "release")
         service.variables |= {"PYTHONPATH": str(service.state / "release"), "PYTHONSAFEPATH": "1"}
     try:
         service.serve()
-        service.connect(project, f"encoder={SENTENCE_ENCODER}")  # it shortens the wait for the pool
+        service.connect(project, *settings)
         wait_for(lambda: project.folder.manifest().history and not project.folder.manifest().reading, seconds=1800)
         settle(project)
         yield
@@ -74,12 +76,25 @@ def round_wait(project: Project) -> float:
     return time.monotonic() - started
 
 
-def latency(tasks: int, labels: int) -> dict[str, Any]:
+def latency(tasks: int) -> list[dict[str, Any]]:
+    """Each side has a project of its own, which gets more labels by an import."""
+    found = {labels: {"tasks": tasks, "labels": labels} for labels in LABELS}
     with studio() as service:
-        with served(service, project := tagging_project(service, tasks + labels, labels), is_release=False):
-            median, late = np.percentile(waits(project), [50, 95]).tolist()
-        with served(service, project := tagging_project(service, tasks + labels, labels), is_release=True):
-            return {"tasks": tasks, "labels": labels, "median": median, "p95": late, "released": round_wait(project)}
+        for is_release in (False, True):
+            project = tagging_project(service, tasks + LABELS[-1], LABELS[0], withheld=LABELS[-1] - LABELS[0])
+            with served(service, project, is_release):
+                for labels in LABELS:
+                    if labels > LABELS[0]:
+                        project.add(list(project.gold)[len(project.texts) :], labels)
+                        wait_for(lambda own=project: own.folder.manifest().history[-1].labels > 2000, seconds=1800)
+                        settle(project)
+                    if is_release:
+                        found[labels]["released"] = round_wait(project)
+                    else:
+                        median, late = np.percentile(waits(project), [50, 95]).tolist()
+                        found[labels] |= {"median": median, "p95": late}
+                    print(found, flush=True)
+    return list(found.values())
 
 
 def annotate(project: Project, session: requests.Session) -> list[float]:
@@ -110,9 +125,7 @@ def crowd() -> dict[str, list[float]]:
         return found
 
 
-SIZES = {
-    f"{tasks // 1000}k-{labels}": partial(latency, tasks, labels) for tasks in (2000, 100_000) for labels in (100, 3000)
-}
+SIZES = {f"{tasks // 1000}k": partial(latency, tasks) for tasks in (2000, 100_000)}
 
 if __name__ == "__main__":
     main({f"reaction-{name}": partial(Experiment, [], work) for name, work in (SIZES | {"crowd": crowd}).items()})

@@ -1,9 +1,10 @@
-"""Four annotators make 2,000 Submits while the server and the workers are killed: `python -m benchmarks.soak`."""
+"""Five annotators make 10,000 Submits while the server and the workers are killed: `python -m benchmarks.soak`."""
 
 from __future__ import annotations
 
 import random
 import shutil
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -15,9 +16,11 @@ import requests
 from benchmarks.common import save
 from benchmarks.studio import PeakMemory, classes_project, disk_bytes, sentences, studio
 from tests.live.harness import Project, RedisServer, Service, wait_for
+from winnow.backend.state.lineup import Lineup
 
-ANNOTATORS, SUBMITS = 4, 2000
-KILL_EVERY = (10, 40)  # seconds
+ANNOTATORS, SUBMITS, TASKS = 5, 10_000, 11_000
+KILL_EVERY = (60, 180)  # seconds
+HELD_ROUNDS, HELD_PLACES = 10, (3, 25, 120)  # in the queue, of the tasks that are opened from the table
 
 
 def sign_up(url: str, number: int) -> requests.Session:
@@ -30,33 +33,55 @@ def sign_up(url: str, number: int) -> requests.Session:
 
 
 def annotate(project: Project, session: requests.Session) -> tuple[list[int], Counter[str]]:
-    """The annotations that Label Studio acknowledged. After a 500 the annotator clicks again, as a person would."""
+    """The annotations that Label Studio acknowledged."""
     saved, counts, url = [], Counter[str](), project.client.url
     while len(saved) < SUBMITS // ANNOTATORS:
         offered = session.get(f"{url}{project.path}next/")
         if not offered.ok:
             continue
         task = offered.json()
-        shown = task["predictions"][0]["id"] if task["predictions"] else None
-        counts["outside_queue"] += shown is None
+        counts["outside_queue"] += not task["predictions"]
         time.sleep(random.uniform(0, 0.5))
-        body = {"result": project.gold[task["data"]["text"]], "parent_prediction": shown}
-        while (answer := session.post(f"{url}/api/tasks/{task['id']}/annotations/", json=body)).status_code == 500:
-            counts["server_errors"] += 1
-        counts["rejected"] += not answer.ok
-        saved += [answer.json()["id"]] if answer.ok else []
+        saved += submit(project, session, task, counts)
     return saved, counts
 
 
+def submit(project: Project, session: requests.Session, task: dict[str, Any], counts: Counter[str]) -> list[int]:
+    """After a 500 the annotator clicks again, as a person would."""
+    url, shown = f"{project.client.url}/api/tasks/{task['id']}/annotations/", task["predictions"]
+    body = {"result": project.gold[task["data"]["text"]], "parent_prediction": shown[0]["id"] if shown else None}
+    while (answer := session.post(url, json=body)).status_code == 500:
+        counts["server_errors"] += 1
+    counts["rejected"] += not answer.ok
+    return [answer.json()["id"]] if answer.ok else []
+
+
+def hold(project: Project, session: requests.Session, ended: threading.Event) -> Counter[str]:
+    """Opens queued tasks from the table, which leaves no trace, and submits them ten rounds later."""
+    counts = Counter[str]()
+    while not ended.is_set():
+        order, opened_at = project.folder.read(Lineup).order, project.folder.manifest().rounds
+        places = [order[place] for place in HELD_PLACES if place < len(order)]
+        tasks = [project.client.get(f"/api/tasks/{task}/", project=project.id) for task in places]
+        while project.folder.manifest().rounds < opened_at + HELD_ROUNDS:
+            if ended.wait(1):
+                return counts
+        for task in tasks:
+            counts["held"] += bool(task["predictions"])
+            submit(project, session, task, counts)
+    return counts
+
+
 def soak(service: Service) -> dict[str, Any]:
-    project, rng = classes_project(service, sentences()[::30][:3000], 0), random.Random(0)
+    project, rng = classes_project(service, sentences()[::8][:TASKS], 0), random.Random(0)
     theirs, sessions = project.add_foreign_rows(50), [sign_up(service.client.url, n) for n in range(ANNOTATORS)]
     commands = [("serve", "--port", service.port), ("worker",), ("worker",)]
     processes = [service.serve(), *(service.start(*command) for command in commands[1:])]
     service.connect(project)
     project.wait_for_round(1)
     memory, kills, rows, disk, started = PeakMemory(service), 0, 0, 0, time.time()
-    with ThreadPoolExecutor(ANNOTATORS) as threads:
+    with ThreadPoolExecutor(ANNOTATORS + 1) as threads:
+        holding = threads.submit(hold, project, sign_up(service.client.url, ANNOTATORS), ended := threading.Event())
         work = [threads.submit(annotate, project, session) for session in sessions]
         while wait(work, rng.uniform(*KILL_EVERY)).not_done:
             victim = rng.randrange(len(processes))
@@ -65,15 +90,17 @@ def soak(service: Service) -> dict[str, Any]:
             processes[victim], kills = service.start(*commands[victim]), kills + 1
             rows = max(rows, sum(project.client.get(project.path + "model-versions/").values()) - len(theirs))
             disk = max(disk, disk_bytes(project.folder.path))
+            print(time.strftime("%H:%M"), project.status["labelled"], "labels,", rows, "rows at most", flush=True)
+        ended.set()
     minutes, memory_bytes = (time.time() - started) / 60, memory.bytes
     pages = project.client.tasks(project.id, "id,annotations", annotations=True)
     stored = {task["id"]: [a["id"] for a in task["annotations"]] for page in pages for task in page}
     annotated = sum(map(bool, stored.values()))
     with suppress(AssertionError):  # a failure is a result too
-        wait_for(lambda: project.status["labelled"] == annotated and not project.status["error"], seconds=120)
+        wait_for(lambda: project.status["labelled"] == annotated and not project.status["error"], seconds=300)
     saved = {annotation for done in work for annotation in done.result()[0]}
-    counts = sum((done.result()[1] for done in work), Counter[str]())
-    return {name: counts[name] for name in ("rejected", "server_errors", "outside_queue")} | {
+    counts = sum((done.result()[1] for done in work), holding.result())
+    return {name: counts[name] for name in ("rejected", "server_errors", "outside_queue", "held")} | {
         "submits": len(saved),
         "others_predictions_lost": len(theirs) - len(project.rows("winnow-mine")),
         "unseen_by_winnow": annotated - project.status["labelled"],

@@ -48,13 +48,14 @@ def studio(**options: Any) -> Iterator[Service]:
                 print(service.log[-2000:])
 
 
-def tagging_project(service: Service, size: int, annotated: int) -> Project:
+def tagging_project(service: Service, size: int, annotated: int, withheld: int = 0) -> Project:
+    """The last `withheld` texts have their answers, but are not imported."""
     texts = sentences()[:: max(1, len(sentences()) // size)][:size]
     texts += [" ".join(pair) for pair in pairwise(texts)][: size - len(texts)]
     spans = {text: tuple(Span(*m.span(), "PER" if m[1] else "LOC") for m in _NAME.finditer(text)) for text in texts}
     project = Project(service.client, service.state, 0, gold={t: write_result(spans[t], t, ENTITIES) for t in texts})
-    for first in range(0, size, 20_000):
-        project.add(texts[first : first + 20_000], annotated * (not first))
+    for first in range(0, size - withheld, 20_000):
+        project.add(texts[: size - withheld][first : first + 20_000], annotated * (not first))
     return project
 
 

@@ -6,10 +6,20 @@ from benchmarks.tables.cells import Rows, saved
 
 
 def reaction() -> Rows:
-    r = saved("reaction-2k-100")
+    return [("From a Submit to a new head", "Median", "95th percentile", "A round of c797860")] + [
+        (f"{r['tasks']:,} tasks, {r['labels']:,} labels", *(f"{r[key]:.1f} s" for key in ("median", "p95", "released")))
+        for r in [*saved("reaction-2k"), *saved("reaction-100k")]
+    ]
+
+
+def corrections() -> Rows:
+    sides = [saved("corrections")[side] for side in ("winnow", "released")]
     return [
-        ("From a Submit to a new head", "Median", "95th percentile", "A round of c797860"),
-        (f"{r['tasks']:,} tasks, {r['labels']} labels", *(f"{r[key]:.1f} s" for key in ("median", "p95", "released"))),
+        ("300 CoNLL-2003 labels", "Winnow", "c797860"),
+        ("Names in those tasks", *(r["names"] for r in sides)),
+        ("Corrections", *(r["corrections"] for r in sides)),
+        ("Of these, in blind tasks", *(r["in_blind"] for r in sides)),
+        ("Names marked before that came pre-filled", *(f"{r['known_filled']} of {r['known']}" for r in sides)),
     ]
 
 
@@ -72,8 +82,9 @@ def soak() -> Rows:
             f"{r['submits']:,} Submits in {r['minutes']:.0f} minutes, with {r['kills']} kills and {r['rounds']} rounds",
             "Measured",
         ),
-        ("Annotated tasks that Winnow had not seen two minutes later", r["unseen_by_winnow"]),
+        ("Annotated tasks that Winnow had not seen five minutes later", r["unseen_by_winnow"]),
         ("Other people's predictions lost", r["others_predictions_lost"]),
+        ("Suggested tasks opened from the table, and submitted ten rounds later", r["held"]),
         ("Submits rejected, as for a deleted prediction", r["rejected"]),
         ("Submits that Label Studio answered with 500, and saved at a later click", r["server_errors"]),
         ("Tasks served outside the queue", r["outside_queue"]),

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 _IN_MEMORY = 4  # projects; another takes a moment to load again
 _LOOK_SECONDS = 0.25  # for a new plan, so that its model is loaded before the next Submit
-_REST = 0.5  # of an update's time: Label Studio answers annotators no faster than it answers Winnow
+# Label Studio answers annotators no faster than it answers Winnow. So when Submits come faster than updates, Winnow
+# rests for a multiple of an update's time, and takes several together.
+_REST, _LONGEST_REST = 3.0, 2.0
 
 
 class FastLoop:
@@ -59,7 +61,8 @@ class FastLoop:
             started = time.monotonic()
             with suppress(OSError):  # of the state folder, which status reports
                 self.step()
-            time.sleep(min(_REST * (time.monotonic() - started), _REST))
+            spent = time.monotonic() - started
+            time.sleep(min(_REST * spent, _LONGEST_REST) if self._wake.is_set() else 0)
 
     def _follower(self, project: int) -> "Follower":
         from winnow.backend.jobs.following import Follower  # so that the server answers at once

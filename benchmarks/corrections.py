@@ -5,8 +5,10 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
-from benchmarks.common import load, save
+from benchmarks.common import WORK, load, save
 from benchmarks.reaction import PACE, served
 from benchmarks.studio import studio
 from benchmarks.yardstick.sets import split
@@ -33,8 +35,12 @@ def annotate(service: Service, is_release: bool) -> Counter[str]:
     control, pool = load("conll2003", "train").control, split("conll2003").pool
     right = {label.text: label.answer for label in pool}
     gold = {text: write_result(answer, text, control) for text, answer in right.items()}
-    project = Project(service.client, service.state, 0, config=write_config(control), gold=gold)
+    client = replace(service.client)  # with a connection of its own
+    project = Project(client, service.state, 0, config=write_config(control), gold=gold)
     project.add(list(right))
+    project.folder.path.mkdir(parents=True)
+    (cache := WORK / ("cache-released" if is_release else "cache")).mkdir(exist_ok=True)
+    project.folder.features.symlink_to(cache)
     counts, first_marked = Counter[str](), dict[tuple[str, str], int]()
     with served(service, project, is_release, settings=()):
         for number in range(LABELS):
@@ -53,5 +59,7 @@ def annotate(service: Service, is_release: bool) -> Counter[str]:
 
 
 if __name__ == "__main__":
-    with studio() as running:
-        save("corrections", {side: annotate(running, side == "released") for side in ("winnow", "released")})
+    with studio() as running, ThreadPoolExecutor() as threads:
+        (running.state / "released").mkdir()
+        sides = threads.map(annotate, [running, Service(running.client, running.state / "released")], [False, True])
+        save("corrections", dict(zip(("winnow", "released"), sides, strict=True)))

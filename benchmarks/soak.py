@@ -1,9 +1,10 @@
-"""Five annotators make 10,000 Submits while the server and the workers are killed: `python -m benchmarks.soak`."""
+"""Five annotators submit while the server and the workers are killed: `python -m benchmarks.soak [SUBMITS]`."""
 
 from __future__ import annotations
 
 import random
 import shutil
+import sys
 import threading
 import time
 from collections import Counter
@@ -14,12 +15,13 @@ from typing import Any
 import requests
 
 from benchmarks.common import save
-from benchmarks.studio import PeakMemory, classes_project, disk_bytes, sentences, studio
+from benchmarks.studio import PeakMemory, classes_project, disk_bytes, sentences, settle, studio
 from tests.live.harness import Project, RedisServer, Service, wait_for
 from winnow.backend.state.lineup import Lineup
+from winnow.models.encoders.store import SENTENCE_ENCODER
 
-ANNOTATORS, SUBMITS, TASKS = 5, 10_000, 11_000
-KILL_EVERY = (60, 180)  # seconds
+ANNOTATORS, SUBMITS = 5, 10_000
+KILL_EVERY = (45, 135)  # seconds
 HELD_ROUNDS, HELD_PLACES = 10, (3, 25, 120)  # in the queue, of the tasks that are opened from the table
 
 
@@ -32,12 +34,13 @@ def sign_up(url: str, number: int) -> requests.Session:
     return session
 
 
-def annotate(project: Project, session: requests.Session) -> tuple[list[int], Counter[str]]:
+def annotate(project: Project, session: requests.Session, submits: int) -> tuple[list[int], Counter[str]]:
     """The annotations that Label Studio acknowledged."""
     saved, counts, url = [], Counter[str](), project.client.url
-    while len(saved) < SUBMITS // ANNOTATORS:
+    while len(saved) < submits:
         offered = session.get(f"{url}{project.path}next/")
         if not offered.ok:
+            time.sleep(1)
             continue
         task = offered.json()
         counts["outside_queue"] += not task["predictions"]
@@ -72,17 +75,17 @@ def hold(project: Project, session: requests.Session, ended: threading.Event) ->
     return counts
 
 
-def soak(service: Service) -> dict[str, Any]:
-    project, rng = classes_project(service, sentences()[::8][:TASKS], 0), random.Random(0)
+def soak(service: Service, submits: int) -> dict[str, Any]:
+    project, rng = classes_project(service, sentences()[::8][: submits + 1000], 0), random.Random(0)
     theirs, sessions = project.add_foreign_rows(50), [sign_up(service.client.url, n) for n in range(ANNOTATORS)]
     commands = [("serve", "--port", service.port), ("worker",), ("worker",)]
     processes = [service.serve(), *(service.start(*command) for command in commands[1:])]
-    service.connect(project)
-    project.wait_for_round(1)
+    service.connect(project, f"encoder={SENTENCE_ENCODER}")
+    settle(project)
     memory, kills, rows, disk, started = PeakMemory(service), 0, 0, 0, time.time()
     with ThreadPoolExecutor(ANNOTATORS + 1) as threads:
         holding = threads.submit(hold, project, sign_up(service.client.url, ANNOTATORS), ended := threading.Event())
-        work = [threads.submit(annotate, project, session) for session in sessions]
+        work = [threads.submit(annotate, project, session, submits // ANNOTATORS) for session in sessions]
         while wait(work, rng.uniform(*KILL_EVERY)).not_done:
             victim = rng.randrange(len(processes))
             processes[victim].kill()
@@ -119,7 +122,7 @@ if __name__ == "__main__":
         redis = RedisServer(shutil.which("redis-server"), running.state).start()
         running.variables["REDIS_URL"] = redis.url
         try:
-            save("soak", soak(running))
+            save("soak", soak(running, int(sys.argv[1]) if sys.argv[1:] else SUBMITS))
         finally:
             running.stop()
             redis.stop()

@@ -39,7 +39,8 @@ main(sys.argv[3:])
 
 @pytest.fixture
 def topics(new_project):
-    return lambda size=220, config=CONFIG, **settings: new_project(size, 50, config, GOLD).start(**QUICK | settings)
+    usual = QUICK | {"queue_size": 40}
+    return lambda size=220, config=CONFIG, **settings: new_project(size, 50, config, GOLD).start(**usual | settings)
 
 
 def tasks_of(project):

@@ -199,6 +199,22 @@ def test_deletions_that_hang_on_a_locked_database_hold_up_no_round(project, prox
         project.folder.request_training()
 
 
+def test_a_deletion_that_is_refused_or_killed_is_made_later(project, proxy, monkeypatch):
+    monkeypatch.setattr(withdrawal, "_KEPT_ROUNDS", 0)
+    way, before = proxy(project.client.url), {row["id"] for row in project.queue()}
+    way.meddle = lambda request, forward: Response(status=500) if request.method == "DELETE" else forward()
+    project.label(3)
+    done = before - {row["id"] for row in project.queue()}
+    with unharmed(project):
+        refresh(replace(project.environment, url=way.url), project.id)
+        assert "500" in project.status["error"]
+        project.folder.request_training()
+        refresh_and_be_killed(project, client.Objects, "delete", "after")
+        assert len(done.intersection(row["id"] for row in project.rows())) == 2
+        project.folder.request_training()
+    assert done.isdisjoint(row["id"] for row in project.rows())
+
+
 def test_publishing_that_keeps_failing_leaves_no_pile_of_rows(project, proxy):
     way, before = proxy(project.client.url), versions(project)
     way.meddle = lambda request, forward: (

@@ -20,7 +20,7 @@ from winnow.demo.projects import ENTITIES, TOPICS
 from winnow.export import portable
 from winnow.export.onnx import patterns, predict, writing
 from winnow.formats.studio.controls import Control
-from winnow.formats.studio.sources import Text
+from winnow.formats.studio.sources import HyperText, Paragraphs, Text
 from winnow.kinds import KINDS
 from winnow.models.encoders.store import FeatureStore
 from winnow.models.tagging.finetuned import FineTuned
@@ -127,6 +127,15 @@ def test_a_classifier_with_an_embedding_and_several_leaves_of_a_taxonomy(tmp_pat
     examples = [replace(e, answer=("Long",) * (len(e.text) > 80) + (f"News > {e.answer[0]}",)) for e in CLASSIFIED[::4]]
     answers = agreed_answers(exported(tmp_path, control, examples, Settings(encoder=encoders["bert"])))
     assert {0, 1, 2} <= set(map(len, answers))
+
+
+@pytest.mark.slow
+def test_a_tagger_of_dialogues_counts_turns_and_html_is_refused(tmp_path, encoders, short_training):
+    control = replace(ENTITIES, type="paragraphlabels", source=Paragraphs("chat", "turns"))
+    answers = agreed_answers(exported(tmp_path, control, TAGGED[:60], Settings(encoder=encoders["bert"])))
+    assert max(span["start"] for span in answers[-1]) > len(SENTENCES[0])
+    with pytest.raises(WinnowError, match="not for HyperText"):
+        writing.check_source(replace(ENTITIES, source=HyperText("page", "html")))
 
 
 @pytest.fixture(scope="module")

@@ -76,6 +76,7 @@ def test_a_place_that_may_be_wrong_is_not_learned(control, data, value, reason):
         (HTML, {"html": "<style>p { top: 0 }</style><img src='a'>"}, "no text"),
         (HTML, {"html": "<frameset></frameset>"}, "no text"),
         (HTML, {"html": "<div>" * 20_001 + "x"}, "more than 20,000 tags"),
+        (HTML, {"html": "".join(f"<b id={n}>" for n in range(2000)) + "<p>x" * 2000}, "not closed"),
         (CHAT, {"turns": "Hello"}, "no list of turns"),
         (CHAT, {"turns": [{"author": "A", "text": "Hello"}]}, "no text"),
         (CHAT, {}, "no text"),

@@ -6,12 +6,18 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from winnow.core.text import digest
 from winnow.core.types import Unusable
 from winnow.formats.studio.sources.base import DISAGREES, OUTSIDE, Json, NoText, Source, offset, unspaced
 from winnow.formats.studio.sources.page import Page
 
 _MOST_TAGS = 20_000  # nested, they take a parser a time that grows with their square
 _LONGEST_HTML = 10_000_000
+_MOST_REOPENED = 1_000_000  # a parser opens each unclosed formatting tag again in every later block
+_FORMATTING = re.compile(r"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/>]", re.IGNORECASE)
+_KEPT_PAGES = 30_000
+
+_pages: dict[tuple[bytes, bool], Page] = {}  # every round reads the pool again, and parsing takes milliseconds a page
 
 
 @dataclass(frozen=True)
@@ -22,9 +28,12 @@ class HyperText(Source):
     inline: bool = False
 
     def text_in(self, content: str) -> str:
-        if len(content) > _LONGEST_HTML or content.count("<") - content.count("</") > _MOST_TAGS:
-            raise NoText(f"HTML of more than {_MOST_TAGS:,} tags or {_LONGEST_HTML:,} characters (split it)")
-        return Page.of(content, self.inline)
+        if (page := _pages.get(key := (digest(content), self.inline))) is None:
+            _check_size(content)
+            if len(_pages) >= _KEPT_PAGES:
+                _pages.clear()
+            page = _pages[key] = Page.of(content, self.inline)
+        return page
 
     def content_for(self, text: str) -> str:
         return escape(text, quote=False).replace("\n", "<br>")
@@ -51,6 +60,16 @@ class HyperText(Source):
         counted = dict(zip(("start", "end"), _page(text).to_counted(start, end), strict=True))
         paths = {"start": "", "end": "", "startOffset": 0, "endOffset": 0}
         return paths | {"globalOffsets": counted, "text": text[start:end]}
+
+
+def _check_size(html: str) -> None:
+    if len(html) > _LONGEST_HTML or (tags := html.count("<") - html.count("</")) > _MOST_TAGS:
+        raise NoText(f"HTML of more than {_MOST_TAGS:,} tags or {_LONGEST_HTML:,} characters (split it)")
+    unclosed = 0
+    for closing in _FORMATTING.findall(html):
+        unclosed = max(unclosed + (-1 if closing else 1), 0)
+        if unclosed * tags > _MOST_REOPENED:
+            raise NoText("HTML with too many formatting tags that are not closed (close them)")
 
 
 def _page(text: str) -> Page:

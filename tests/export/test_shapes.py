@@ -20,14 +20,18 @@ from winnow.settings import Settings
 
 A = '<Label value="A"/>'
 TREE = '<Choice value="a"><Choice value="b"/><Choice value="c"/></Choice><Choice value="d"/>'
-HTML, CHAT = '<HyperText name="t" value="$page" inline="true"/>', '<Paragraphs name="t" value="$chat" textKey="said"/>'
-PAGED, SPOKEN = [{"page": html} for html, _ in PAGES.values()], [{"chat": TURNS}, {"chat": TURNS[2:]}]
+HTML, CHAT = '<HyperText name="t" value="$page"/>', '<Paragraphs name="t" value="$chat"/>'
+PAGED, SPOKEN = (
+    [{"page": html} for html, _ in PAGES.values()],
+    [{"chat": [{"text": turn["said"]} for turn in TURNS[first:]]} for first in (0, 2)],
+)
+INLINE = ' inline="true"/>'
 SHAPES = {
     "html": (f'{HTML}<HyperTextLabels name="n" toName="t">{A}</HyperTextLabels>', PAGED, names_in),
     "html with labels": (f'{HTML}<Labels name="n" toName="t">{A}</Labels>', PAGED, names_in),
     "slots": (f'{CHAT}<ParagraphLabels name="n" toName="t">{A}</ParagraphLabels>', SPOKEN, names_in),
     "nested": (f'{CHAT}<Choices name="n" toName="t" allowNested="true">{TREE}</Choices>', SPOKEN, lambda _: ("a > b",)),
-    "rating": (f'{HTML}<Rating name="n" toName="t"/>', PAGED, lambda _: ("4",)),
+    "rating": (f'{HTML.replace("/>", INLINE)}<Rating name="n" toName="t"/>', PAGED, lambda _: ("4",)),
 }
 
 
@@ -50,6 +54,8 @@ def test_a_data_set_reads_back_with_its_config_and_without(tmp_path, shape, name
     expected = [(row.text.split(), control.kind.describe(row.answer, row.text)) for row in rows]
     found = read_dataset(tmp_path / name, control).tasks
     assert [(own.text.split(), control.kind.describe(own.answer, own.text)) for own in found.labelled] == expected
+    if name == "out.json" and control.type == "rating":
+        return  # nothing in it says that the text was shown as HTML
     alone = read_dataset(tmp_path / name).tasks
     assert [(own.text.split(), control.kind.describe(own.answer, own.text)) for own in alone.labelled] == expected
 
@@ -64,6 +70,7 @@ def test_an_exported_folder_labels_files_and_strings(tmp_path, shape, winnow, mo
     model.fit([*other, *(answered(row.id, row.text, row.answer) for row in rows)], 0, [])
     (folder := tmp_path / "model").mkdir()
     portable.save(folder, control, settings, model, silent)
+    assert portable.load(folder).control == control
     assert json.loads((folder / portable.DESCRIPTION).read_text())["format"] == 3  # or an older Winnow would misread it
 
     (tmp_path / "tasks.json").write_text(json.dumps([{"data": row.data} for row in rows]))

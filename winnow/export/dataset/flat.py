@@ -19,6 +19,7 @@ from winnow.formats.studio.controls import Control
 from winnow.formats.studio.marks import WINNOW
 from winnow.formats.studio.results import marks, write_result
 from winnow.formats.studio.sources import Text
+from winnow.formats.studio.visibility import SPAN_TYPES
 
 _HEAD = 5000  # rows; `datasets` looks at 10,000
 # No token may end a line, vanish as a byte order mark, or pass for the line that starts a document.
@@ -76,7 +77,8 @@ def conll(rows: Sequence[Row], control: Control, split: Split) -> Written:
 def _cell(row: Row, control: Control, shift: int) -> str:
     """A bare name or translation where it reads back the same, and otherwise JSON as in Label Studio's own tables."""
     # With NUL replaced as it will be in the text's cell, which a span's own text must agree with.
-    text, plain = row.text.replace("\0", "\ufffd"), replace(control, source=Text("text", "text"))
+    text = row.text.replace("\0", "\ufffd")
+    plain = replace(control, type="labels" if control.type in SPAN_TYPES else control.type, source=Text("text", "text"))
     values = [region["value"] for region in write_result(row.answer, text, plain)]
     if control.kind.has_offsets:
         return _json([value | {edge: value[edge] + shift for edge in ("start", "end")} for value in values])

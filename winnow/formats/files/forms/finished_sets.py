@@ -27,13 +27,14 @@ def read(file: File) -> Dataset:
         rows, answers = [], _answer_column(file) or ""
         # A table has a column of its own for each control after the first, and for its text if that is another.
         texts, labels = (file.field(f"{name}:{file.name}") or name for name in ("text", "label"))
+        in_markup = any("startOffset" in value for record in file.records for value in _values(record.get("result")))
         for position, record in enumerate(file.records):
             text, result = record.get(texts), None if file.texts_only else record.get(answers)
             if answers == "label":
                 text, result = _table_row(file, text, None if file.texts_only else record.get(labels), position)
             data = {key: value for key, value in record.items() if key.partition(":")[0] not in (*COLUMNS, answers)}
             data |= {"id": record["id"]} if file.texts_only and "id" in record else {}
-            data |= file.control.source.data_for(text or "") if file.control else {"text": text}
+            data = _with_text(data, text, file.control, in_markup)
             rows.append((record, data, result, _origin(record)))
     tasks = [
         exports.checked(file, {**record, "data": data, "annotations": [] if result is None else [{"result": result}]})
@@ -41,6 +42,21 @@ def read(file: File) -> Dataset:
         for record, data, result, origin in rows
     ]
     return from_tasks(file, tasks, read=_with_origins)
+
+
+def _with_text(data: dict[str, Any], text: Any, control: Control | None, in_markup: bool) -> dict[str, Any]:
+    """A row of HTML or of a dialogue has its task's own data too, in which its spans' places lie."""
+    own = data.get("data")
+    if isinstance(own, dict) and (control.source.text_of(own) if control else in_markup):
+        return {key: value for key, value in data.items() if key != "data"} | own
+    if control is None:
+        return data | {"text": text}
+    return data | control.source.data_for(control.source.content_for(text) if isinstance(text, str) else text or "")
+
+
+def _values(result: Any) -> list[Json]:
+    regions = [region for region in result if isinstance(region, dict)] if isinstance(result, list) else []
+    return [region["value"] for region in regions if isinstance(region.get("value"), dict)]
 
 
 def _with_origins(tasks: Sequence[Json], control: Control) -> Annotated:

@@ -102,6 +102,8 @@ def from_sentences(
     labels = tuple(sorted({span.label for example in examples for span in example.answer}))
     if control and (not control.kind.has_offsets or not set(labels) <= set(control.labels)):
         raise file.error(f"the config must have Labels for this file's tags: {', '.join(labels)}.")
+    if control and not isinstance(control.source, Text):
+        raise file.error("tagged tokens have no places in HyperText or Paragraphs. Leave the config out.")
     control = control or Control(name, "labels", Text("text", "text"), labels, titles=labels)
     dataset = Dataset(control, Annotated(examples, list(pool)), tokenised=True, imported=_imported(file, [], control))
     if not file.merge_runs and (run := tags.first_run(file.path, sentences)):

@@ -12,6 +12,7 @@ from winnow.formats.files.reading.names import lowered
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.hierarchy import joined
 from winnow.formats.studio.sources import Json
+from winnow.formats.studio.visibility import SPAN_TYPES
 from winnow.kinds import KINDS
 
 Value: TypeAlias = tuple[str, Json]  # a result's type, and its value
@@ -56,6 +57,8 @@ def _is_span(value: Value) -> bool:
 
 def _as_asked(value: Value, control: Control) -> Value:
     """A bare class may be a rating or a path. Of one nested choice, Label Studio's flat exports list the steps."""
+    if value[0] == "labels" and control.type in SPAN_TYPES:
+        return control.type, {**value[1], control.type: value[1]["labels"]}
     if (
         value[0] != "choices"
         or control.kind is not KINDS["choices"]

@@ -87,9 +87,19 @@ def sentences(path):
 TOKENS = [{"lower": {"IN": ["go"]}, "OP": "?"}, {"TEXT": {"REGEX": "^A.+$"}}, {"IS_PUNCT": True}]
 RULES = [{"label": "a", "pattern": pattern} for pattern in ("Anna", TOKENS, [{"ORTH": "On"}, TOKENS[0]])]
 CELL = json.dumps([SPAN]).replace('"', '""')
+OF_TOOLS = [
+    [{"text": "Anna, go", "spans": [SPAN], "answer": "accept", "_view_id": "ner"}, {"text": "b", "answer": "ignore"}],
+    [{"text": "a", "label": "A", "answer": "reject"}, {"text": "a", "label": "B", "answer": "accept"}],
+    [{"text": "a", "options": [{"id": 1, "text": "A"}], "accept": [1], "config": {"choice_style": "multiple"}}],
+    [{"text": "a", "entities": [{"start_offset": 0, "end_offset": 1, "label": "B"}], "cats": []}],
+    {"annotations": [["a", {"cats": {"A": 1, "B": 0.2}}], None, ["b", []]]},
+    [{"id": 1, "tokens": ["a", " "], "ner_tags": ["B-B", "O"]}, {"tokens": ["b"]}],
+    [{"d": [{"text": "a"}], "id": 1, "n": [SPAN | {"startOffset": 0}], "annotator": 1, "annotation_id": 1}],
+]
 # The function, the file's name, and inputs to start from.
 PARSERS = {
     "json": (dataset, "a.json", [json.dumps([TASK]), json.dumps(FLAT), '{"text": "a"}\n"b"']),
+    "tools": (dataset, "a.json", list(map(json.dumps, OF_TOOLS))),
     "table": (
         dataset,
         "a.csv",
@@ -97,6 +107,9 @@ PARSERS = {
             'Title\nlabel;Text\nA;"x ""y"""\n',
             f'id,annotation_id,n,text\n1,1,"{CELL}","Anna, go"\n',
             "source\ttarget\na\tb",
+            "Sentence #,Word,Tag\n1,a,B-B\n,b,O\n2,c,\n",
+            "tokens|tags\n['a' 'b']|['B-B' 'O']\n",
+            "text,label\na,A#B\nb,A\nc,NA\n",
             'text\tlabel\n"a\nb"\t[{"start":0,"end":1,"label":"B"}]\n"c\tA\n',
             'annotation_id,a,offer,c\n1,"{""b"":[1]}","[{""value"":""C""}]",A\n',
         ],
@@ -109,6 +122,7 @@ PARSERS = {
             "1-2\tab\t_\n1\ta\tB-B\n2\tb\tO\n",
             "o\ta\nb_B\tb",
             "a -X- _ B-B c",
+            "a\tB\n \tO\nb\tB\nc\tB",
         ],
     ),
     "text": (dataset, "a", ["One line\r\nTwo".encode("utf-16"), gzip.compress(b"a O\nb B-B\n", mtime=0), b"caf\xe9"]),

@@ -105,7 +105,7 @@ RECORDS = {
     "doccano intents": ([{"text": text, "cats": label or []} for text, label in CLASSES.items()], CLASSES),
     "spacy cats": (
         [
-            {"text": ZOE, "cats": {"trip": 1.0, "sky": 0.0}},
+            {"text": ZOE, "cats": {"trip": 1.0, "sky": "0.0"}},
             {"text": RAIN, "cats": {"trip": False, "sky": True}},
             {"text": OPEN, "cats": {}},
         ],
@@ -357,6 +357,7 @@ def test_a_file_of_texts_alone_gets_no_remark(read):
         ("a.jsonl", [{"tokens": ["a"], "tags": ["O"]}, {"tokens": TOKENS, "tags": ["O"]}], "line 2: .* each of its 4"),
         ("a.jsonl", [{"text": "a", "cats": {"sky": 1}}, {"text": "b", "cats": {"sky": "yes"}}], "line 2: .* 0 or 1"),
         ("a.jsonl", [{"text": "a", "label": "x", "answer": one} for one in ("accept", "maybe")], "line 2: .*'maybe'"),
+        ("a.jsonl", [{"text": one, "label": one, "answer": "reject"} for one in ("sky", "Sky")], "look alike"),
         ("a.jsonl", [[ZOE, {"entities": SPANS}], 7], "item 2 is no pair"),
         ("a.csv", "word,tag\nZoë,B-PER\nBerg,\nsaw,O\n", "line 3: the token 'Berg' has no tag"),
     ],
@@ -458,3 +459,16 @@ def test_a_finished_table_has_a_column_for_each_further_control(read):
         == answers(read(content, None, "a.csv", wanted="kind"))
         == {ZOE: ["trip"]}
     )
+
+
+def test_case_does_not_matter_in_label_studios_json_or_conll(read):
+    full = exports({"text": "a b"}, "n", "labels", {"start": 0, "end": 1, "labels": ["X"]}, "")[0][1]
+    assert answers(read(json.dumps(full).upper())) == {"A B": ["A/X"]}
+    assert answers(read("-docstart- -x- o\na -x- _ b-x\n", name="a.conll")) == {"a": ["a/x"]}
+
+
+def test_rank_prints_the_remarks_and_the_advice_of_the_form(winnow, tmp_path):
+    (path := tmp_path / "a.conll").write_text(table(zip(TOKENS, IO_TAGS, strict=True), " "))
+    apart, merged = winnow("rank", path), winnow("rank", path, "--merge-runs")
+    assert "give --merge-runs" in apart.stderr and "--merge-runs" not in merged.stderr
+    assert "CoNLL cannot mark a task as unlabelled" in merged.stderr

@@ -49,7 +49,7 @@ def read_conll(path: Path, lines: Sequence[str], column: int | None = None) -> l
 
 def is_exported(lines: Sequence[str]) -> bool:
     """By Label Studio."""
-    return any(line.split()[1:3] == _EXPORTED for line in lines[:5])
+    return any(line.upper().split()[1:3] == _EXPORTED for line in lines[:5])
 
 
 def read_tokens(path: Path, lines: Sequence[str], column: int | None) -> list[list[Token]]:
@@ -81,7 +81,7 @@ def _sentences(lines: Sequence[str]) -> list[list[_Row]]:
         cells = separator.split(line)
         if cells[1:3] == _EXPORTED and len(cells) > 4:  # a label with spaces
             cells = [*cells[:3], " ".join(cells[3:])]
-        if not line or cells[0].startswith("-DOCSTART-"):
+        if not line or cells[0][:10].upper() == "-DOCSTART-":
             sentences.append([])
         elif line.startswith("#") and not sentences[-1] and _is_comment(line, cells, widths, shapes):
             continue

@@ -42,10 +42,7 @@ def checked(file: File, task: Json) -> dict[str, Any]:
         return {"id": task.get("id"), "data": task["data"], "annotations": []}
     annotations = _objects(file, task, task.get("annotations") or task.get("completions"))
     for one in annotations:
-        regions = _objects(file, task, one.get("result"))
-        one["result"] = [
-            r | {"value": lowered(v, _OF_RESULTS)} if isinstance(v := r.get("value"), Mapping) else r for r in regions
-        ]
+        one["result"] = list(map(_in_lower_case, _objects(file, task, one.get("result"))))
     return {key: task.get(key) for key in ("id", "data", "created_at", "predictions")} | {"annotations": annotations}
 
 
@@ -79,6 +76,14 @@ def _objects(file: File, task: Json, items: Any) -> list[dict[str, Any]]:
     if items and not (isinstance(items, list) and all(isinstance(item, Mapping) for item in items)):
         raise file.error(f"task {task.get('id')} lacks its annotations' results. Use Label Studio's JSON export.")
     return [lowered(item, _OF_RESULTS) for item in items or []]
+
+
+def _in_lower_case(region: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(region.get("type"), str):
+        region["type"] = region["type"].lower()
+    if isinstance(region.get("value"), Mapping):
+        region["value"] = lowered(region["value"], _OF_RESULTS)
+    return region
 
 
 def _answer_column(file: File) -> tuple[str | None, list[str]]:

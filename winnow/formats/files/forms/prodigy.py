@@ -7,7 +7,9 @@ from typing import Any
 from winnow.formats.files.reading import cells, columns
 from winnow.formats.files.reading.assembly import LEFT_OUT, Dataset, annotation, from_tasks
 from winnow.formats.files.reading.file import File
+from winnow.formats.files.reading.guessing import refuse_respellings
 from winnow.formats.files.reading.names import lowered
+from winnow.formats.studio.controls import composed
 from winnow.formats.studio.sources import Json
 from winnow.settings import suggest
 
@@ -44,7 +46,8 @@ def read(file: File) -> Dataset:
             pass
         elif key == "label":  # a row for each class that a text was asked about
             text = str(record.get("text", position))
-            verdicts[text][str(record[key]).strip()] = answer == "accept"
+            label = composed(str(record[key]).strip())
+            verdicts[text][file.control.spelling(label) if file.control else label] = answer == "accept"
             if first.setdefault(text, task) is not task:
                 continue
         elif answer == "reject":
@@ -53,6 +56,8 @@ def read(file: File) -> Dataset:
             task["annotations"] = [annotation(file, key, cells.read(file, position, key, _accepted(file, record, key)))]
         tasks.append(task)
     asked = {label for some in verdicts.values() for label in some}
+    if not file.control:
+        refuse_respellings(file.path, sorted(asked))
     for text, task in first.items():
         task |= _judged(file, verdicts[text], asked)
     multiple = any(not any(some.values()) and some.keys() == asked for some in verdicts.values())

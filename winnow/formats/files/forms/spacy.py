@@ -1,5 +1,6 @@
 """spaCy's training data: pairs of a text and its annotations, and records with `cats`."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -49,7 +50,7 @@ def read_cats(file: File) -> Dataset:
     cats = file.field("cats") or ""
     found = [decoded(record.get(cats)) for record in file.records]
     records = [changed(r, {**r, cats: _classes(file, place, found[place])}) for place, r in enumerate(file.records)]
-    scores = [score for cell in found if isinstance(cell, Mapping) for score in cell.values()]
+    scores = [_number(score) for cell in found if isinstance(cell, Mapping) for score in cell.values()]
     dataset = rows.read(replace(file, rewritten=records), cats, is_complete=bool(scores))
     if any(score not in (0, 1, None) for score in scores):
         return dataset.remarking(f"{cats!r} holds scores between 0 and 1. A class counts from 0.5.")
@@ -73,9 +74,13 @@ def _is_pair(item: Any) -> bool:
 def _classes(file: File, position: int, cell: Any) -> Any:
     if not isinstance(cell, Mapping):
         return cell
-    scores = {name: score for name, score in cell.items() if not is_blank(score)}
+    scores = {name: _number(score) for name, score in cell.items() if not is_blank(score)}
     for name, score in scores.items():
         if not isinstance(score, int | float) or not 0 <= score <= 1:
             message = f"the class {name!r} of record {position + 1} has {str(score)[:20]!r} in cats. Write 0 or 1."
             raise file.error(message, file.line_of(position))
     return [name for name, score in scores.items() if score >= 0.5] if scores else None
+
+
+def _number(score: Any) -> Any:
+    return float(score) if isinstance(score, str) and re.fullmatch(r"[01](\.[0-9]+)?", score.strip()) else score

@@ -64,7 +64,9 @@ def _holds_texts(file: File, name: str) -> bool:
 
 
 def _groups(file: File) -> list[str]:
-    return [name for name in file.fields if _SENTENCE.fullmatch(name) or _DOCUMENT.fullmatch(name)]
+    return columns.filled(
+        file, [name for name in file.fields if _SENTENCE.fullmatch(name) or _DOCUMENT.fullmatch(name)]
+    )
 
 
 def _cell(record: Json, column: str) -> str:

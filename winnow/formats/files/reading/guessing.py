@@ -55,7 +55,7 @@ def infer_control(path: Path, tasks: Sequence[Json], wanted: str | None, transla
     if result_type == "choices" and len(labels) == len(named) >= _FREE_TEXTS:
         raise FileError(path, f"each task has another value in {name!r}. For translations, give --set languages=en-de.")
     check_count(labels)
-    _refuse_respellings(path, labels)
+    refuse_respellings(path, labels)
     multiple = not KINDS[result_type].has_offsets and any(len(some) > 1 for some in named)
     source = _source(path, tasks, target, result_type, values)
     return (_SeenPaths if is_nested else Control)(name, result_type, source, labels, multiple, labels, nested=is_nested)
@@ -80,7 +80,7 @@ def predicted_control(
     return None
 
 
-def _refuse_respellings(path: Path, labels: Sequence[str]) -> None:
+def refuse_respellings(path: Path, labels: Sequence[str]) -> None:
     """`Sports` and `sports.` are probably one class typed twice, and only a config can say otherwise."""
     first: dict[str, str] = {}
     for label in labels:

@@ -41,6 +41,14 @@ def first_labels() -> Rows:
     ]
 
 
+def both_loops() -> Rows:
+    now, before, marks = saved("both-loops"), saved("first-labels"), (100, 200, 400)
+    return [("F1: both loops in int8; rounds alone", *marks)] + [
+        (name, *("; ".join(spread(at(own[name]["winnow"], mark)) for own in (now, before)) for mark in marks))
+        for name in now
+    ]
+
+
 def first_labels_by_set() -> Rows:
     results = saved("first-labels")
     return [

@@ -1,4 +1,4 @@
-"""The first 400 labels, in the loop as it ships: `python -m benchmarks.yardstick [first-labels] [knowledge]`."""
+"""The first 400 labels, in the loop as it ships: `python -m benchmarks.yardstick [NAME ...]`."""
 
 from __future__ import annotations
 
@@ -55,6 +55,15 @@ def first_labels() -> Experiment:
     return experiment("first-labels", {name: methods(name) for name in SPANS | CLASSES})
 
 
+def both_loops() -> Experiment:
+    """A quick check of a change, on the sets that are soonest encoded."""
+
+    def methods(name: str) -> dict[str, Job]:
+        return {"winnow": lambda seed: trace(split(name), seed, [100, 200, 400])}
+
+    return experiment("both-loops", {name: methods(name) for name in ("conll2003", "mit_movie", "trec", "banking77")})
+
+
 def knowledge() -> Experiment:
     def with_names(name: str) -> dict[str, Job]:
         return {
@@ -91,4 +100,4 @@ def knowledge() -> Experiment:
 
 
 if __name__ == "__main__":
-    main({"first-labels": first_labels, "knowledge": knowledge})
+    main({"first-labels": first_labels, "both-loops": both_loops, "knowledge": knowledge})

@@ -103,6 +103,7 @@ class Publisher:
         # Label Studio's own order is by id, and its locks last a day.
         if queue.version is None or queue.sampling_refused:
             queue.early = self._mirror.first_untouched(self.screens)
+        self._visit.state.commit()  # the fast loop reads the config there, as soon as it sees the plan
         with self._board() as board:
             self._folder.write(plan)
             if plan.suggestions and (board.lineup.basis != basis or not board.lineup.rows):

@@ -138,6 +138,16 @@ def test_a_tagger_of_dialogues_counts_turns_and_html_is_refused(tmp_path, encode
         writing.check_source(replace(ENTITIES, source=HyperText("page", "html")))
 
 
+def test_a_classifier_for_which_most_texts_have_one_class(tmp_path):
+    def long(example, answer):
+        return answered(example.id, f"{example.text} " * 12, answer)
+
+    examples = [long(e, e.answer) for e in CLASSIFIED[1::12]]
+    examples += [long(CLASSIFIED[0], ()), *(long(e, TOPICS.labels[:2]) for e in CLASSIFIED[6:24:6])]
+    answers = agreed_answers(exported(tmp_path, replace(TOPICS, multiple=True), examples, Settings()))
+    assert answers[0] == [] and {1, 2} <= set(map(len, answers))
+
+
 @pytest.fixture(scope="module")
 def terms_only(tmp_path_factory):
     by_topic = {topic: [e.text for e in CLASSIFIED if e.answer == (topic,)] for topic in TOPICS.labels}
@@ -173,7 +183,7 @@ def test_the_script_says_what_is_wrong(terms_only, tmp_path):
     shutil.copy(terms_only / writing.SCRIPT, tmp_path)
     assert "Copy all of onnx-model/" in complaint(tmp_path)
     (tmp_path / writing.PARTS).mkdir()
-    (tmp_path / writing.PARTS / "model.json").write_text('{"format": 2}')
+    (tmp_path / writing.PARTS / "model.json").write_text('{"format": 99}')
     assert "another Winnow" in complaint(tmp_path)
     with pytest.raises(TypeError, match="list of strings"):
         predict.Model(terms_only).predict("One text.")

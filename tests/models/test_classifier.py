@@ -16,6 +16,7 @@ from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Lesson
+from winnow.models.classification import thresholds
 from winnow.selection import phrases
 from winnow.selection.terms import pool_terms, terms_of
 from winnow.settings import Filter, Settings
@@ -101,6 +102,57 @@ def test_several_classes_a_text_and_storage(fitted, resources, tmp_path):
     texts = [f"She saw {what}" for what in parts]
     assert [prediction.answer for prediction in restored.model.predict(texts)] == list(parts.values())
     assert restored.model.uncertainty(texts, "margin", 0).shape == (4,)
+
+
+def test_a_second_class_is_given_where_the_config_allows_it_before_any_label_has_one(fitted):
+    mixed = [
+        answered(0, f"{one.text} {other.text}", tuple(sorted(one.answer + other.answer)))
+        for one, other in zip(TEST[:40], TEST[::-1], strict=False)
+        if one.answer != other.answer
+    ]
+    labelled = [example for name in NAMES for example in [e for e in CLASSIFIED if e.answer == (name,)][:3]]
+    right = {}
+    for multiple in (False, True):
+        learner = fitted(labelled, problem=replace(CLASSES, multiple=multiple), suggestions="never")
+        found = zip(mixed, learner.answers([example.text for example in mixed]), strict=True)
+        right[multiple] = [answer == example.answer for example, answer in found if len(answer) > 1]
+    assert not right[False]
+    assert sum(right[True]) >= 2 and np.mean(right[True]) > 0.5
+
+
+def test_allowing_several_classes_costs_nothing_while_people_mostly_choose_one(fitted):
+    odd = [answered(0, "The match made the club a profit.", ("Business", "Sports")), answered(0, "qwerty asdf", ())]
+    single, several = (
+        fitted([*CLASSIFIED[:80], *more], problem=replace(CLASSES, multiple=bool(more)), suggestions="never")
+        for more in ([], odd)
+    )
+    assert several.evaluate(TEST) > single.evaluate(TEST) - 1
+    assert np.mean([len(answer) == 1 for answer in several.answers([e.text for e in TEST])]) > 0.95
+    assert several.answers([odd[1].text]) == [()]
+    assert several.model.objections(odd[1:])[0].confidence == 0
+
+
+def test_a_rare_class_is_found_without_being_made_likelier_than_it_is(fitted):
+    def tagged(example):
+        return replace(example, answer=() if example.answer == ("Science",) else example.answer)
+
+    travel, others = (
+        [tagged(e) for e in CLASSIFIED[:380] if (e.answer == ("Travel",)) is own] for own in (True, False)
+    )
+    texts = [example.text for example in (*others[100:], *travel[2:14])]
+    model = fitted([*others[:100], *travel[:2]], problem=replace(CLASSES, multiple=True), texts=texts).model
+    found = [chances.get("Travel") for chances in model.chances(texts, [()] * len(texts))]
+    of_travel = [chance for chance in found[-12:] if chance]
+    assert len(of_travel) >= 4 and len(of_travel) > sum(map(bool, found[:-12]))
+    assert np.median(of_travel) < 0.5
+
+
+def test_thresholds_by_hand():
+    chances = np.array([[0.8, 0.1, 0.1], [0.6, 0.06, 0.1], [0.1, 0.04, 0.1], [0.1, 0.0, 0.1], [0.0, 0.0, 0.1]])
+    # The first class does best with two texts: F1 is 2.8 / 3.6. The second is to get half the pool.
+    assert thresholds.of_each(chances, np.array([0.1, 0.5, 0]), True) == pytest.approx([1.4 / 3.6, 0.04, 0.5])
+    of_a_second = [thresholds.of_a_second(None, np.ones(1), np.ones(count))[0] for count in (0, 20, 2000)]
+    assert of_a_second == pytest.approx([1 / 3, 5 / 12, 1 / 2], abs=2e-3)
 
 
 @pytest.mark.parametrize("encoder", [None, "sentence-transformers/all-MiniLM-L6-v2"])

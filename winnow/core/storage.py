@@ -20,6 +20,7 @@ from winnow.core.types import Snapshot, WinnowError
 Upgrade: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
 
 _DRAFT_SECONDS = 600
+_SNAPSHOT_FORMAT = 2
 
 
 class DamagedFile(WinnowError):
@@ -97,12 +98,14 @@ class Stored(BaseModel):
 
 
 def write_snapshots(path: Path, parts: Mapping[str, Snapshot]) -> None:
+    """A part that an earlier Winnow would misread has a `format` among its facts, and the file takes the highest."""
     arrays = {
         f"{part}/{name}": np.asarray(array, order="C")
         for part, snapshot in parts.items()
         for name, array in snapshot.arrays.items()
     }
-    header = {"format": 1, "parts": {part: dict(snapshot.facts) for part, snapshot in parts.items()}}
+    version = max((snapshot.facts.get("format", 1) for snapshot in parts.values()), default=1)
+    header = {"format": version, "parts": {part: dict(snapshot.facts) for part, snapshot in parts.items()}}
     write_atomically(path, safetensors.numpy.save(arrays, metadata={"winnow": json.dumps(header)}))
 
 
@@ -110,7 +113,7 @@ def read_snapshots(path: Path) -> dict[str, Snapshot] | None:
     """None if the file does not exist."""
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
-            header = _unwrapped(json.loads(file.metadata()["winnow"]), path)
+            header = _unwrapped(json.loads(file.metadata()["winnow"]), path, _SNAPSHOT_FORMAT)
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
     except FileNotFoundError:
         return None
@@ -126,7 +129,7 @@ def read_facts(path: Path) -> dict[str, Any] | None:
     """Each snapshot's facts, without reading its arrays. None if the file is missing or cut off."""
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
-            return _unwrapped(json.loads(file.metadata()["winnow"]), path)["parts"]
+            return _unwrapped(json.loads(file.metadata()["winnow"]), path, _SNAPSHOT_FORMAT)["parts"]
     except (FileNotFoundError, DamagedFile, safetensors.SafetensorError, ValueError, TypeError, KeyError):
         return None
 

@@ -63,9 +63,8 @@ class Classes(Kind):
     def new_model(self, problem: Problem, settings: Settings, resources: Resources, features: FeatureStore) -> Model:
         from winnow.models.classification.classifier import Classifier
 
-        return Classifier(
-            problem.labels, features.sentences(settings.encoder), bool(settings.encoder), resources.progress
-        )
+        encoder = features.sentences(settings.encoder)
+        return Classifier(problem.labels, problem.multiple, encoder, bool(settings.encoder), resources.progress)
 
     def download(self, settings: Settings, features: FeatureStore) -> str:
         hub.fetch(name := features.sentence_model(settings.encoder), features.progress)

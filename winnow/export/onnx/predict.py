@@ -14,7 +14,7 @@ import sys
 from bisect import bisect, bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, compress, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-FORMAT, PARTS = 1, "onnx-model"
+FORMAT, PARTS = 2, "onnx-model"
 Array = NDArray[Any]
 Json = dict[str, Any]
 Bounds = list[tuple[int, int]]  # the start and the end of each token
@@ -166,11 +166,14 @@ class _Classifier(_Labeller):
             ids = encoder.subwords.ids(self.clipped(text, self.tokens(text))[0])
             total = sum(states.sum(axis=0) for states, _ in encoder.windows(ids))
             scores += (total / np.linalg.norm(total)).astype(np.float16) @ weights["embedding"]
-        if self.about["several"]:
-            chosen, confidence = np.flatnonzero(scores > 0).tolist(), np.prod(1 / (1 + np.exp(-abs(scores))))
-        else:
-            chosen, confidence = [scores.argmax()], 1 / np.exp(scores - scores.max()).sum()
-        names = sorted(self.about["classes"][index] for index in chosen)
+        classes, each = self.about["classes"], self.about["several"]
+        chances = np.exp(scores - (np.logaddexp(0, scores) if each else np.logaddexp.reduce(scores)))
+        chosen = chances > weights["thresholds"]
+        if not each:  # the likeliest in any case. A score beyond the classes' is for none of them.
+            chosen &= chances.argmax() < len(classes)
+            chosen[chances.argmax()] = True
+        confidence = np.where(chosen, chances, 1 - chances if each else 1).prod()
+        names = sorted(compress(classes, chosen))
         return {"classes": names, "confidence": float(confidence), "result": [self.region(names)] if names else []}
 
     def _terms(self, text: str) -> Iterator[str]:

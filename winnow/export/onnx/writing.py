@@ -15,13 +15,14 @@ from winnow.formats.studio.controls import Control
 from winnow.formats.studio.sources import HyperText, Paragraphs
 from winnow.kinds.base import Kind
 from winnow.models.classification.space import _STORED_TERM_SCALE
+from winnow.models.classification.thresholds import EVEN
 from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder
 from winnow.models.encoders.larger import CompanionWords
 from winnow.models.tagging.scheme import TagScheme
 from winnow.settings import Settings
 
 # The script has the last two as well. It is not imported, since Winnow itself does without onnxruntime.
-SCRIPT, PARTS, FORMAT = "predict.py", "onnx-model", 1
+SCRIPT, PARTS, FORMAT = "predict.py", "onnx-model", 2
 
 
 def check(kind: Kind, settings: Settings, fine_tune: bool) -> None:
@@ -107,4 +108,5 @@ def _classifier(
         "terms": {term: number for number, term in enumerate(facts["terms"])},
         "patterns": patterns.token_patterns("words") | patterns.term_patterns(),
     }
-    return about, {"idf": snapshot.arrays["idf"], "terms": terms, "embedding": embedding, "bias": bias}
+    weights = {"idf": snapshot.arrays["idf"], "terms": terms, "embedding": embedding, "bias": bias}
+    return about, weights | {"thresholds": snapshot.arrays.get("thresholds", np.full(len(bias), EVEN))}

@@ -15,7 +15,6 @@ from winnow.selection.phrases import indicators
 
 _TEXT_WEIGHT = 50.0  # against the regulariser
 _EVEN_START = 3  # examples that each class is credited with, in its share
-_EAGERNESS = 1.4  # times its share of the labels: how much of the pool one of several classes gets
 _CHANCES = 4
 _SETTLING = 0.25
 PRIORS = {NAMES: priors.from_names, TERMS: priors.from_guesses, IMPORTED: priors.from_guesses}
@@ -29,9 +28,8 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
     if not each:
         weights[by_people] *= priors.balanced(truth[by_people])
     stored = space.stored_rows(texts)
-    shares = (truth.sum(axis=0) + _EVEN_START) / (len(truth) + _EVEN_START * len(classes))
     found = np.zeros((stored.width, len(classes)), np.float32)
-    found[-1] = logit(shares.clip(0.01, 0.99)) * each
+    found[-1] = logit(_shares(truth).clip(0.01, 0.99)) * each
     given = {origin: [label for label in labels if label.origin == origin] for origin in PRIORS}
     if sources := [PRIORS[origin](space, own, classes) for origin, own in given.items() if own]:
         scores = np.stack([stored @ source for source in sources])
@@ -42,20 +40,23 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
         found += space.from_rows(fit_logistic(rows, truth, _TEXT_WEIGHT * weights, stored @ found, each))
         if by_people.all() and not embeds:
             found[-1] += fair_bias(rows, stored @ found, truth, _TEXT_WEIGHT * weights, each)
-    if examples and space.landscape.has_shape and embeds:
-        # A class that people never choose may be absent, once they have had a few chances for each.
-        _settle(found, space, shares * (truth.any(axis=0) | (len(truth) < _CHANCES * len(classes))), each)
+    if examples and space.landscape.has_shape and embeds and not each:
+        _settle(found, space)
     return found
 
 
-def _settle(weights: Array, space: Space, shares: Array, each: bool) -> None:
+def expected_shares(labels: Sequence[Label], classes: Sequence[str]) -> Array:
+    """Of the pool. A class that people never choose may be absent, once they have had a few chances for each."""
+    truth = indicators([label for label in labels if label.origin not in PRIORS], classes)
+    return _shares(truth) * (truth.any(axis=0) | (len(truth) < _CHANCES * len(classes)))
+
+
+def _shares(truth: Array) -> Array:
+    return (truth.sum(axis=0) + _EVEN_START) / (len(truth) + _EVEN_START * truth.shape[1])
+
+
+def _settle(weights: Array, space: Space) -> None:
     scores = space.pool @ weights
-    if each:  # or a class with few examples would never be chosen
-        wanted = (_EAGERNESS * shares).clip(max=(1 + shares) / 2)
-        weights[-1] -= [
-            np.quantile(own, 1 - share) if share else 0 for own, share in zip(scores.T, wanted, strict=True)
-        ]
-    else:
-        step = _SETTLING / (1 + len(shares) / 20)  # a class among many has too few texts to be told by its neighbours
-        moved = step * lead(scores) * space.from_points(space.landscape.settled(chances_of(scores, each)))
-        weights[:] = (weights + moved) / (1 + step)
+    step = _SETTLING / (1 + weights.shape[1] / 20)  # a class among many has too few texts to be told by its neighbours
+    moved = step * lead(scores) * space.from_points(space.landscape.settled(chances_of(scores, each=False)))
+    weights[:] = (weights + moved) / (1 + step)

@@ -1,11 +1,12 @@
 """The demo's model-labelled texts, in the shapes that tests need."""
 
 import random
+import re
 from dataclasses import replace
 
 from winnow.core.knowledge import NOTHING, Knowledge
 from winnow.core.text import token_offsets
-from winnow.core.types import Document, Label, Translation
+from winnow.core.types import Document, Label, Span, Translation
 from winnow.demo.projects import ENTITIES, TOPICS, sample_texts
 from winnow.formats.studio.config import write_config
 from winnow.formats.studio.results import write_result
@@ -52,6 +53,39 @@ def answered(number, text, answer):
 
 def documents(texts):
     return [Document(number, text) for number, text in enumerate(texts)]
+
+
+def nested(markup, number=0):
+    """From `[Bank of [Oslo|LOC]|ORG]`."""
+    text, starts, spans = "", [], []
+    for opening, label, character in re.findall(r"(\[)|\|(\w+)\]|(.)", markup):
+        starts += [len(text)] * len(opening)
+        spans += [Span(starts.pop(), len(text), label)] if label else []
+        text += character
+    return answered(number, text, tuple(sorted(spans)))
+
+
+def overlapping(count):
+    """Distinct sentences with spans in, on and across others, and without."""
+    rng, found = random.Random(0), {}
+    frames = [
+        "{2} joined the [Bank of [{0}|LOC]|ORG] {3}.",
+        "{2} saw [[{0}|LOC]|ORG] win the match {3}.",
+        "{2} flew to [{0}|LOC] with [{1}|PER] {3}.",
+        "{2} met [{0} City|LOC] Mayor {3}.",
+    ]
+    words = (
+        ["Oslo", "Lima", "Rome", "Cairo", "Paris"],
+        ["Anna", "Omar"],
+        ["We", "They", "I"],
+        ["today", "again", "then"],
+    )
+    while len(found) < count:
+        example = nested(rng.choice(frames).format(*map(rng.choice, words)), len(found))
+        if across := re.search("City Mayor", example.text):
+            example = replace(example, answer=(*example.answer, Span(*across.span(), "PER")))
+        found.setdefault(example.text, example)
+    return list(found.values())
 
 
 def written(answer):

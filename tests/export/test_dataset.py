@@ -156,10 +156,11 @@ def test_a_spreadsheet_gets_no_formula_and_other_readers_the_right_offsets(tmp_p
 
 def test_conll_is_iob2_and_cuts_words_at_the_edges_of_spans(tmp_path):
     text = "#1: Anna Bo left New\nYorker's flat"
-    spans = (Span(4, 8, "PER"), Span(9, 11, "PER"), Span(17, 25, "Big City"))
-    nested = write_result((Span(21, 25, "PER"),), text, SPANS)
-    rows = [row(1, text, spans, more=nested), row(2, "Nobody", (), origin="winnow"), row(3, "\ufeff", ())]
-    origin, cut, blank, lost = write(tmp_path / "out.conll", rows, SPANS, ABOUT, "words")
+    spans = (Span(4, 8, "PER"), Span(9, 11, "PER"), Span(17, 19, "PER"), Span(17, 25, "Big City"), Span(21, 27, "PER"))
+    spaces = write_result((Span(3, 4, "PER"),), text, SPANS)
+    rows = [row(1, text, spans, more=spaces), row(2, "Nobody", (), origin="winnow"), row(3, "\ufeff", ())]
+    origin, nested, cut, blank, lost = write(tmp_path / "out.conll", rows, SPANS, ABOUT, "words")
+    assert nested.startswith("2 span(s) lie in, on or across another and are left out")
     assert sentences_in(tmp_path / "out.conll") == [
         (
             ("#", "1", ":", "Anna", "Bo", "left", "New", "York", "er", "'", "s", "flat"),
@@ -170,6 +171,14 @@ def test_conll_is_iob2_and_cuts_words_at_the_edges_of_spans(tmp_path):
     assert "cannot carry a label's origin" in origin
     assert "1 of these 3 tasks" in origin
     assert (cut[:15], blank[:9], lost[:23]) == ("1 span(s) start", "1 text(s)", "1 label(s) are left out")
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.json"])
+def test_the_other_formats_keep_spans_that_overlap(tmp_path, name):
+    text = "New York Post"
+    spans = (Span(0, 8, "Big City"), Span(0, 13, "Big City"), Span(0, 13, "PER"), Span(4, 13, "PER"))
+    assert write(tmp_path / name, [row(1, text, spans)], SPANS, ABOUT, "words") == []
+    assert loaded(tmp_path / name, SPANS) == [(1, text, spans, "person")]
 
 
 @pytest.mark.parametrize("split", ["words", "spaces"])

@@ -5,6 +5,7 @@ import random
 import shutil
 import sys
 from dataclasses import asdict, replace
+from itertools import pairwise
 
 import pytest
 import torch
@@ -12,7 +13,7 @@ import transformers
 from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePieceUnigramTokenizer, pre_tokenizers
 
 from tests.export.onnx_script import imported_predictions, run_script
-from tests.samples import CLASSIFIED, TAGGED, answered, documents
+from tests.samples import CLASSIFIED, TAGGED, answered, documents, overlapping
 from winnow import api
 from winnow.core.text import token_spans
 from winnow.core.types import Resources, Span, WinnowError, silent
@@ -24,12 +25,14 @@ from winnow.formats.studio.sources import HyperText, Paragraphs, Text
 from winnow.kinds import KINDS
 from winnow.models.encoders.store import FeatureStore
 from winnow.models.tagging.finetuned import FineTuned
+from winnow.models.tagging.nesting import overlap
 from winnow.selection.terms import terms_of
 from winnow.settings import Settings
 
 SENTENCES = [example.text for example in TAGGED]
 TEXTS = [
     *SENTENCES[::6],
+    *(example.text for example in overlapping(12)),
     "",
     " \t\n",
     "?",
@@ -105,6 +108,13 @@ def test_a_tagger_with_a_companion(tmp_path, encoders, short_training):
     assert any(" " in span["text"] for spans in answers for span in spans)
     for file in (tmp_path / writing.PARTS).iterdir():
         assert not any(path.encode() in file.read_bytes() for path in (sys.prefix, str(tmp_path), "winnow/export"))
+
+
+@pytest.mark.slow
+def test_a_tagger_of_spans_that_overlap(tmp_path, encoders, short_training):
+    exported(tmp_path, ENTITIES, [*overlapping(60), *TAGGED[:40]], Settings(encoder=encoders["roberta"]))
+    pairs = [pair for spans in agreed_answers(tmp_path) for pair in pairwise((s["start"], s["end"]) for s in spans)]
+    assert {overlap(one, other) for one, other in pairs if other[0] < one[1]} == {"inside", "same", "across"}
 
 
 @pytest.mark.slow

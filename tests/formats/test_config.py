@@ -106,7 +106,7 @@ def test_results_of_another_type_do_not_count_as_no_entities(other):
         ([(12.0, "16", "Anna", "PER")], (Span(12, 16, "PER"),), None),
         ([(12, 99, "Anna", "PER")], None, "outside"),
         ([(12, 16, "Anna", "GONE")], (), "does not offer"),
-        ([(12, 16, "Anna", "PER"), (12, 21, "Anna Berg", "PER")], (Span(12, 21, "PER"),), "overlap"),
+        ([(12, 16, "Anna", "PER"), (12, 21, "Anna Berg", "PER")], (Span(12, 16, "PER"), Span(12, 21, "PER")), None),
         ([(10, 17, "\\nAnna ", "PER")], (Span(12, 16, "PER"),), None),
     ],
 )

@@ -147,11 +147,11 @@ def test_other_controls_and_relations_are_left_alone():
     assert (found.labelled, found.notes) == ([example], {})
 
 
-@pytest.mark.parametrize(("labels", "learned", "note"), [(["LOC", "PER"], 1, "two labels"), ([], 0, "without a label")])
-def test_a_span_with_two_labels_or_none(labels, learned, note):
+@pytest.mark.parametrize(("labels", "notes"), [(["LOC", "PER"], []), ([], ["a span without a label (span left out)"])])
+def test_a_span_with_two_labels_or_none(labels, notes):
     region = {"from_name": "ner", "type": "labels", "value": {"start": 0, "end": 4, "labels": labels}}
     found = read_tasks([{"id": 1, "data": {"text": "Rome"}, "annotations": [{"result": [region]}]}], LAYOUT)
-    assert (len(found.labelled[0].answer), [note in reported for reported in found.notes]) == (learned, [True])
+    assert ([span.label for span in found.labelled[0].answer], list(found.notes)) == (labels, notes)
 
 
 def test_what_is_learned_only_in_part_is_counted():

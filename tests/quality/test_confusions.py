@@ -39,6 +39,8 @@ def test_classes_agree_with_scikit_learn():
         ([(0, 9, "A")], [(0, 4, "B"), (5, 9, "A")], [("wrong edges", "A", "A")]),
         ([(0, 4, "A")], [(4, 9, "A")], [("missed", "A", None), ("made up", None, "A")]),
         ([(0, 4, "A"), (5, 9, "B")], [(0, 4, "A")], [("missed", "B", None)]),
+        ([(0, 9, "A"), (5, 9, "B")], [(0, 9, "C")], [("wrong label", "A", "C"), ("missed", "B", None)]),
+        ([(5, 9, "A")], [(0, 9, "A"), (5, 9, "B")], [("wrong label", "A", "B"), ("made up", None, "A")]),
     ],
 )
 def test_each_wrong_span_is_one_mistake(people, model, mistakes):

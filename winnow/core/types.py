@@ -36,6 +36,7 @@ class Span:
     end: int
     label: str
     confidence: float | None = field(default=None, compare=False)
+    nested: bool = field(default=False, compare=False)  # meant to lie in, on or across another span
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from itertools import pairwise
 
 from winnow.core.text import token_offsets
 from winnow.core.types import Label, Span
+from winnow.models.tagging.nesting import MOST_LAYERS, arranged, layers_of
 
 _SEPARATORS = ",;:、，；：،؛。…"
 _STOPS = ".!?！？؟"
@@ -18,19 +18,17 @@ _ABBREVIATION = re.compile(r".*\..*|.|bros|co|corp|dept|dr|esq|etc|inc|jr|ltd|mr
 _HABIT_SHARE, _HABIT_COUNT = 1 / 3, 3
 
 
-def without_overlaps(spans: Sequence[Span], text: str, notes: set[str]) -> tuple[Span, ...]:
-    kept: list[Span] = []
-    for span in sorted(dict.fromkeys(spans), key=lambda span: span.start - span.end):
-        place = bisect(kept, span)
-        if span.start >= span.end:
-            notes.add("a span of spaces only (span left out)")
-        elif any(span.start < other.end and other.start < span.end for other in kept[max(place - 1, 0) : place + 1]):
-            notes.add("spans overlap, or one has two labels (the longest, then the first, is learned)")
-        else:
-            kept.insert(place, span)
-    if any(_share_a_word(first, second, text) for first, second in pairwise(kept)):
+def as_answer(spans: Sequence[Span], text: str, notes: set[str]) -> tuple[Span, ...]:
+    """They may overlap. `notes` gets what a tagger cannot learn of them."""
+    if any(span.start >= span.end for span in spans):
+        notes.add("a span of spaces only (span left out)")
+    answer = arranged(span for span in spans if span.start < span.end)
+    layers = layers_of(answer)
+    if sum(map(len, layers)) < len(answer):
+        notes.add(f"spans that overlap more than {MOST_LAYERS} deep (the longest are learned)")
+    if any(_share_a_word(first, second, text) for layer in layers for first, second in pairwise(layer)):
         notes.add("two spans in one word (the longer is learned, as the whole word)")
-    return tuple(kept)
+    return answer
 
 
 def without_stray_punctuation(examples: Sequence[Label]) -> list[Label]:
@@ -41,7 +39,7 @@ def without_stray_punctuation(examples: Sequence[Label]) -> list[Label]:
     loose = Counter(span.label for own in pairs for span, trimmed in own if span != trimmed)
     habits = {label for label, count in loose.items() if count >= max(_HABIT_COUNT, _HABIT_SHARE * totals[label])}
     return [
-        replace(example, answer=tuple(span if span.label in habits else trimmed for span, trimmed in own))
+        replace(example, answer=arranged(span if span.label in habits else trimmed for span, trimmed in own))
         for example, own in zip(examples, pairs, strict=True)
     ]
 

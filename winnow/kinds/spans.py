@@ -1,4 +1,4 @@
-"""Labelled stretches of a text. An answer holds `Span`s in reading order."""
+"""Labelled stretches of a text. An answer holds `Span`s in reading order, which may overlap."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,9 +13,10 @@ from winnow.core.types import Answer, Array, Label, Prediction, Region, Resource
 from winnow.kinds import intervals
 from winnow.kinds.base import Defaults, Kind, Problem, per_cost, percentage
 from winnow.kinds.memory.mentions import Mentions
-from winnow.kinds.span_edges import without_overlaps, without_stray_punctuation
+from winnow.kinds.span_edges import as_answer, without_stray_punctuation
 from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
+from winnow.models.tagging.nesting import arranged
 from winnow.settings import Settings
 from winnow.teachers.names import NameSpans
 from winnow.teachers.spans import ImportedSpans, Rehearsal
@@ -32,7 +33,7 @@ class Spans(Kind):
 
     def read(self, regions: Sequence[Region], text: str, problem: Problem, notes: set[str]) -> Answer:
         spans = [Span(*region.where, name) for region in regions if region.where for name in region.names]
-        return without_overlaps(spans, text, notes)
+        return as_answer(spans, text, notes)
 
     def write(self, answer: Answer) -> list[Region]:
         return [Region((span.label,), (span.start, span.end), span.confidence) for span in answer]
@@ -44,7 +45,7 @@ class Spans(Kind):
         return [[span.start, span.end, span.label] for span in answer]
 
     def from_plain(self, parts: Sequence[Any]) -> Answer:
-        return tuple(Span(*part) for part in parts)
+        return arranged(Span(*part) for part in parts)
 
     def score(self, expected: Sequence[Answer], predicted: Sequence[Answer]) -> float:
         """Micro F1 on exact matches, as in CoNLL."""
@@ -115,7 +116,7 @@ class Spans(Kind):
         return model.whole_answers(texts)
 
     def room(self, part: Span, problem: Problem) -> range:
-        return range(part.start, part.end)
+        return range(0) if part.nested else range(part.start, part.end)
 
     def with_confidence(self, part: Span, confidence: float) -> Span:
         return replace(part, confidence=confidence)

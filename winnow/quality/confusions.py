@@ -51,8 +51,12 @@ def _marks(kind: Kind, answer: Answer) -> set[_Mark]:
 
 
 def _mistakes(lacking: list[_Mark], surplus: list[_Mark]) -> Iterator[Mistake]:
+    relabelled = {mark.where for mark in lacking} & {mark.where for mark in surplus}
+
     def compete(one: _Mark, other: _Mark) -> bool:
         if one.where and other.where:
+            if one.where in relabelled or other.where in relabelled:  # it says nothing of the spans in or around it
+                return one.where == other.where
             return one.where[0] < other.where[1] and other.where[0] < one.where[1]
         return len(lacking) == len(surplus) == 1  # among more classes, nobody knows which stands for which
 

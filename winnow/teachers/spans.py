@@ -82,7 +82,8 @@ def _whole_names(text: str, spans: Sequence[Span]) -> list[Span]:
     """Until people show otherwise, capitalised spans that touch are one name, with the label of its surest part."""
     joined: list[Span] = []
     for span in spans:
-        are_names = joined and text[joined[-1].start].isupper() and text[span.start].isupper()
+        follows = joined and joined[-1].end <= span.start
+        are_names = follows and text[joined[-1].start].isupper() and text[span.start].isupper()
         if are_names and _WITHIN_NAME.fullmatch(text, joined[-1].end, span.start):
             last = joined.pop()
             span = replace(max(last, span, key=lambda part: part.confidence or 0), start=last.start, end=span.end)

@@ -12,6 +12,7 @@ from typing import Any
 import regex
 
 from winnow.core.text import Split, token_spans
+from winnow.core.types import Span
 from winnow.export.dataset.ordering import telling_first
 from winnow.export.dataset.rows import Row, Written
 from winnow.formats.files.finished import COLUMNS, guarded
@@ -20,6 +21,7 @@ from winnow.formats.studio.marks import WINNOW
 from winnow.formats.studio.results import marks, write_result
 from winnow.formats.studio.sources import Text
 from winnow.formats.studio.visibility import SPAN_TYPES
+from winnow.models.tagging.nesting import outermost
 
 _HEAD = 5000  # rows; `datasets` looks at 10,000
 # No token may end a line, vanish as a byte order mark, or pass for the line that starts a document.
@@ -47,9 +49,11 @@ def table(rows: Sequence[Row], control: Control, split: Split) -> Written:
 
 
 def conll(rows: Sequence[Row], control: Control, split: Split) -> Written:
-    sentences, cut, lost = [], 0, 0
+    sentences, cut, lost, nested = [], 0, 0, 0
     for row in rows:
-        spans = sorted((r.where, name) for r in control.kind.write(row.answer) if r.where for name in r.names)
+        given = sorted(Span(*r.where, name) for r in control.kind.write(row.answer) if r.where for name in r.names)
+        spans = [((span.start, span.end), span.label) for span in outermost(given)]
+        nested += len(given) - len(spans)
         whole = token_spans(row.text, split)
         cut += sum(any(_is_inside(edge, whole) for edge in where) for where, _ in spans)
         tokens = _cut_at(sorted({edge for where, _ in spans for edge in where}), whole, row.text)
@@ -69,6 +73,10 @@ def conll(rows: Sequence[Row], control: Control, split: Split) -> Written:
             f" Winnow labelled {own:,} of these {len(rows):,} tasks, and even Winnow, reading this file, takes them "
             "for people's. To tell them apart, write .jsonl."
         )
+    warnings += [
+        f"{nested:,} span(s) lie in, on or across another and are left out, since CoNLL has one tag a token. To keep "
+        "them, write .jsonl or .csv."
+    ] * bool(nested)
     warnings += [f"{cut:,} span(s) start or end inside a word, which is cut into tokens there."] * bool(cut)
     warnings += [f"{blank:,} text(s) have only invisible characters, and are left out."] * bool(blank)
     return Written("".join(f"{lines}\n" for lines in sentences if lines), warnings + _losses(rows, control, lost))
@@ -114,7 +122,7 @@ def _losses(rows: Sequence[Row], control: Control, lost: int) -> list[str]:
         lost += sum(max(len(marks(r.result, control)) - len(control.kind.labels_of(r.answer)), 0) for r in rows)
     others = sum(any(region.get("from_name") != control.name for region in row.result) for row in rows)
     found = {
-        f"{lost:,} label(s) are left out, since they overlap another, mark only spaces or are not in the config.": lost,
+        f"{lost:,} label(s) are left out, since they mark only spaces or are not in the config.": lost,
         f"{others:,} task(s) also have relations or answers to other controls, which are left out.": others,
     }
     return [f"{loss} To keep them, write .jsonl." for loss, count in found.items() if count]

@@ -12,7 +12,7 @@ import os
 import re
 import sys
 from bisect import bisect, bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, compress, groupby, pairwise
 from pathlib import Path
@@ -29,6 +29,7 @@ FORMAT, PARTS = 2, "onnx-model"
 Array = NDArray[Any]
 Json = dict[str, Any]
 Bounds = list[tuple[int, int]]  # the start and the end of each token
+Tagged = tuple[int, int, int]  # a span's first token, the one after its last, and its first tag
 
 
 class Model:
@@ -185,27 +186,47 @@ class _Classifier(_Labeller):
 
 
 class _Tagger(_Labeller):
-    """A CRF over tags. The first tag is for no span, and each of the others starts one or continues it."""
+    """A CRF over tags. The first tag is for no span, and each of the others starts one or continues it.
+
+    Where spans overlap, a text has a row of tags for each layer as seen from the outside, and then from the inside.
+    """
 
     def label(self, text: str) -> Json:
         if not text.strip():
             return {"spans": [], "confidence": 0.0, "result": []}
         bounds, weights = self.tokens(text), self.weights
         states = self._tuned_states(text, bounds) if self.about["fine_tuned"] else self._head_states(text, bounds)
-        tags, chances = _decoded(
-            states @ weights["output"] + weights["output_bias"], weights["start"], weights["moves"]
+        emissions = (states @ weights["output"] + weights["output_bias"]).reshape(
+            len(bounds), -1, len(weights["start"])
         )
-        sureness, spans, result = chances[np.arange(len(tags)), tags].clip(max=1), [], []
-        for first, stop in pairwise([*np.flatnonzero(~weights["continues"][tags]), len(tags)]):
-            if tags[first]:
-                start, end, name = bounds[first][0], bounds[stop - 1][1], self.about["tags"][tags[first]]
-                place, score = {"start": start, "end": end, "text": text[start:end]}, float(sureness[first:stop].min())
-                spans.append(place | {"label": name, "confidence": score})
-                result.append(
-                    self.region([name], **place | self._in_turns(text, start, end)) | {"score": round(score, 4)}
-                )
-        confidence = np.average(sureness, weights=np.maximum(1 - chances[:, 0], 1e-9))
+        rows = [_Row(own, weights) for own in emissions.swapaxes(0, 1)]
+        found = self._of_layers(rows) if self.about["nesting"] else rows[0].spans()
+        spans, result = [], []
+        for (first, stop, tag), score in sorted(found.items()):
+            start, end, name = bounds[first][0], bounds[stop - 1][1], self.about["tags"][tag]
+            place = {"start": start, "end": end, "text": text[start:end]}
+            spans.append(place | {"label": name, "confidence": score})
+            result.append(self.region([name], **place | self._in_turns(text, start, end)) | {"score": round(score, 4)})
+        inside = [np.maximum(1 - row.chances[:, 0], 1e-9) for row in rows]
+        confidence = np.average([row.sureness for row in rows], weights=inside)
         return {"spans": spans, "confidence": float(confidence), "result": result}
+
+    def _of_layers(self, rows: list["_Row"]) -> dict[Tagged, float]:
+        """The likeliest of all rows' spans, as far as they overlap in ways that the labels did."""
+        chances, kept, places_at = {}, {}, defaultdict[int, list[tuple[int, int]]](list)
+        for first, stop, tag in sorted({span for row in rows for span in row.spans()}):
+            of_rows = [row.chance(first, stop, tag) for row in rows]
+            chances[first, stop, tag] = float(np.reshape(of_rows, (2, -1)).sum(axis=1).clip(max=1).mean())
+        for (first, stop, tag), chance in sorted(chances.items(), key=lambda item: -item[1]):
+            gaps = {(first - start, stop - end) for token in range(first, stop) for start, end in places_at[token]}
+            ways = {
+                "same" if left == right == 0 else "inside" if left * right <= 0 else "across" for left, right in gaps
+            }
+            if chance >= self.about["least_chance"] and ways.issubset(self.about["nesting"]["overlaps"]):
+                kept[first, stop, tag] = chance
+                for token in range(first, stop):
+                    places_at[token].append((first, stop))
+        return kept
 
     def _in_turns(self, text: str, start: int, end: int) -> Json:
         """In a dialogue each line is a turn, whose offsets count UTF-16 units."""
@@ -260,18 +281,39 @@ def _gelu(values: Array) -> Array:
     return values * (1 + np.vectorize(math.erf, [np.float32])(values / math.sqrt(2))) / 2
 
 
-def _decoded(emissions: Array, start: Array, moves: Array) -> tuple[Array, Array]:
+class _Row:
     """The best tags (Viterbi), and each tag's probability at each token (forward-backward)."""
-    best, forward, backward = np.zeros((3, *emissions.shape))
-    best[0] = forward[0] = start + emissions[0]
-    for step in range(1, len(emissions)):
-        best[step] = (best[step - 1, :, None] + moves).max(axis=0) + emissions[step]
-        forward[step] = np.logaddexp.reduce(forward[step - 1, :, None] + moves, axis=0) + emissions[step]
-    tags = np.full(len(emissions), best[-1].argmax())
-    for step in range(len(emissions) - 1, 0, -1):
-        tags[step - 1] = (best[step - 1] + moves[:, tags[step]]).argmax()
-        backward[step - 1] = np.logaddexp.reduce(moves + emissions[step] + backward[step], axis=1)
-    return tags, np.exp(forward + backward - np.logaddexp.reduce(forward[-1]))
+
+    def __init__(self, emissions: Array, weights: dict[str, Array]) -> None:
+        self._emissions, self._moves, self._continues = emissions, weights["moves"], weights["continues"]
+        (best, forward, backward), moves = np.zeros((3, *emissions.shape)), self._moves
+        best[0] = forward[0] = weights["start"] + emissions[0]
+        for step in range(1, len(emissions)):
+            best[step] = (best[step - 1, :, None] + moves).max(axis=0) + emissions[step]
+            forward[step] = np.logaddexp.reduce(forward[step - 1, :, None] + moves, axis=0) + emissions[step]
+        self._tags = tags = np.full(len(emissions), best[-1].argmax())
+        for step in range(len(emissions) - 1, 0, -1):
+            tags[step - 1] = (best[step - 1] + moves[:, tags[step]]).argmax()
+            backward[step - 1] = np.logaddexp.reduce(moves + emissions[step] + backward[step], axis=1)
+        self._forward, self._backward = forward - np.logaddexp.reduce(forward[-1]), backward
+        self.chances = np.exp(self._forward + backward)
+        self.sureness = self.chances[np.arange(len(tags)), tags].clip(max=1)
+
+    def spans(self) -> dict[Tagged, float]:
+        """Each as confident as its least confident token."""
+        edges = pairwise([*np.flatnonzero(~self._continues[self._tags]).tolist(), len(self._tags)])
+        return {(a, b, int(self._tags[a])): float(self.sureness[a:b].min()) for a, b in edges if self._tags[a]}
+
+    def chance(self, first: int, stop: int, tag: int) -> float:
+        """That these tokens are a span, which does not go on."""
+        inner = np.flatnonzero(self._continues & np.isfinite(self._moves[tag])).tolist()  # its label's, if it has one
+        tags = [tag, *inner * (stop - first - 1)]
+        goes_on = self._probability(first, tags + inner) if inner and stop < len(self._tags) else 0
+        return max(0.0, self._probability(first, tags) - goes_on)
+
+    def _probability(self, first: int, tags: list[int]) -> float:
+        steps = sum(self._moves[a, b] + self._emissions[at, b] for at, (a, b) in enumerate(pairwise(tags), first + 1))
+        return math.exp(self._forward[first, tags[0]] + steps + self._backward[first + len(tags) - 1, tags[-1]])
 
 
 def main() -> None:

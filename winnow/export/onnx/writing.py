@@ -18,6 +18,7 @@ from winnow.models.classification.space import _STORED_TERM_SCALE
 from winnow.models.classification.thresholds import EVEN
 from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder
 from winnow.models.encoders.larger import CompanionWords
+from winnow.models.tagging.decoding import LEAST_CHANCE
 from winnow.models.tagging.scheme import TagScheme
 from winnow.settings import Settings
 
@@ -87,6 +88,7 @@ def _tagger(
         for layer in ("projection", "convolution"):
             weights |= {layer: arrays[f"network.{layer}.weight"].T, f"{layer}_bias": arrays[f"network.{layer}.bias"]}
     about = {"tags": ["", *scheme.labels, *scheme.long_labels], "fine_tuned": fine_tuned, "encoders": encoders}
+    about |= {"nesting": snapshot.facts.get("nesting"), "least_chance": LEAST_CHANCE}
     return about | {"patterns": patterns.token_patterns(settings.split)}, weights
 
 

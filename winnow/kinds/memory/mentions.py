@@ -4,7 +4,6 @@ A deleted suggestion leaves no trace, and needs none: its words stand unmarked i
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from winnow.core.text import Split, token_spans
 from winnow.core.types import Label, Prediction, Span
 from winnow.kinds.memory.passages import Passage, Phrase, Place, may_be_written
 from winnow.kinds.memory.verdicts import Verdicts
-from winnow.kinds.span_edges import without_overlaps
+from winnow.models.tagging.nesting import arranged, outermost
 
 _KEPT_TOKENS = 500_000  # beyond them the oldest texts go, which the model has long learned
 _LONGEST = 40  # tokens of a span that is looked for
@@ -22,7 +21,8 @@ _CONFIDENCE = 0.9  # about the share of remembered names that are right
 
 
 class Verdict(NamedTuple):
-    label: str | None  # None where the words were left unmarked
+    labels: frozenset[str]  # none where the words were left unmarked
+    nested: frozenset[str]  # those of them that lay in, on or across another span
     neighbours: tuple[Phrase, Phrase]
 
 
@@ -53,19 +53,24 @@ class Mentions:
         bounds = token_spans(text, self._split)
         passage, verdicts = Passage(text, bounds, suggested.answer), dict[tuple[str, bool], list[Verdict]]()
         added, overruled = list[Span](), set[Span]()
+        may_overlap = {span for span in arranged(suggested.answer) if span.nested}
         for place in dict.fromkeys([*self._marked_before(passage), *passage.spans]):
-            own = passage.spans.get(place)
-            if (key := (passage.spelling(place), own is None)) not in verdicts:
+            own = passage.spans.get(place, [])
+            if (key := (passage.spelling(place), not own)) not in verdicts:
                 verdicts[key] = self._verdicts(passage.phrase(place), *key)
-            verdict = _decisive(verdicts[key], passage, place)
-            if verdict is None or (own and own.label == verdict.label):
+            if (verdict := _decisive(verdicts[key], passage, place)) is None:
                 continue
-            if own:
-                overruled.add(own)
-            if verdict.label is not None:
-                span = own or Span(bounds[place[0]][0], bounds[place[1] - 1][1], verdict.label)
-                added.append(replace(span, label=verdict.label, confidence=_CONFIDENCE))
-        spans = without_overlaps([*added, *(span for span in suggested.answer if span not in overruled)], text, set())
+            overruled.update(span for span in own if span.label not in verdict.labels)
+            start, end = (own[0].start, own[0].end) if own else (bounds[place[0]][0], bounds[place[1] - 1][1])
+            was_nested = {label for earlier in verdicts[key] for label in earlier.nested}
+            for label in sorted(verdict.labels):
+                if all(span.label != label for span in own):
+                    added.append(Span(start, end, label, _CONFIDENCE))
+                if label in was_nested or not may_overlap.isdisjoint(own):
+                    may_overlap.add(Span(start, end, label))
+        candidates = [*added, *(span for span in suggested.answer if span not in overruled)]
+        alone = outermost(span for span in candidates if span not in may_overlap)
+        spans = arranged([*alone, *(span for span in candidates if span in may_overlap)])
         if spans == suggested.answer:
             return suggested
         return Prediction(spans, min((span.confidence or suggested.confidence for span in spans), default=0.0))
@@ -85,14 +90,18 @@ class Mentions:
         for passage in self._by_word.newest_first(phrase[rarest]):
             # Within one text, a mention that was marked says more than one that may have been overlooked.
             for place in sorted(passage.find(phrase, rarest), key=passage.spans.__contains__, reverse=True):
-                span, written = passage.spans.get(place), passage.spelling(place)
-                if written == spelling and not passage.is_in_a_longer_span(place):
-                    same.append(Verdict(span.label if span else None, passage.neighbours(place)))
-                elif span and in_any_case and may_be_written(written, spelling):
-                    alike.append(Verdict(span.label, passage.neighbours(place)))
+                spans, written = passage.spans.get(place, []), passage.spelling(place)
+                if written == spelling and (spans or not passage.is_in_a_longer_span(place)):
+                    same.append(_verdict(spans, passage.neighbours(place)))
+                elif spans and in_any_case and may_be_written(written, spelling):
+                    alike.append(_verdict(spans, passage.neighbours(place)))
             if len(same) >= _CONSULTED:
                 break
         return same or alike[:_CONSULTED]
+
+
+def _verdict(spans: Sequence[Span], neighbours: tuple[Phrase, Phrase]) -> Verdict:
+    return Verdict(frozenset(s.label for s in spans), frozenset(s.label for s in spans if s.nested), neighbours)
 
 
 def _decisive(verdicts: Sequence[Verdict], passage: Passage, place: Place) -> Verdict | None:
@@ -102,12 +111,12 @@ def _decisive(verdicts: Sequence[Verdict], passage: Passage, place: Place) -> Ve
         for verdict in verdicts:
             if verdict.neighbours == neighbours:
                 return verdict
-    labels = [verdict.label for verdict in verdicts[:_CONSULTED]]
+    labels = [verdict.labels for verdict in verdicts[:_CONSULTED]]
     return verdicts[0] if verdicts and not _is_ambiguous(labels, passage.spelling(place)) else None
 
 
-def _is_ambiguous(labels: Sequence[str | None], spelling: str) -> bool:
+def _is_ambiguous(labels: Sequence[frozenset[str]], spelling: str) -> bool:
     """Two verdicts in a row settle it."""
     changes = [newer != older for newer, older in pairwise(labels)]
-    is_common = spelling.islower() and labels[0] is not None and labels.count(None) >= _AMBIGUOUS
+    is_common = spelling.islower() and bool(labels[0]) and labels.count(frozenset()) >= _AMBIGUOUS
     return any(changes[:1]) and (is_common or sum(changes) >= _AMBIGUOUS)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from winnow.core.types import Span
+from winnow.models.tagging.nesting import arranged
 
 Phrase: TypeAlias = tuple[str, ...]  # tokens in lower case
 Place: TypeAlias = tuple[int, int]  # the first token, and the one after the last
@@ -21,10 +22,16 @@ class Passage:
         self.words = tuple(sys.intern(word.casefold()) for word in self.written)
         self._hashes = np.array([*map(hash, self.words)], np.int64)  # far quicker to search in a long text
         starts, ends = [start for start, _ in bounds], [end for _, end in bounds]
-        # As a tagger learns them: a span that ends inside a token takes all of it.
-        places = {(bisect_right(ends, span.start), bisect_left(starts, span.end)): span for span in spans}
-        self.spans = {(first, after): span for (first, after), span in places.items() if first < after}
-        self._around = {token: place for place in self.spans for token in range(*place)}
+        self.spans: dict[Place, list[Span]] = {}
+        self._reach = np.zeros(len(bounds) + 1, np.int32)  # of the spans that start at or before each token
+        for span in arranged(spans):
+            # As a tagger learns them: a span that ends inside a token takes all of it.
+            first, after = place = bisect_right(ends, span.start), bisect_left(starts, span.end)
+            if first < after:
+                # Two flat spans in one token are no two labels on it.
+                self.spans[place] = [o for o in self.spans.get(place, ()) if o.nested or span.nested] + [span]
+                self._reach[first] = max(self._reach[first], after)
+        np.maximum.accumulate(self._reach, out=self._reach)
 
     def phrase(self, place: Place) -> Phrase:
         return self.words[slice(*place)]
@@ -37,8 +44,8 @@ class Passage:
         return self.words[max(first - 1, 0) : first], self.words[after : after + 1]
 
     def is_in_a_longer_span(self, place: Place) -> bool:
-        around = self._around.get(place[0], place)
-        return around != place and place[1] <= around[1]
+        first, after = place
+        return bool(self._reach[first] > after or (first > 0 and self._reach[first - 1] >= after))
 
     def find(self, phrase: Phrase, rarest: int) -> Iterator[Place]:
         """`rarest` says which of its words to search for."""

@@ -9,6 +9,7 @@ import numpy as np
 from winnow.core.types import Array, Label, Span
 from winnow.models.nn.batching import by_length
 from winnow.models.tagging.crf import UNKNOWN
+from winnow.models.tagging.nesting import Nesting
 from winnow.models.tagging.networks import Recipe
 from winnow.models.tagging.scheme import TagScheme, covered_tokens
 
@@ -19,22 +20,26 @@ _TAUGHT_BATCH_TOKENS = 256
 
 class Piece(NamedTuple):
     rows: Array
-    tags: Array
+    tags: Array  # (tokens, rows of tags)
     weight: float
 
 
-def pieces_of(label: Label, rows: Array, offsets: Array, scheme: TagScheme) -> Iterator[Piece]:
-    """A long text is cut between spans, never inside one."""
-    whole = scheme.encode(label.answer, offsets)
+def pieces_of(
+    label: Label, rows: Array, offsets: Array, scheme: TagScheme, nesting: Nesting, may_nest: bool = True
+) -> Iterator[Piece]:
+    """A long text is cut between spans, never inside one. A source that never nests says nothing of deeper layers."""
+    whole = np.stack([scheme.encode(layer, offsets) for layer in nesting.in_rows(label.answer)], axis=1)
     tags, start = whole.copy(), 0
     if label.covers is not None:
         tags[:] = UNKNOWN
         for part in label.covers:
             covered = covered_tokens(Span(part.start, part.stop, ""), offsets)
             tags[covered.start : covered.stop] = whole[covered.start : covered.stop]
+    if not may_nest:
+        tags[:, np.arange(nesting.rows) % nesting.depth > 0] = UNKNOWN
     while start < len(tags):
         end = min(start + _LONGEST, len(tags))
-        while end < len(tags) and scheme.continues[whole[end]]:
+        while end < len(tags) and scheme.continues[whole[end]].any():
             end += 1
         if (tags[start:end] != UNKNOWN).any():
             yield Piece(rows[start:end], tags[start:end], label.weight)

@@ -1,7 +1,7 @@
 """A span tagger on raw text: any network under a CRF."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import accumulate, islice
 
 import numpy as np
@@ -14,8 +14,9 @@ from winnow.models.encoders import loading
 from winnow.models.nn.batching import by_length, padding_mask
 from winnow.models.nn.training import Dropout, arrays_of, load_arrays, optimise, padded, seeded
 from winnow.models.tagging.crf import CRF, Lattice
+from winnow.models.tagging.decoding import Decoded, DecodedLayers
+from winnow.models.tagging.nesting import Nesting, is_flat
 from winnow.models.tagging.networks import Architecture, Network
-from winnow.models.tagging.objections import odds_against
 from winnow.models.tagging.pieces import Piece, pieces_of, steps
 from winnow.models.tagging.scheme import OUTSIDE, TagScheme, covered_tokens
 from winnow.selection import uncertainty
@@ -31,25 +32,31 @@ _BALD_DROPOUT = 0.5
 
 
 class _Layers(nn.Module):
-    def __init__(self, network: Network, scheme: TagScheme, dropout: float) -> None:
+    """A sequence has so many `rows` of tags, which follow each other in a batch and share the CRF."""
+
+    def __init__(self, network: Network, scheme: TagScheme, rows: int, dropout: float) -> None:
         super().__init__()
-        self.network = network
+        self.network, self._rows = network, rows
         self.dropout = Dropout(dropout)
-        self.output = nn.Linear(network.width, len(scheme.continues))
+        self.output = nn.Linear(network.width, rows * len(scheme.continues))
         self.crf = CRF(scheme.allowed_moves, ~scheme.continues)
         self.to(loading.device())
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Tensor, Tensor, Array]:
-        """The states of consecutive sequences, their padded emissions, and their lengths."""
+        """The states of consecutive sequences, and their rows' padded emissions and lengths."""
         lengths = np.array([len(rows) for rows in inputs])
         states = self.network(torch.as_tensor(np.concatenate(inputs), device=self.output.bias.device), lengths)
-        return states, padded(self.output(self.dropout(states)), lengths), lengths
+        return states, self.in_rows(self.output(self.dropout(states)), lengths), lengths.repeat(self._rows)
+
+    def in_rows(self, scores: Tensor, lengths: Array) -> Tensor:
+        """From the output layer's scores for consecutive sequences to (sequences * rows, longest, tags)."""
+        return padded(scores, lengths).unflatten(2, (self._rows, -1)).transpose(1, 2).flatten(0, 1)
 
     def loss(self, batch: Sequence[Piece]) -> Tensor:
         _, emissions, lengths = self([piece.rows for piece in batch])
         tags = np.zeros(emissions.shape[:2], dtype=np.int64)
-        tags[padding_mask(lengths)] = np.concatenate([piece.tags for piece in batch])
-        return self.crf.loss(emissions, lengths, tags, np.array([piece.weight for piece in batch]))
+        tags[padding_mask(lengths)] = np.concatenate([piece.tags.T.ravel() for piece in batch])
+        return self.crf.loss(emissions, lengths, tags, np.repeat([piece.weight for piece in batch], self._rows))
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,7 @@ class _Scored:
 
 class Tagger:
     _scheme: TagScheme
+    _nesting: Nesting
     _layers: _Layers
 
     def __init__(self, architecture: Architecture, split: Split, progress: Progress) -> None:
@@ -84,13 +92,16 @@ class Tagger:
         texts = [label.text for label in labels]
         annotated = [(label.answer, token_offsets(label.text, self._split)) for label in labels]
         scheme, recipe = TagScheme.fitting(annotated), self._architecture.recipe
+        nesting = Nesting.fitting(labels)
+        may_nest = {PERSON} | {label.origin for label in labels if not is_flat(label.answer)}
         self.prepare(texts)
         with seeded(seed):
-            layers = _Layers(self._architecture.new(texts), scheme, recipe.dropout)
+            layers = _Layers(self._architecture.new(texts), scheme, nesting.rows, recipe.dropout)
             people: list[Piece] = []
             taught: list[Piece] = []
             for label, rows, (_, offsets) in zip(labels, layers.network.inputs(texts), annotated, strict=True):
-                (people if label.origin == PERSON else taught).extend(pieces_of(label, rows, offsets, scheme))
+                pieces = pieces_of(label, rows, offsets, scheme, nesting, label.origin in may_nest)
+                (people if label.origin == PERSON else taught).extend(pieces)
 
             def loss(batch: Sequence[Piece]) -> Tensor:
                 return layers.loss(batch) / recipe.batch_tokens
@@ -106,7 +117,7 @@ class Tagger:
                 {"params": layers.crf.parameters(), "lr": _CRF_RATE, "weight_decay": 0.0},
             ]
             optimise(layers, groups, steps(people, taught, recipe, seed), loss, self._progress, recipe.clip)
-        self._scheme, self._layers, self._last_scored = scheme, layers, []
+        self._scheme, self._nesting, self._layers, self._last_scored = scheme, nesting, layers, []
 
     def update(self, new: Sequence[Label], older: Sequence[Label]) -> None:
         """Without dropout, whose random numbers a round on another thread draws too."""
@@ -116,7 +127,7 @@ class Tagger:
             offsets = token_offsets(label.text, self._split)
             tags = (self._scheme.tags_of(span.label, len(covered_tokens(span, offsets))) for span in label.answer)
             if room > 0 and all(own is not None for own in tags):  # a tag that it lacks waits for the round
-                batch += islice(pieces_of(label, rows, offsets, self._scheme), _UPDATE_PIECES)
+                batch += islice(pieces_of(label, rows, offsets, self._scheme, self._nesting), _UPDATE_PIECES)
                 room -= len(offsets)
         optimiser = torch.optim.SGD(self._layers.parameters(), _UPDATE_RATE)
         for _ in range(_UPDATE_STEPS * bool(batch)):
@@ -126,91 +137,81 @@ class Tagger:
             optimiser.step()
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
-        """A text is as confident as its tokens on average, each counted as far as it may belong to a span.
-
-        So the plain words of a long text neither raise nor lower it, and a span that may have been missed does.
-        """
         predictions = [Prediction((), 1.0)] * len(texts)
-        for index, spans, lattice, row in self._decoded(texts):
-            inside = np.maximum(1 - lattice.marginals[row, : lattice.lengths[row], OUTSIDE], 1e-9)
-            predictions[index] = Prediction(
-                spans, min(1.0, float(np.average(_confidences(lattice, row), weights=inside)))
-            )
+        for index, decoded in self._decoded(texts):
+            predictions[index] = Prediction(decoded.spans, decoded.confidence)
         return predictions
 
     def whole_answers(self, texts: Sequence[str]) -> list[Prediction]:
         """Each with the probability of all its tags together."""
         predictions = [Prediction((), 1.0)] * len(texts)
-        for index, spans, lattice, row in self._decoded(texts):
-            chance = np.exp(lattice.best.scores[row] - lattice.log_partition[row])
-            predictions[index] = Prediction(spans, min(1.0, float(chance)))
+        for index, decoded in self._decoded(texts):
+            predictions[index] = Prediction(decoded.spans, decoded.whole_chance)
         return predictions
 
     def eager_spans(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
         """With the score of no span lowered, since a tagger with few labels misses more than it makes up."""
         found: list[tuple[Span, ...]] = [()] * len(texts)
-        for index, spans, _, _ in self._decoded(texts, _EAGERNESS):
-            found[index] = spans
+        for index, decoded in self._decoded(texts, _EAGERNESS):
+            found[index] = decoded.spans
         return found
 
     def chances(self, texts: Sequence[str], others: Sequence[Answer]) -> list[dict[Span, float]]:
         """For each text: the probability of exactly each of its own spans, and of the `others`."""
         found = [dict.fromkeys(spans, 0.0) for spans in others]
-        for index, spans, lattice, row in self._decoded(texts):
-            offsets = token_offsets(texts[index], self._split)
-            for span in (*spans, *others[index]):
-                found[index][span] = _chance(span, covered_tokens(span, offsets), self._scheme, lattice, row)
+        for index, decoded in self._decoded(texts):
+            found[index] = decoded.chances(others[index])
         return found
 
     def objections(self, examples: Sequence[Label]) -> list[Prediction]:
         """Its own answers, each with the odds against the annotation where that is least likely."""
         predictions = [Prediction((), 0.0)] * len(examples)
-        for index, spans, lattice, row in self._decoded([example.text for example in examples]):
-            offsets = token_offsets(examples[index].text, self._split)
-            odds = odds_against(examples[index].answer, spans, offsets, self._scheme, lattice, row)
-            predictions[index] = Prediction(spans, uncertainty.objection(odds))
+        for index, decoded in self._decoded([example.text for example in examples]):
+            odds = decoded.odds_against(examples[index].answer)
+            predictions[index] = Prediction(decoded.spans, uncertainty.objection(odds))
         return predictions
 
-    def _decoded(
-        self, texts: Sequence[str], eagerness: float = 0
-    ) -> Iterator[tuple[int, tuple[Span, ...], Lattice, int]]:
-        """A text's index and spans, and the lattice and the row of it that they come from."""
+    def _decoded(self, texts: Sequence[str], eagerness: float = 0) -> Iterator[tuple[int, Decoded]]:
+        """Each with its text's index."""
+        count = self._nesting.rows
+        decode = Decoded if count == 1 else DecodedLayers
         for batch in self._score(texts):
             lowered = batch.lattice.emissions - eagerness * (np.arange(len(self._scheme.continues)) == OUTSIDE)
             lattice = replace(batch.lattice, emissions=lowered) if eagerness else batch.lattice
-            for row, index in enumerate(batch.indices):
-                offsets = token_offsets(texts[index], self._split)
-                spans = self._scheme.decode(lattice.best.tags[row, : len(offsets)], offsets, _confidences(lattice, row))
-                yield index, spans, lattice, row
+            for place, index in enumerate(batch.indices):
+                offsets, rows = token_offsets(texts[index], self._split), range(place * count, (place + 1) * count)
+                yield index, decode(self._scheme, self._nesting, offsets, lattice, rows)
 
     def uncertainty(self, texts: Sequence[str], strategy: str, seed: int) -> Array:
+        """That of a text's least sure row of tags."""
         scores, self._last_scored, room = np.zeros(len(texts)), [], _KEPT_NUMBERS
         for batch in self._score(texts):
             lattice = batch.lattice
             if (room := room - batch.states.numel() - 8 * lattice.emissions.size) > 0:
                 self._last_scored.append((texts, batch))
             if strategy == "entropy":
-                scores[batch.indices] = uncertainty.token_entropy(lattice.marginals, lattice.lengths)
+                of_rows = uncertainty.token_entropy(lattice.marginals, lattice.lengths)
             elif strategy == "bald":
-                scores[batch.indices] = uncertainty.disagreement(self._dropout_paths(batch, seed))
+                of_rows = uncertainty.disagreement(self._dropout_paths(batch, seed))
             elif strategy == "margin":
                 best, second = (paths.scores - lattice.log_partition for paths in (lattice.best, lattice.second_best))
-                scores[batch.indices] = 1 - uncertainty.margin(best, second)
+                of_rows = 1 - uncertainty.margin(best, second)
             else:
                 best = lattice.best.scores - lattice.log_partition
-                scores[batch.indices] = uncertainty.least_confidence(best, lattice.lengths)
+                of_rows = uncertainty.least_confidence(best, lattice.lengths)
+            scores[batch.indices] = of_rows.reshape(-1, self._nesting.rows).max(axis=1)
         return scores
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
-        """`texts` must each hold a token."""
-        wanted, readings = set(texts), {}
+        """`texts` must each hold a token. Of several rows of tags, the first stands for all."""
+        wanted, readings, step = set(texts), {}, self._nesting.rows
 
         def take(scored: Sequence[str], batch: _Scored) -> None:
-            states, lengths = batch.states.numpy(force=True), batch.lattice.lengths.tolist()
+            states, lengths = batch.states.numpy(force=True), batch.lattice.lengths[::step].tolist()
             for row, (index, end) in enumerate(zip(batch.indices.tolist(), accumulate(lengths), strict=True)):
                 if scored[index] in wanted:
                     own = states[end - lengths[row] : end]
-                    readings[scored[index]] = _reading(own, batch.lattice.marginals[row, : lengths[row]])
+                    readings[scored[index]] = _reading(own, batch.lattice.marginals[row * step, : lengths[row]])
 
         for scored, batch in self._last_scored:
             take(scored, batch)
@@ -222,12 +223,15 @@ class Tagger:
     def snapshot(self) -> Snapshot:
         network = dict(self._layers.network.facts)
         facts = {"labels": self._scheme.labels, "long_labels": self._scheme.long_labels, "network": network}
-        return Snapshot(arrays_of(self._layers), facts)
+        nested = {"nesting": asdict(self._nesting), "format": 2} if self._nesting.depth > 1 else {}
+        return Snapshot(arrays_of(self._layers), facts | nested)
 
     def restore(self, snapshot: Snapshot) -> None:
         self._scheme = TagScheme(tuple(snapshot.facts["labels"]), tuple(snapshot.facts["long_labels"]))
+        nested = snapshot.facts.get("nesting")
+        self._nesting = Nesting(nested["depth"], tuple(nested["overlaps"])) if nested else Nesting()
         network = self._architecture.rebuild(snapshot.facts["network"])
-        self._layers = _Layers(network, self._scheme, self._architecture.recipe.dropout)
+        self._layers = _Layers(network, self._scheme, self._nesting.rows, self._architecture.recipe.dropout)
         load_arrays(self._layers, snapshot.arrays)
         self._last_scored = []
 
@@ -256,24 +260,10 @@ class Tagger:
         kept = np.random.default_rng(seed).random((_BALD_PASSES, output.in_features)) >= _BALD_DROPOUT
         paths = []
         for mask in torch.as_tensor(kept / (1 - _BALD_DROPOUT)).to(output.weight):
-            emissions = padded(nn.functional.linear(batch.states, output.weight * mask, output.bias), lengths)
+            scores = nn.functional.linear(batch.states, output.weight * mask, output.bias)
+            emissions = self._layers.in_rows(scores, lengths[:: self._nesting.rows])
             paths.append(self._layers.crf.lattice(emissions, lengths).best.tags * batch.lattice.mask)
         return np.stack(paths).astype(np.int16)
-
-
-def _confidences(lattice: Lattice, row: int) -> Array:
-    """Each token's probability of the tag that it got."""
-    positions = np.arange(lattice.lengths[row])
-    return lattice.marginals[row, positions, lattice.best.tags[row, positions]]
-
-
-def _chance(span: Span, covered: range, scheme: TagScheme, lattice: Lattice, row: int) -> float:
-    """That the span has its tags, and does not go on."""
-    if not covered or (tags := scheme.tags_of(span.label, len(covered))) is None:
-        return 0.0
-    longer = scheme.tags_of(span.label, len(covered) + 1) if covered.stop < lattice.lengths[row] else None
-    goes_on = 0 if longer is None else lattice.probability(row, covered.start, longer)
-    return max(0.0, lattice.probability(row, covered.start, tags) - goes_on)
 
 
 def _reading(states: Array, marginals: Array) -> Reading:

@@ -136,6 +136,27 @@ def rare_classes() -> Rows:
     ]
 
 
+def nested_spans() -> Rows:
+    runs = saved("nested-spans")["litbank"]
+    titles = {"winnow": "Winnow", "outermost": "Winnow, taught only the outermost spans", "released": "c797860"}
+    marks = runs["winnow"][0]["marks"]
+    return [
+        ("LitBank, F1 over all spans", *(f"{mark} documents" for mark in marks)),
+        *((title, *(spread(at(runs[method], mark)) for mark in marks)) for method, title in titles.items()),
+    ]
+
+
+def several_classes() -> Rows:
+    runs = {
+        "Winnow": saved("several-classes")["goemotions"]["winnow"],
+        "c797860": saved("first-labels")["goemotions"]["released"],
+    }
+    return [
+        ("GoEmotions, macro F1 at", *MARKS),
+        *((title, *(spread(at(own, mark)) for mark in MARKS)) for title, own in runs.items()),
+    ]
+
+
 def banking() -> Rows:
     runs = saved("first-labels")["banking77"]["winnow"]
     return [("Banking77, labels", 385, 770), ("Macro F1", spread(at(runs, 385)), spread(at(runs, 770)))]

@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmarks.common import SEEDS, WORK, Experiment, kept, main
 from benchmarks.yardstick import known, released
-from benchmarks.yardstick.sets import CLASSES, MARKS, SPANS, Split, split
+from benchmarks.yardstick.sets import CLASSES, MARKS, SPANS, Split, split, without_nesting
 from winnow.core.knowledge import NOTHING, Knowledge
 from winnow.core.types import Resources
 from winnow.settings import Settings
@@ -19,6 +19,7 @@ from winnow.simulation.shipped import ShippedLoop
 Job = Callable[[int], dict[str, Any]]  # of a seed
 _COUNTED = 200  # the first labels, whose classes are counted
 _BANKING = (*MARKS, 385, 770)  # five and ten labels a class
+_BOOKS = (20, 60)  # of LitBank's 70
 
 
 def trace(
@@ -64,6 +65,19 @@ def both_loops() -> Experiment:
     return experiment("both-loops", {name: methods(name) for name in ("conll2003", "mit_movie", "trec", "banking77")})
 
 
+def nested_spans() -> Experiment:
+    methods: dict[str, Job] = {
+        "winnow": lambda seed: trace(split("litbank"), seed, _BOOKS, order="random"),
+        "outermost": lambda seed: trace(without_nesting(split("litbank")), seed, _BOOKS, order="random"),
+        "released": partial(released.trace, "litbank", "random", marks=_BOOKS),
+    }
+    return experiment("nested-spans", {"litbank": methods})
+
+
+def several_classes() -> Experiment:
+    return experiment("several-classes", {"goemotions": {"winnow": lambda seed: trace(split("goemotions"), seed)}})
+
+
 def knowledge() -> Experiment:
     def with_names(name: str) -> dict[str, Job]:
         return {
@@ -100,4 +114,5 @@ def knowledge() -> Experiment:
 
 
 if __name__ == "__main__":
-    main({"first-labels": first_labels, "both-loops": both_loops, "knowledge": knowledge})
+    shapes = {"nested-spans": nested_spans, "several-classes": several_classes}
+    main({"first-labels": first_labels, "both-loops": both_loops, "knowledge": knowledge} | shapes)

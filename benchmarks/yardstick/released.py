@@ -9,11 +9,12 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.common import ROOT, WORK
-from benchmarks.yardstick.sets import MARKS, split
+from benchmarks.yardstick.sets import MARKS, split, without_nesting
 from winnow.core.storage import write_atomically
 from winnow.core.text import count_tokens, digest
 
@@ -21,8 +22,8 @@ RELEASE = "c7978602f2a89a85ec42ff085f8d2c3d15c3b5e3"
 _LOOP = Path(__file__).with_name("released_loop.py")
 
 
-def trace(name: str, strategy: str, seed: int, part: str = "test") -> dict[str, Any]:
-    data = split(name, part)
+def trace(name: str, strategy: str, seed: int, part: str = "test", marks: Sequence[int] = MARKS) -> dict[str, Any]:
+    data = without_nesting(split(name, part))
     kind = data.problem.kind
     job = {
         "spans": kind.has_offsets,
@@ -30,7 +31,7 @@ def trace(name: str, strategy: str, seed: int, part: str = "test") -> dict[str, 
         "multiple": data.problem.multiple,
         "pool": [(label.id, label.text, kind.to_plain(label.answer)) for label in data.pool],
         "test": [(label.id, label.text, kind.to_plain(label.answer)) for label in data.held_out],
-        "marks": MARKS,
+        "marks": marks,
         "strategy": strategy,
         "seed": seed,
     }
@@ -40,7 +41,8 @@ def trace(name: str, strategy: str, seed: int, part: str = "test") -> dict[str, 
     if not path.exists():
         write_atomically(path, _run(written))
     found, words = json.loads(path.read_text()), {label.id: count_tokens(label.text) for label in data.pool}
-    return {"scores": found["scores"], "words": [sum(map(words.get, found["chosen"][:mark])) for mark in MARKS]}
+    read = [sum(map(words.get, found["chosen"][:mark])) for mark in marks]
+    return {"marks": marks, "scores": found["scores"], "words": read}
 
 
 def unpack(folder: Path) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.common import DATA, load
 from winnow.core.types import Document, Label
 from winnow.kinds.base import Problem
+from winnow.models.tagging.nesting import outermost
 
 MARKS = (0, 25, 50, 100, 200, 400)  # labels at which a run is scored
 # The sizes of the pool, and of the samples of development and of test texts. Long texts take long to encode.
@@ -30,7 +31,7 @@ CLASSES = {
     "goemotions": (2000, 1000, 1500),
     "tweet_emotion": (2000, 0, 1000),
 }
-SIZES = SPANS | CLASSES | {"stance": (1499, 300, 500)}
+SIZES = SPANS | CLASSES | {"stance": (1499, 300, 500), "litbank": (70, 10, 20)}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,13 @@ def split(name: str, part: str = "test") -> Split:
     kind = load(name, "train").control.kind
     labels = tuple(sorted({own for label in train for own in kind.labels_of(label.answer)}))
     return Split(Problem(kind, labels, multiple=name == "goemotions"), numbered(train[:pool_size]), held_out)
+
+
+def without_nesting(data: Split) -> Split:
+    """The pool as the release reads it. The truth keeps all its spans."""
+    if not data.problem.kind.has_offsets:
+        return data
+    return replace(data, pool=[replace(label, answer=outermost(label.answer)) for label in data.pool])
 
 
 def shuffled(name: str, part: str) -> list[Label]:

@@ -16,6 +16,7 @@ SIZES = {  # train, dev, test
     "semtr": (13874, 1567, 4697),
     "ud_english_ewt": (12544, 2001, 2077),
     "uner_english_ewt": (12543, 2001, 2077),
+    "litbank": (70, 10, 20),
     "ag_news": (31100, 0, 7600),
     "imdb": (25000, 0, 25000),
     "banking77": (10003, 0, 3080),

@@ -98,4 +98,5 @@ def compared() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main({"precision": partial(Experiment, [], compared)})
+    maker = torch.cpu.get_capabilities()["cpu_name"].split()[0].lower()
+    main({f"precision-{maker}": partial(Experiment, [], compared)})

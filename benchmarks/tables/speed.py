@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from benchmarks.tables.cells import Rows, saved, spread
@@ -44,8 +46,15 @@ def speed() -> Rows:
     ]
 
 
-def precision() -> Rows:
-    found = saved("precision")
+def precision_on_amd() -> Rows:
+    return _precision(saved("precision-amd"))
+
+
+def precision_on_intel() -> Rows:
+    return _precision(saved("precision-intel"))
+
+
+def _precision(found: dict[str, Any]) -> Rows:
     sets = found["sets"].values()
 
     def rate(rates: dict[str, list[float]], side: str) -> str:

@@ -9,7 +9,6 @@ from typing import Any
 from winnow.core import types
 from winnow.core.types import WinnowError
 from winnow.export import portable
-from winnow.formats.studio.results import write_result
 from winnow.formats.studio.sources import NoText
 
 __all__ = ["Model", "Prediction", "Span", "WinnowError", "load"]
@@ -26,7 +25,10 @@ class Span:
 
 @dataclass(frozen=True)
 class Prediction:
-    """Of `spans`, `classes` and `translation`, those of the other kinds of model are empty."""
+    """Of `spans`, `classes` and `translation`, those of the other kinds of model are empty.
+
+    With several controls, all but `result` describe the first.
+    """
 
     spans: tuple[Span, ...]
     classes: tuple[str, ...]
@@ -38,8 +40,9 @@ class Prediction:
 class Model:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._portable = portable.load(Path(folder))
-        self.kind: str = self._portable.control.kind.name
-        self.labels: tuple[str, ...] = self._portable.control.labels
+        self._form = self._portable.form
+        self.kind: str = self._form.first.kind.name
+        self.labels: tuple[str, ...] = self._form.first.labels
 
     def predict(self, texts: Iterable[str]) -> list[Prediction]:
         """One prediction for each text, in order. For HyperText give HTML, and for Paragraphs a turn a line."""
@@ -47,21 +50,21 @@ class Model:
         if given is None or not all(isinstance(text, str) for text in given):
             raise WinnowError('Give predict a list of strings, such as ["One text."].')
         try:
-            given = [self._portable.control.source.text_in(content) for content in given]
+            documents = [self._form.reading(content) for content in given]
         except NoText as reason:
             raise WinnowError(f"Cannot label {reason}.") from None
-        return [self._public(text, found) for text, found in zip(given, self._portable.predict(given), strict=True)]
+        return [*map(self._public, documents, self._portable.predict(documents))]
 
-    def _public(self, text: str, found: types.Prediction) -> Prediction:
-        control = self._portable.control
-        regions = control.kind.write(found.answer)
+    def _public(self, document: types.Document, found: list[types.Prediction]) -> Prediction:
+        answers, text = [own.answer for own in found], document.read_by(0).text
+        regions = self._form.first.kind.write(self._form.asked(answers, document)[0] or ())
         whole = [name for region in regions if not region.where for name in region.names]
         return Prediction(
             tuple(Span(*r.where, r.names[0], text[slice(*r.where)], r.confidence or 0.0) for r in regions if r.where),
             tuple(whole) if self.labels else (),
             "" if self.labels else "".join(whole),
-            found.confidence,
-            write_result(found.answer, text, control),
+            found[0].confidence,
+            self._form.write(answers, document),
         )
 
 

@@ -18,6 +18,7 @@ ModelName = Literal["default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"]
 Strategy = Literal["auto", "margin", "entropy", "bald", "least-confidence", "coverage", "distraction", "random"]
 Filter = Literal["auto", "siamese", "integrated", "cosine", "isolated", "sentence", "copies", "none"]
 KNOWLEDGE_FILES = ("descriptions", "terms")  # the settings that name them
+ALL_CONTROLS = "all"
 LSTM = "lstm"  # the translator that needs no download
 
 

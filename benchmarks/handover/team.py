@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import WORK
+from benchmarks.common import WORK, load
 from benchmarks.yardstick import sets
 from winnow.core.types import Document, Label, Resources
+from winnow.formats.studio.forms import Form
 from winnow.learning import handover
 from winnow.learning.learner import Lesson
 from winnow.learning.queueing import arrange
@@ -28,6 +29,7 @@ _FEWEST_A_ROUND, _GROWTH = 40, 1 / 6
 class Labelling:
     def __init__(self, name: str, seed: int) -> None:
         pool, self._settings = sets.numbered(sets.shuffled(name, "train")), Settings(seed=seed, suggestions="never")
+        self._form = Form((load(name, "train").control,))
         self._team = Team([sets.split(name).problem], self._settings, Resources(WORK / "cache"))
         self._truth, self._done = {label.id: label for label in pool}, dict[int, Label]()
         distinct = distinct_texts(label.document for label in pool)
@@ -42,7 +44,9 @@ class Labelling:
             step = max(_FEWEST_A_ROUND, round(_GROWTH * count))
             if count >= EARLY[0]:
                 tasks = self._open()
-                answers = handover.whole_answers(self._team.lead, handover.sample(tasks), list(self._done.values()))
+                answers = handover.whole_answers(
+                    self._team, self._form, handover.sample(tasks), list(self._done.values())
+                )
                 confidences = np.array([label.weight for label in answers])
                 outlook = forecast.outlook(confidences, len(tasks), self._evidence(), count, ERROR, audit.RISK)
                 print(count, outlook, flush=True)
@@ -69,7 +73,7 @@ class Labelling:
     def _label(self, tasks: list[int]) -> None:
         if self._team.lead.trained:
             new = [self._truth[task] for task in tasks if task not in self._blind]
-            self._outcomes = handover.latest(self._outcomes, handover.outcomes(self._team.lead, new))
+            self._outcomes = handover.latest(self._outcomes, handover.outcomes(self._team, self._form, new))
         self._done |= {task: self._truth[task] for task in tasks}
 
     def _round(self) -> tuple[Lesson, list[Document]]:
@@ -87,10 +91,10 @@ class Labelling:
 
     def _evidence(self) -> list[forecast.Outcome]:
         measured = [self._done[task] for task in self._blind if task in self._done]
-        return [*self._outcomes, *handover.outcomes(self._team.lead, measured)]
+        return [*self._outcomes, *handover.outcomes(self._team, self._form, measured)]
 
     def _moment(self) -> Moment:
-        answers = handover.whole_answers(self._team.lead, self._open(), list(self._done.values()))
+        answers = handover.whole_answers(self._team, self._form, self._open(), list(self._done.values()))
         return {
             "tasks": len(self._truth),
             "labels": len(self._done),

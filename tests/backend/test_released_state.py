@@ -13,13 +13,13 @@ from pathlib import Path
 import pytest
 
 from winnow import api
+from winnow.backend.project.serving import project_form
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.migration import old_recipe
 from winnow.backend.state.model_store import load_team
 from winnow.backend.status import page, prometheus
 from winnow.backend.status.report import project_status
 from winnow.core.types import silent
-from winnow.formats.studio.config import served_control
 from winnow.formats.studio.results import write_result
 
 RELEASED = Path(__file__).parents[1] / "released" / "1"
@@ -61,7 +61,7 @@ def test_a_state_folder_has_the_same_answers_history_and_evaluation_tasks(name, 
     assert {key: status[key] for key in expected["status"]} == expected["status"] | corrected
     assert (folder.manifest().evaluation, folder.damaged_files()) == (expected["evaluation"], [])
     config = (RELEASED / name / "export" / "label_config.xml").read_text()
-    control, texts = served_control(config, folder.settings()), list(expected["predictions"])
+    (control,), texts = project_form(folder, config).controls, list(expected["predictions"])
     answers = load_team(folder, silent).lead.answers(texts)
     assert [write_result(answer, text, control) for answer, text in zip(answers, texts, strict=True)] == rounded(
         [prediction["result"] for prediction in expected["predictions"].values()]
@@ -79,7 +79,7 @@ def test_a_state_folder_from_before_the_status_page_opens_whole_and_needs_no_new
     assert {key: status[key] for key in expected["status"]} == expected["status"] | {"state": "not running"}
     assert folder.damaged_files() == []
     settings = folder.settings()
-    assert folder.manifest().served == old_recipe(served_control(expected["label_config"], settings), settings)
+    assert folder.manifest().served == old_recipe(project_form(folder, expected["label_config"]).first, settings)
     found = load_team(folder, silent).lead.suggest(list(expected["predictions"]))
     assert [[list(p.answer), pytest.approx(p.confidence, abs=0.01)] for p in found] == [
         *expected["predictions"].values()

@@ -49,7 +49,7 @@ def backend(tmp_path):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     backend, settings = Backend(tmp_path_factory.mktemp("trained")), Settings(suggestions="always")
-    team = model_store.new_team(backend.folder, SPANS, settings, silent)
+    team = model_store.new_team(backend.folder, [SPANS], settings, silent)
     team.fit(
         [Lesson(TAGGED[:150] + [marked_up(0, f"[{name}|PER] smiled.") for name in ("Maria", "Tom", "Aiko", "Lena")])],
         [],

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from seqeval.metrics.sequence_labeling import get_entities
 
+from tests.several import FORM, result_of
 from winnow.core.types import Span, Translation, WinnowError
 from winnow.export.dataset import About, Row, card_path, check_target, write
 from winnow.formats.files.datasets import read_dataset
@@ -299,3 +300,17 @@ def test_simulate_neither_learns_from_winnows_labels_nor_scores_on_them(winnow, 
         said = winnow("simulate", train, "--test", test).stderr
         assert f"{name}: Not learned from 3 task(s): labelled by Winnow" in said
         assert f"{name} has no labels to replay" in said
+
+
+def test_flat_files_have_a_column_for_each_control(tmp_path):
+    text, (ner, topic, who, alive) = "=Anna left", FORM.controls
+    others = [(text, ("Travel",)), (text, None), (text, (Span(1, 5, "yes"),))]
+    spans = (Span(1, 5, "PER"),)
+    rows = [Row(1, text, {"text": text}, result_of(spans, "Travel"), spans, "person", others=others)]
+    write(tmp_path / "out.csv", rows, ner, ABOUT, "words", [topic, who, alive])
+    found = [read_dataset(tmp_path / "out.csv", own).tasks.labelled for own in (ner, topic, who, alive)]
+    assert [[x.answer for x in own] for own in found] == [[spans], [("Travel",)], [], [(Span(1, 5, "yes"),)]]
+    warnings = write(tmp_path / "out.conll", rows, ner, ABOUT, "words", [topic, who, alive])
+    assert (tmp_path / "out.conll").read_text() == "=\tO\tO\nAnna\tB-yes\tB-PER\nleft\tO\tO\n\n"
+    assert "The columns are: token, alive, ner." in warnings
+    assert "## Labels of `topic`" in (tmp_path / "out.conll.card.md").read_text()

@@ -14,6 +14,7 @@ from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePi
 
 from tests.export.onnx_script import imported_predictions, run_script
 from tests.samples import CLASSIFIED, TAGGED, answered, documents, overlapping
+from tests.several import FORM, GOLD
 from winnow import api
 from winnow.core.text import token_spans
 from winnow.core.types import Resources, Span, WinnowError, silent
@@ -22,6 +23,7 @@ from winnow.export import portable
 from winnow.export.onnx import patterns, predict, writing
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.sources import HyperText, Paragraphs, Text
+from winnow.formats.studio.tasks import read_for_all
 from winnow.kinds import KINDS
 from winnow.models.encoders.store import FeatureStore
 from winnow.models.tagging.finetuned import FineTuned
@@ -115,6 +117,23 @@ def test_a_tagger_of_spans_that_overlap(tmp_path, encoders, short_training):
     exported(tmp_path, ENTITIES, [*overlapping(60), *TAGGED[:40]], Settings(encoder=encoders["roberta"]))
     pairs = [pair for spans in agreed_answers(tmp_path) for pair in pairwise((s["start"], s["end"]) for s in spans)]
     assert {overlap(one, other) for one, other in pairs if other[0] < one[1]} == {"inside", "same", "across"}
+
+
+@pytest.mark.slow
+def test_several_controls_share_their_encoders_and_heed_their_conditions(tmp_path, encoders, short_training):
+    tasks = [
+        {"id": n, "data": {"text": t}, "annotations": [{"result": GOLD[t]}]} for n, t in enumerate(SENTENCES[:120])
+    ]
+    settings, copies, graphs = Settings(encoder=encoders["bert"]), {}, {}
+    for control, own in zip(FORM.controls, read_for_all(tasks, FORM), strict=True):
+        model = control.kind.new_model(control.problem, settings, Resources(None), FeatureStore(None))
+        model.fit(own.labelled, 0, documents(SENTENCES[:120]))
+        portable.save(tmp_path, control, settings, model, silent, copies=copies)
+        writing.add(tmp_path, control, settings, model.snapshot(), silent, graphs)
+    assert [len(list(tmp_path.glob(pattern))) for pattern in ("pretrained*", "*/*.onnx")] == [1, 2]
+    agreed_answers(tmp_path)
+    filled = {region["from_name"] for own in api.load(tmp_path).predict(TEXTS) for region in own.result}
+    assert filled == set(FORM.names)
 
 
 @pytest.mark.slow

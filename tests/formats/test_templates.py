@@ -9,8 +9,7 @@ import yaml
 from tests.live.conftest import required
 from winnow.core.types import WinnowError
 from winnow.demo.launcher import find_label_studio
-from winnow.formats.studio.config import all_controls, parse_config
-from winnow.formats.studio.controls import Control
+from winnow.formats.studio.forms import served_form
 from winnow.formats.studio.omissions import not_served
 from winnow.settings import Settings
 
@@ -58,9 +57,10 @@ def test_each_template_fares_as_the_table_says(templates, title):
     settings = Settings(languages="en-es") if f"{title} (with `languages`)" in TABLE else Settings()
     if verdict.startswith("Refused"):
         with pytest.raises(WinnowError, match=SAID[verdict]):
-            parse_config(config).kind.check(settings)
+            served_form(config, settings, unset_means_all=True).check(settings)
         return
-    parse_config(config, None, settings.translates).kind.check(settings)
-    served = [control for control in all_controls(config, settings.translates) if isinstance(control, Control)]
+    form = served_form(config, settings, unset_means_all=True)
+    form.check(settings)
+    assert not form.left_out
     related = {"annotations": [{"result": [{"type": "relation"}]}]}  # the template for coreference has no tag for them
-    assert re.search(SAID[verdict], " ".join(not_served(config, served, [related] * ("Coreference" in title))))
+    assert re.search(SAID[verdict], " ".join(not_served(config, form.controls, [related] * ("Coreference" in title))))

@@ -28,7 +28,7 @@ def test_a_round_with_a_toy_kind_and_a_toy_teacher(monkeypatch, tmp_path):
     texts = ["it " * words for words in (1, 3, 6, 9)] + ["endless " * 11]
     tasks = [{"id": number, "data": {"text": text}} for number, text in enumerate(texts)]
     tasks[0]["annotations"] = [{"result": write_result((Stars(1),), texts[0], control)}]
-    found, team = read_tasks(tasks, control), model_store.new_team(folder, control.problem, settings, silent)
+    found, team = read_tasks(tasks, control), model_store.new_team(folder, [control.problem], settings, silent)
     assert {pick.reason for pick in team.run_round([Lesson(found.labelled)], found.pool, 4).picks} == {"diverse"}
 
     picks = team.run_round([Lesson(found.labelled, [Keyword("endless", (Stars(3),))])], found.pool, 4).picks

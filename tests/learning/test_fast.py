@@ -23,7 +23,7 @@ def test_a_label_raises_the_belief_in_it_and_older_answers_stay(problem, labels,
 
     hardest = min((label for label in others if label.answer), key=belief)
     before, score = belief(hardest), solo.evaluate(taught)
-    FastLearner(solo.team.lead, taught, []).take([hardest])
+    FastLearner([solo.team.lead], [taught], []).take([[hardest]])
     assert belief(hardest) > before and solo.evaluate(taught) >= score - 3
 
 
@@ -31,14 +31,14 @@ def test_a_label_of_a_class_that_the_model_lacks_waits_for_the_round(resources):
     solo, texts = Solo(CLASSES, Settings(), resources), [label.text for label in CLASSIFIED[:5]]
     solo.fit(CLASSIFIED[::8])
     before = solo.model.predict(texts)
-    FastLearner(solo.team.lead, CLASSIFIED[::8], []).take([replace(CLASSIFIED[0], answer=("Cooking",))])
+    FastLearner([solo.team.lead], [CLASSIFIED[::8]], []).take([[replace(CLASSIFIED[0], answer=("Cooking",))]])
     assert solo.model.predict(texts) == before
 
 
 def test_a_look_alike_goes_back_once_and_a_fixed_one_never():
     text = "the parcel was left at the wrong door again on a rainy day"
-    queue, fast = documents([text, text, "rates rose", "a blind task", "who won"]), FastLearner(None, [], [])
+    queue, fast = documents([text, text, "rates rose", "a blind task", "who won"]), FastLearner([None], [[]], [])
     assert fast.reorder(queue, {0, 3}) == [0, 1, 2, 3, 4]
-    fast.take([answered(9, f"{text} too", ())])
+    fast.take([[answered(9, f"{text} too", ())]])
     assert fast.reorder(queue, {0, 3}) == [0, 2, 4, 3, 1]
     assert fast.reorder(queue, {0, 3}) == [0, 1, 2, 3, 4]

@@ -196,7 +196,7 @@ def test_status_checks_them_and_the_terms_and_a_changed_list_brings_a_round(pred
         start(self, *arguments, **options)
         words = {word for text in TEXTS for word in text.split()}
         given = Knowledge(terms=Words(**dict.fromkeys(words, FIRST[0])))
-        self.given = ProjectKnowledge(given, "terms", ["terms.csv, line 3: no label."])
+        self.first.given = ProjectKnowledge(given, "terms", ["terms.csv, line 3: no label."])
 
     monkeypatch.setattr(labels.ProjectLabels, "__init__", with_terms)
     status = project.refresh().refresh().status

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.live.harness import ACCOUNT, QUICK, sign_in
 from tests.live.test_status_page import address, look  # noqa: F401 (fixtures)
 from tests.samples import CLASSIFIED
-from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.control_labels import ControlLabels
 from winnow.backend.queue import connection
 from winnow.backend.state.records import Findings
 from winnow.backend.studio import tab
@@ -102,7 +102,7 @@ def test_planted_mistakes_are_put_down_to_their_maker_and_kept_in_a_tab(
 
     client.tabs.delete(own_tab()[0]["id"])
     with monkeypatch.context() as patch:
-        patch.setattr(ProjectLabels, "audited", set(disputed))
+        patch.setattr(ControlLabels, "audited", set(disputed))
         status = project.refresh().status
     shown = {task for one in status["breakdown"]["confusions"] for task in one["tasks"]}
     assert (status["disputed"], shown & disputed, own_tab()) == ([], set(), [])

@@ -11,7 +11,7 @@ from winnow.backend.http.routes import create_app
 from winnow.backend.project.knowledge import project_knowledge
 from winnow.backend.project.visit import visiting
 from winnow.core.types import silent
-from winnow.formats.studio.config import served_control
+from winnow.formats.studio.config import parse_config
 
 
 def test_connect_takes_a_term_list_along(new_project, service, winnow, tmp_path, monkeypatch, request):
@@ -27,7 +27,7 @@ def test_connect_takes_a_term_list_along(new_project, service, winnow, tmp_path,
 
     def running():
         with visiting(project.environment, project.id) as visit:
-            known = project_knowledge(visit, served_control(visit.project["label_config"], visit.settings))
+            known = project_knowledge(visit, parse_config(visit.project["label_config"]))
         return [match.term for match in known.knowledge.terms.matches("Paris and Rome")], len(known.problems)
 
     refused = connect("label,term\nLOC,Paris\nLOCK,Rome\n")

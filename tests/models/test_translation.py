@@ -17,7 +17,7 @@ from winnow import kinds
 from winnow.core import metrics, segments, storage
 from winnow.core.types import Document, Translation, WinnowError
 from winnow.formats.files.datasets import read_dataset
-from winnow.formats.studio.config import parse_config, served_control
+from winnow.formats.studio.config import parse_config
 from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
 from winnow.kinds.base import Problem
@@ -303,7 +303,7 @@ def test_texts_are_paired_by_sentence():
 
 def test_what_a_translation_project_learns():
     assert parse_config(TEMPLATE).name == "hard"
-    control = served_control(TEMPLATE, Settings(languages="en-es"))
+    control = parse_config(TEMPLATE, translates=True)
 
     def task(number, *entries, source="Hello"):
         result = [{"from_name": "spanish", "type": "textarea", "value": {"text": list(entries)}}]

@@ -8,8 +8,10 @@ import click
 from winnow.backend.environment import Environment
 from winnow.cli.common import FILE, ProgressLine, echo, project_argument, report_unlearned
 from winnow.core.storage import state_folder
+from winnow.core.types import Document
 from winnow.formats.files.datasets import read_dataset
-from winnow.formats.studio.results import write_result
+from winnow.formats.studio.forms import Form
+from winnow.formats.studio.sources import Json
 from winnow.formats.studio.versions import PREDICTED
 
 
@@ -25,9 +27,14 @@ def export(project: int, folder: Path, all_labels: bool, fine_tune: bool, onnx: 
     from winnow.backend.state.folder import ProjectFolder
 
     progress = ProgressLine()
-    count = exporting.export(ProjectFolder(state_folder(), project), folder, all_labels, fine_tune, progress, onnx)
+    count, notes = exporting.export(
+        ProjectFolder(state_folder(), project), folder, all_labels, fine_tune, progress, onnx
+    )
     progress.say("Done.")
-    echo(f"{folder} holds a model of {count:,} labelled tasks. Its README.md says how good it is, and how to use it.")
+    echo(
+        f"{folder} holds a model of {count:,} labelled tasks. Its README.md says how good it is, and how to use it.",
+        *notes,
+    )
 
 
 @click.command()
@@ -44,29 +51,37 @@ def predict(folder: Path, file: Path, upload: int | None) -> None:
 
     environment, progress = Environment.read() if upload else None, ProgressLine()
     model = portable.load(folder)
-    control = model.control
-    dataset = read_dataset(file, control, texts_only=True)
+    form = model.form
+    dataset = read_dataset(file, form.first, texts_only=True)
     examples = sorted([*dataset.tasks.pool, *dataset.tasks.set_aside], key=lambda example: example.id)
     for line in report_unlearned(dataset.tasks.notes, "No prediction for"):
         progress.say(f"{file}: {line}")
-    texts = list(dict.fromkeys(example.text for example in examples))
-    found = dict(zip(texts, model.predict(texts, progress), strict=True))
+    data = [dataset.data.get(example.id) or form.first.source.data_for(example.text) for example in examples]
+    documents = [_with_the_others(example, own, form) for example, own in zip(examples, data, strict=True)]
+    for place, control in enumerate(form.controls):
+        if lacking := sum(bool(one.read_by(0).text and not one.read_by(place).text) for one in documents):
+            progress.say(f"{file}: {lacking:,} task(s) lack {control.source.field.strip()!r}, for {control.name!r}.")
+    distinct = list({document.text: document for document in documents}.values())
+    found = dict(zip((document.text for document in distinct), model.predict(distinct, progress), strict=True))
     if environment and upload:
-        created = uploading.upload(environment, upload, control, found, progress)
+        created = uploading.upload(environment, upload, form, found, progress)
         progress.say(
             f"Added predictions to {created:,} tasks of project {upload}: the unannotated ones with these texts."
         )
         return
     tasks = []
-    for example in examples:
-        data, prediction = dataset.data.get(example.id) or control.source.data_for(example.text), found[example.text]
-        result = write_result(
-            prediction.answer, example.text, control, dataset.data.get(example.id) if control.offered(data) else None
-        )
-        row = {"result": result, "score": prediction.confidence, "model_version": PREDICTED}
-        tasks.append(json.dumps({"data": data, "predictions": [row] if example.text else []}))
+    for document, own in zip(documents, data, strict=True):
+        offering = dataset.data.get(document.id) if all(c.offered(own) for c in form.controls if c.labels) else None
+        result = form.write([prediction.answer for prediction in found[document.text]], document, offering)
+        row = {"result": result, "score": found[document.text][0].confidence, "model_version": PREDICTED}
+        tasks.append(json.dumps({"data": own, "predictions": [row] if document.text else []}))
     progress.say(f"Labelled {len(tasks):,} texts.")
     click.echo("[\n" + ",\n".join(tasks) + "\n]")
+
+
+def _with_the_others(example: Document, data: Json, form: Form) -> Document:
+    sources = [control.source for control in form.controls]
+    return Document.of(example.id, [example.text if own == sources[0] else own.text_of(data) for own in sources])
 
 
 COMMANDS = [export, predict]

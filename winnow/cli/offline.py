@@ -2,23 +2,19 @@
 
 import json
 import os
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from winnow.cli.common import FILE, ProgressLine, echo, report_unlearned, settings_option
-from winnow.core.knowledge import Knowledge
+from winnow.cli.common import FILE, ProgressLine, echo, settings_option
+from winnow.cli.reading import Reader
 from winnow.core.storage import state_folder
 from winnow.core.types import WinnowError
-from winnow.formats.files.datasets import Dataset, read_dataset
-from winnow.formats.files.decoding import read_text
-from winnow.formats.files.knowledge import load_knowledge, slow_patterns
+from winnow.formats.files.datasets import Dataset
+from winnow.formats.files.knowledge import slow_patterns
 from winnow.formats.files.resources import load_resources
-from winnow.formats.studio.config import served_control
-from winnow.formats.studio.controls import Control
-from winnow.formats.studio.results import write_result
+from winnow.formats.studio.forms import Form
+from winnow.formats.studio.tasks import together
 from winnow.formats.studio.versions import NONE
 from winnow.settings import Settings
 
@@ -40,33 +36,36 @@ def rank(file: Path, config: str | None, top: int, merge_runs: bool, settings: S
 
     Prints the unlabelled tasks as JSON lines, first to label first.
     """
-    from winnow.learning.learner import Lesson
+    from winnow.learning.learner import Learner, Lesson
     from winnow.learning.team import Team
 
     progress = ProgressLine()
-    dataset = _read(file, _control(config, settings), settings, None, progress, merge_runs, needs_pool=True)
-    tasks, control = dataset.tasks, dataset.control
+    reader = Reader(config, settings, progress, merge_runs, needs_pool=True)
+    form, each = reader.read(file)
+    _name_the_others(form, progress)
+    tasks = together(form, [own.tasks for own in each])
     if not tasks.pool:
-        raise WinnowError(f"{file} has no unlabelled task to rank. {dataset.to_get_pool}")
-    team = Team(
-        [control.problem], dataset.adapt(settings), load_resources(settings, _cache(), progress), whole_pool=True
-    )
-    lesson = Lesson(tasks.labelled, knowledge=_knowledge([dataset], settings))
-    chosen, learner = team.run_round([lesson], tasks.pool, top), team.lead
-    text_of = {example.id: example.text for example in tasks.pool}
-    texts = [text_of[pick.id] for pick in chosen.picks]
-    suggestions = learner.suggest(texts, lesson.knowledge)
-    for problem in slow_patterns(lesson.knowledge):
+        raise WinnowError(f"{file} has no unlabelled task to rank. {each[0].to_get_pool}")
+    team = Team(form.problems, each[0].adapt(settings), load_resources(settings, _cache(), progress), whole_pool=True)
+    knowledge = [reader.knowledge(form, [own]) for own in each]
+    lessons = [Lesson(own.tasks.labelled, knowledge=known) for own, known in zip(each, knowledge, strict=True)]
+    chosen, by_id = team.run_round(lessons, tasks.pool, top, form), {document.id: document for document in tasks.pool}
+    documents = [by_id[pick.id] for pick in chosen.picks]
+    suggestions = [[one.answer for one in own] for own in team.suggest(documents, knowledge)]
+    for problem in (problem for known in knowledge for problem in slow_patterns(known)):
         progress.say(problem)
-    basis = f"by a model of {len(tasks.labelled):,} labelled tasks" if learner.trained else "for diversity"
-    basis += " and of what is known of the labels" * (learner.trained and learner.knows_more(lesson))
-    withheld = " Suggestions are withheld." * (
-        learner.trained and not any(one.answer for one in suggestions) and not learner.suggests
+    basis = f"by a model of {len(tasks.labelled):,} labelled tasks" if team.trained else "for diversity"
+    basis += " and of what is known of the labels" * (
+        team.trained and any(map(Learner.knows_more, team.learners, lessons))
     )
-    progress.say(f"Ranked {len(texts):,} of {len(tasks.pool):,} tasks {basis}.{withheld}")
-    for pick, text, suggestion in zip(chosen.picks, texts, suggestions, strict=True):
-        result = write_result(suggestion.answer, text, control, dataset.data.get(pick.id))
-        click.echo(json.dumps({"id": pick.id, "text": text, "result": result}))
+    for place, learner in enumerate(team.learners):
+        is_withheld = learner.trained and not learner.suggests and not any(own[place] for own in suggestions)
+        whose = f" for {form.names[place]!r}" * (len(each) > 1)
+        basis += f". Suggestions{whose} are withheld" * is_withheld
+    progress.say(f"Ranked {len(documents):,} of {len(tasks.pool):,} tasks {basis}.")
+    for document, answers in zip(documents, suggestions, strict=True):
+        result = form.write(answers, document, each[0].data.get(document.id))
+        click.echo(json.dumps({"id": document.id, "text": document.read_by(0).text, "result": result}))
 
 
 @click.command()
@@ -113,6 +112,7 @@ def simulate(
     """
     from winnow.simulation import report
     from winnow.simulation.replay import Replay, method_settings
+    from winnow.simulation.truth import Truth
 
     names = list(dict.fromkeys(name.strip().lower() for name in methods.split(",")))
     for name in names:
@@ -126,89 +126,68 @@ def simulate(
             raise WinnowError(f"Cannot write {path}. Choose a folder that exists.")
     if plot_path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise WinnowError(f"Cannot draw {plot_path}. End its name in .png, .svg or .pdf.")
-    progress, control = ProgressLine(), _control(config, settings)
+    progress = ProgressLine()
     if not first and settings.prelabels is None:  # the question is then what Winnow's own model needs
         settings = settings.changed(prelabels=NONE)
-    pool, held_out = (_read(path, control, settings, column, progress, merge_runs) for path in (train, test))
-    for path, dataset in ((train, pool), (test, held_out)):
-        if not any(example.answer for example in dataset.tasks.labelled):
-            raise WinnowError(f"{path} has no labels to replay. Give a CoNLL file, a labelled table, or an export.")
-    of_whole_texts = pool.control.kind.has_labels and not pool.control.kind.has_offsets
-    if of_whole_texts and len({example.answer for example in pool.tasks.labelled}) < 2:
-        raise WinnowError(f"Every text in {train} has the same class. Give examples of at least two.")
-    if pool.control.kind is not held_out.control.kind:
-        raise WinnowError(f"{train} holds {pool.control.kind}, but {test} {held_out.control.kind}.")
-    if pool.control.labels and not set(pool.control.labels) & set(held_out.control.labels):
-        raise WinnowError(f"{train} and {test} have no label in common. Check --column, and that they belong together.")
+    reader = Reader(config, settings, progress, merge_runs, column)
+    form, pools = reader.read(train)
+    _name_the_others(form, progress)
+    truths, held_out = list[Truth](), reader.read(test, form.names)[1][: len(pools)]
+    for pool, held in zip(pools, held_out, strict=True):
+        _check_replayable(train, pool, test, held, f" in {pool.control.name!r}" * (len(pools) > 1))
+        known = reader.knowledge(form, [pool, held])
+        truths.append(Truth(pool.control.problem, pool.tasks.labelled, held.tasks.labelled, known, pool.control.name))
     replay = Replay(
-        pool.control.problem,
-        pool.tasks.labelled,
-        held_out.tasks.labelled,
-        pool.adapt(settings),
+        truths[0].problem,
+        truths[0].pool,
+        truths[0].test,
+        pools[0].adapt(settings),
         load_resources(settings, _cache(), progress),
         state_folder() / "simulations",
         batch,
         budget,
-        knowledge=_knowledge([pool, held_out], settings),
+        knowledge=truths[0].knowledge,
+        others=truths[1:],
+        form=form,
     )
-    if held_out.imported.answers:
+    if any(own.imported.answers for own in held_out):
         progress.say(f"The scores use the predictions in {test} too. To leave them out: --set prelabels=none.")
     runs = range(settings.seed, settings.seed + seeds)
     study = replay.first_labels(names, runs, first) if first else replay.study(names, runs, until)
-    for problem in slow_patterns(replay.knowledge):
+    for problem in (problem for truth in truths for problem in slow_patterns(truth.knowledge)):
         progress.say(problem)
     progress.say("Done.")
     if json_path:
         json_path.write_text(json.dumps(study.to_json(), indent=1) + "\n")
-    report.plot({train.name: study}, plot_path)
-    echo(
-        *report.table(study).split("\n"),
-        "",
-        f"Plot: {plot_path}",
-        *(report.early_verdict(study) if first else [report.verdict(study)]),
-    )
+    studies = {f"{name}: " * bool(study.others): own for name, own in {form.names[0]: study, **study.others}.items()}
+    report.plot({name + train.name: own for name, own in studies.items()}, plot_path)
+    for name, own in studies.items():
+        echo(*[name.rstrip()] * bool(name), *report.table(own).split("\n"), "")
+    echo(f"Plot: {plot_path}")
+    for name, own in studies.items():
+        echo(*(name + line for line in (report.early_verdict(own) if first else [report.verdict(own)])))
 
 
-def _control(config: str | None, settings: Settings) -> Control | None:
-    if config is None:
-        return None
-    return served_control(config if config.lstrip().startswith("<") else read_text(Path(config)), settings)
+def _check_replayable(train: Path, pool: Dataset, test: Path, held_out: Dataset, where: str) -> None:
+    for path, dataset in ((train, pool), (test, held_out)):
+        if not any(example.answer for example in dataset.tasks.labelled):
+            raise WinnowError(
+                f"{path} has no labels to replay{where}. Give a CoNLL file, a labelled table, or an export."
+            )
+    of_whole_texts = pool.control.kind.has_labels and not pool.control.kind.has_offsets
+    if of_whole_texts and len({example.answer for example in pool.tasks.labelled}) < 2:
+        raise WinnowError(f"Every text in {train} has the same class{where}. Give examples of at least two.")
+    if pool.control.kind is not held_out.control.kind:
+        raise WinnowError(f"{train} holds {pool.control.kind}{where}, but {test} {held_out.control.kind}.")
+    if pool.control.labels and not set(pool.control.labels) & set(held_out.control.labels):
+        raise WinnowError(
+            f"{train} and {test} have no label in common{where}. Check --column, and that they belong together."
+        )
 
 
-def _read(
-    path: Path,
-    control: Control | None,
-    settings: Settings,
-    column: int | None,
-    progress: ProgressLine,
-    merge_runs: bool,
-    needs_pool: bool = False,
-) -> Dataset:
-    dataset = read_dataset(
-        path,
-        control,
-        settings.control,
-        column,
-        settings.translates,
-        prelabels=settings.prelabels,
-        merge_runs=merge_runs,
-        needs_pool=needs_pool,
-    )
-    dataset = dataset.by_people()
-    tasks, found = dataset.tasks, dataset.control
-    asked = f"{found.kind} in {found.name!r} and " * bool(control or found.labels or not found.kind.has_labels)
-    progress.say(
-        f"{path}: {len(tasks.labelled):,} labelled and {len(tasks.pool):,} unlabelled tasks, with "
-        f"{asked}the text in {found.source.field.strip()!r}."
-    )
-    for line in [*report_unlearned(tasks.notes), *dataset.imported.notes, *dataset.remarks]:
-        progress.say(f"{path}: {line}")
-    return dataset
-
-
-def _knowledge(datasets: Sequence[Dataset], settings: Settings) -> Knowledge:
-    imported = {text: answer for dataset in datasets for text, answer in dataset.imported.answers.items()}
-    return replace(load_knowledge(datasets[0].control, datasets[0].adapt(settings)), imported=imported)
+def _name_the_others(form: Form, progress: ProgressLine) -> None:
+    if form.remedy:
+        progress.say(form.remedy)
 
 
 def _cache() -> Path:

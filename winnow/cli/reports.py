@@ -59,16 +59,22 @@ def _status_lines(facts: Report) -> Iterator[str]:
     elif facts.state == "starting":
         yield "Waiting for its turn. `winnow serve` must be running and, with REDIS_URL, `winnow worker`."
     concerns = attention.concerns(facts)
-    parts = {say.ATTENTION: [line for concern in concerns for line in _concern_lines(concern, facts)]}
+    parts = {say.ATTENTION: [line for concern in concerns for line in _concern_lines(concern, concern.about or facts)]}
     if facts.round and facts.state != "disconnected":
-        yield f"Round {facts.round}, for the control {facts.control!r}. {say.model(facts)}"
+        served = "" if say.named(facts) else f", for the control {facts.control!r}"
+        yield f"Round {facts.round}{served}. {say.model(facts)}"
         parts = {
-            say.QUALITY: list(_quality_lines(facts)),
+            say.QUALITY: [line for own in facts.each for line in _control_lines(own)],
             say.ATTENTION: [*(parts[say.ATTENTION] or ["Nothing."]), *_annotator_lines(facts)],
             say.WORK: [*_work_lines(facts), *_autolabel_lines(facts, {concern.message for concern in concerns})],
         }
     for question, lines in parts.items():
         yield from ["", question, *(f"  {line}" for line in lines)] if lines else []
+
+
+def _control_lines(facts: Report) -> list[str]:
+    lines = list(_quality_lines(facts))
+    return [f"The control {facts.control!r}:", *(f"  {line}" for line in lines)] if len(facts.controls) > 1 else lines
 
 
 def _quality_lines(facts: Report) -> Iterator[str]:
@@ -98,8 +104,10 @@ def _quality_lines(facts: Report) -> Iterator[str]:
 
 
 def _concern_lines(concern: Concern, facts: Report) -> list[str]:
+    from winnow.backend.status import sentences as say
+
     if concern.topic == "unlearned":
-        return report_unlearned(facts.not_learned)
+        return report_unlearned(facts.not_learned, f"{say.named(facts)}Not learned from")
     details = {
         "disputes": [_tasks([one.task]) + f" by {one.annotator}" * bool(one.annotator) for one in facts.disputed],
         "contradictions": [_tasks([*dict.fromkeys(a.task for a in one.answers)][:5]) for one in facts.contradictions],
@@ -135,8 +143,8 @@ def _work_lines(facts: Report) -> Iterator[str]:
     yield f"Left by hand: {say.left_by_hand(facts.work)}"
     if shared := say.left_with_winnow(facts):
         yield f"Left with Winnow: {shared}"
-    if advice := facts.advice:
-        yield f"Advice: {advice.headline} {advice.reason}"
+    for name, advice in say.advice(facts):
+        yield f"Advice: {name}{advice.headline} {advice.reason}"
     first = f", first {_tasks([entry.task for entry in facts.queue[:5]])}" * bool(facts.queue)
     yield f"Queue: {say.counted(len(facts.queue), 'task')} waiting{first}. {say.next_round(facts)}".rstrip()
 

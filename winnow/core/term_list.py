@@ -32,6 +32,7 @@ class TermList:
     def __init__(
         self, terms: Iterable[Term | tuple[str, str]], patterns: Iterable[Pattern] = (), split: Split = "words"
     ) -> None:
+        patterns = list(patterns)
         self._split, self._patterns = split, Patterns(patterns)
         self._terms: dict[str, list[Term]] = {}  # by their folded tokens
         self._beginnings: set[str] = set()
@@ -40,6 +41,7 @@ class TermList:
             for token in _folded(term.text, token_spans(term.text, "words")):
                 self._beginnings.add(key := f"{key} {token}" if key else token)
             self._terms.setdefault(key, []).append(term)
+        self.is_empty = not (self._terms or patterns)
         self._cached = lru_cache(_CACHED_TEXTS)(self._find)
 
     @property

@@ -59,6 +59,19 @@ class Document:
 
     id: int
     text: str
+    texts: tuple[str, ...] = field(default=(), compare=False, repr=False)  # each control's, where they differ
+
+    @classmethod
+    def of(cls, number: int, texts: Sequence[str]) -> "Document":
+        """A task as several controls read it together."""
+        # A source may give a subclass of str, whose `layout` says where the text lies in what is shown.
+        first, *others = ((text, getattr(text, "layout", None)) for text in texts)
+        if all(own == first for own in others):
+            return cls(number, texts[0])
+        return cls(number, "\n".join(filter(None, dict.fromkeys(texts))), tuple(texts))
+
+    def read_by(self, control: int) -> "Document":
+        return Document(self.id, self.texts[control]) if self.texts else self
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from winnow.core.types import Answer, Array, Label, Prediction, Region, Resource
 from winnow.kinds.memory.copies import Copies
 from winnow.models.encoders.store import FeatureStore
 from winnow.selection import uncertainty
-from winnow.settings import Settings
+from winnow.settings import Settings, parse_settings
 
 
 @dataclass(frozen=True)
@@ -129,15 +129,30 @@ class Kind(ABC):
 
     def check(self, settings: Settings) -> None:
         """Refuse the settings that are made for another kind."""
-        if settings.phrases and not self.takes_phrases:
+        unusable = self._unusable(settings)
+        if "phrases" in unusable:
             raise WinnowError(
                 f"The setting phrases is for classification, and this control labels {self}. Remove it or, if the "
                 "config also has Choices, name them: control=NAME."
             )
-        if settings.model not in self.models:
+        if "model" in unusable:
             raise WinnowError(f"model={settings.model} cannot label {self}. Choose from: {', '.join(self.models)}.")
-        if settings.strategy not in (allowed := ("auto", *self.strategies, "random")):
+        if "strategy" in unusable:
+            allowed = ("auto", *self.strategies, "random")
             raise WinnowError(f"strategy={settings.strategy} is not for {self}. Choose from: {', '.join(allowed)}.")
+
+    def among(self, kinds: Sequence[Kind], settings: Settings) -> Settings:
+        """Its own, where several `kinds` share the settings: without those that only another can use."""
+        foreign = self._unusable(settings) - set.intersection(*(kind._unusable(settings) for kind in kinds))
+        return parse_settings(settings.model_dump(exclude_unset=True, exclude=foreign)) if foreign else settings
+
+    def _unusable(self, settings: Settings) -> set[str]:
+        fits = {
+            "phrases": self.takes_phrases or not settings.phrases,
+            "model": settings.model in self.models,
+            "strategy": settings.strategy in ("auto", *self.strategies, "random"),
+        }
+        return {key for key, is_usable in fits.items() if not is_usable}
 
     def defaults(self, settings: Settings) -> Defaults:
         return self.usual

@@ -30,6 +30,7 @@ class Lesson:
     labels: Sequence[Label]  # people's
     teachers: Sequence[Teacher] = ()
     knowledge: Knowledge = field(default_factory=Knowledge)
+    is_optional: bool = False  # people mostly leave the control blank, so that a suggestion would be in their way
 
     @property
     def told(self) -> list[Answer]:
@@ -46,6 +47,7 @@ class Learner:
         self._referee: Referee | None = Referee(len(problem.labels)) if self.kind.has_labels else None
         self.distrust = Distrust()
         self.checked_on = 0  # labels
+        self.is_optional = False
 
     @cached_property
     def model(self) -> Model:
@@ -66,7 +68,8 @@ class Learner:
         """Whether it has something to learn from besides people's labels."""
         return bool(lesson.told or self.kind.teachers(self.problem, self.settings, lesson.knowledge))
 
-    def fit(self, lesson: Lesson, pool: Sequence[Document]) -> None:
+    def fit(self, lesson: Lesson, pool: Sequence[Document], checks: bool = True) -> None:
+        """Unless it `checks`, a model that has been found fit to suggest is taken to be so still."""
         self.distrust = distrust(self.kind, lesson.labels, lesson.knowledge)
         lesson = replace(lesson, knowledge=self.distrust.applied(lesson.knowledge))
         self.trained = self._train(lambda: self.model, lesson, pool, thorough=True)
@@ -74,8 +77,9 @@ class Learner:
         if vouched is not None or not self.kind.has_labels:
             self._referee = None
         elif setting == "auto" or lesson.knowledge.has_answers:
-            vouched = self._check(lesson, pool)
-        self.suggests = self.trained and setting != "never" and (setting == "always" or bool(vouched))
+            vouched = (self.suggests and not checks) or self._check(lesson, pool)
+        self.is_optional, is_welcome = lesson.is_optional, bool(vouched) and not lesson.is_optional
+        self.suggests = self.trained and setting != "never" and (setting == "always" or is_welcome)
 
     def trial(self, lesson: Lesson, pool: Sequence[Document]) -> Model | None:
         """A quick model apart from the learner's own. None if there is too little to learn."""
@@ -118,13 +122,14 @@ class Learner:
     def judgement(self) -> Snapshot:
         """All that it has learned besides its model."""
         facts = {"suggests": self.suggests, "checked_on": self.checked_on, "rejected": sorted(self.distrust.terms)}
-        facts["ignores_imported"] = self.distrust.imported
+        facts |= {"ignores_imported": self.distrust.imported, "is_optional": self.is_optional}
         return Snapshot({"referee": self._referee.weights} if self._referee else {}, facts)
 
     def restore(self, judgement: Snapshot, model: Snapshot | None) -> None:
         facts, weights = judgement.facts, judgement.arrays.get("referee")
         self.suggests, self.checked_on, self.trained = facts["suggests"], facts.get("checked_on", 0), model is not None
         self.distrust = Distrust(frozenset(map(tuple, facts.get("rejected", ()))), facts.get("ignores_imported", False))
+        self.is_optional = facts.get("is_optional", False)
         self._referee = None if weights is None else Referee(len(self.problem.labels), weights)
         if model:
             self.model.restore(model)

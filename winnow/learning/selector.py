@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import zip_longest
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from winnow.core.protocols import Grouper
 from winnow.core.types import Answer, Array, Document, Pick, Round
 from winnow.kinds.base import Defaults
 from winnow.learning.learner import Learner, Lesson
+from winnow.learning.needs import Need, shared_worth
 from winnow.selection import ordering, seeking
 from winnow.selection.diverse import SPREADS, diverse_order
 from winnow.selection.pools import distinct_texts, fitting, shuffled, weave, window
@@ -45,24 +47,47 @@ class Selector:
         learner = self._learner
         return build_filter(self.filter, learner.model, self._settings, learner.resources, learner.features)
 
-    def choose(self, lesson: Lesson, pool: Sequence[Document], size: int) -> Round:
-        """Order with the model as it stands."""
-        learner, candidates = self._learner, distinct_texts(pool, excluding=lesson.labels)
-        seed = (self._settings.seed * 1000 + self.rounds) % 2**32
+    def choose(self, lesson: Lesson, pool: Sequence[Document], size: int, others: Sequence[Need] = ()) -> Round:
+        """Order with the model as it stands, and by what the `others` need."""
+        learner, candidates, seed = self._learner, distinct_texts(pool, excluding=lesson.labels), self._seed
         if self.strategy == "random":
             order = np.random.default_rng(self._settings.seed).permutation(len(candidates))
             return Round(tuple(Pick(candidates[index].id, "random") for index in order[:size]))
         if not learner.trained:
             return Round(tuple(self._diverse(candidates, size, seed)))
         sample = self._sample(candidates, size)
-        chosen = self._uncertain(sample, lesson, size, seed) if sample else []
+        chosen = self._uncertain(sample, lesson, size, others) if sample else []
         missing = learner.missing_labels(lesson)
-        is_missing = bool(missing) and len(lesson.labels) < _EXPLORE_LABELS * len(learner.problem.labels)
-        rare, unknown = self._rare(sample, lesson, missing, len(chosen))
-        chosen = _mixed(chosen, rare, _EXPLORE_EVERY - is_missing)
-        if is_missing and unknown:
+        is_missing = bool(missing) and self.is_early(len(lesson.labels))
+        rare, unknown = self.rare(sample, lesson, missing, len(chosen))
+        sought = [rare, *(need.rare(sample, len(chosen)) for need in others)]
+        chosen = _mixed(chosen, [p for turn in zip_longest(*sought) for p in turn if p], _EXPLORE_EVERY - is_missing)
+        if (is_missing and unknown) or any(need.wants_variety for need in others):
             chosen = _mixed(chosen, self._diverse(candidates, size, seed), _EXPLORE_EVERY)
         return Round(tuple(chosen[:size]), len(sample))
+
+    def is_early(self, labelled: int) -> bool:
+        """Whether a label without an example may still turn up."""
+        return labelled < _EXPLORE_LABELS * len(self._learner.problem.labels)
+
+    def affordable(self, documents: Sequence[Document], size: int) -> list[Document]:
+        """As many of the first as it may score for another control's order."""
+        first = documents[: self._settings.sample or self._defaults.scored_texts]
+        return self._encoded(first[: fitting([one.text for one in first], self._defaults.scored_tokens)], size)
+
+    def worth(self, sample: Sequence[Document], lesson: Lesson) -> tuple[Array, Array, Array]:
+        """For each text: the model's doubt, what a label is worth, and whether an imported prediction disputes it."""
+        learner, texts = self._learner, [document.text for document in sample]
+        disputed = self._disputed(texts, learner.distrust.applied(lesson.knowledge).imported)
+        doubts = learner.model.uncertainty(texts, self.strategy, self._seed)
+        worth = learner.kind.worth(doubts, texts, self.strategy, self._settings)
+        if disputed.any():
+            worth = worth + disputed * (np.ptp(worth[np.isfinite(worth)]) + 1)
+        return doubts, worth, disputed
+
+    @property
+    def _seed(self) -> int:
+        return (self._settings.seed * 1000 + self.rounds) % 2**32
 
     def encode_for_learning(self, pool: Sequence[Document]) -> None:
         """A model with few labels learns from the pool too, as far as that is encoded."""
@@ -102,7 +127,9 @@ class Selector:
 
     def _sample(self, candidates: Sequence[Document], size: int) -> list[Document]:
         """What this round scores: the encoded part of its window, and as much more as the budget allows."""
-        part = self._window(candidates, size)
+        return self._encoded(self._window(candidates, size), size)
+
+    def _encoded(self, part: Sequence[Document], size: int) -> list[Document]:
         waiting = self._learner.model.unprepared([document.text for document in part])
         affordable = max(fitting(waiting, self._encoding_budget), min(size, 50) - (len(part) - len(waiting)))
         if affordable < len(waiting):  # whether or not there is ever a quiet moment, each gets its turn
@@ -110,7 +137,7 @@ class Selector:
         later = set(waiting[affordable:])
         return [document for document in part if document.text not in later]
 
-    def _rare(
+    def rare(
         self, sample: Sequence[Document], lesson: Lesson, missing: Sequence[str], size: int
     ) -> tuple[list[Pick], bool]:
         """The likeliest texts for labels with few examples, and whether the model knows nothing of a `missing` one."""
@@ -130,24 +157,18 @@ class Selector:
         pairs = zip(texts, self._learner.answers(texts), strict=True)
         return np.array([text in imported and set(own) != set(imported[text]) for text, own in pairs])
 
-    def _uncertain(self, sample: Sequence[Document], lesson: Lesson, size: int, seed: int) -> list[Pick]:
-        imported = self._learner.distrust.applied(lesson.knowledge).imported
-        disputed = self._disputed([document.text for document in sample], imported)
+    def _uncertain(self, sample: Sequence[Document], lesson: Lesson, size: int, others: Sequence[Need]) -> list[Pick]:
+        doubts, worth, disputed = self.worth(sample, lesson)
         ids = {sample[row].id for row in np.flatnonzero(disputed).tolist()}
-        picks = self._by_doubt(sample, disputed, size, seed)
+        picks = self._by_worth(sample, doubts, shared_worth(sample, worth, others, size), size)
         return [replace(pick, reason="disputed") if pick.id in ids else pick for pick in picks]
 
-    def _by_doubt(self, sample: Sequence[Document], first: Array, size: int, seed: int) -> list[Pick]:
-        texts = [document.text for document in sample]
-        doubts = self._learner.model.uncertainty(texts, self.strategy, seed)
-        worth = self._learner.kind.worth(doubts, texts, self.strategy, self._settings)
-        if first.any():
-            worth = worth + first * (np.ptp(worth[np.isfinite(worth)]) + 1)
+    def _by_worth(self, sample: Sequence[Document], doubts: Array, worth: Array, size: int) -> list[Pick]:
         ranked, shortlisted = ordering.by_worth(sample, doubts, worth, self.strategy, self._settings, size)
         if self.filter == "none":
             return [Pick(document.id, "uncertain") for document in ranked[:size]]
         self._progress("Grouping look-alikes")
-        group = None if self.filter == "copies" else partial(self._group, seed=seed)
+        group = None if self.filter == "copies" else partial(self._group, seed=self._seed)
         return ordering.without_redundancy(ranked, shortlisted, size, self._settings, group)
 
     def _group(self, texts: Sequence[str], clusters: int, seed: int) -> Array:

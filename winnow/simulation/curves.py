@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -19,6 +19,7 @@ class Point:
     tokens: float
     score: float
     chrf: float | None = None
+    others: Sequence[float] = field(default=(), compare=False)  # the scores of the controls after the first
 
 
 @dataclass
@@ -42,6 +43,11 @@ class Run:
     curve: Sequence[Point]
     chosen: Sequence[int] = field(default=(), compare=False)  # ids, in the order of labelling
     suggestions: Suggestions | None = None
+    more_suggestions: Sequence[Suggestions] = ()  # of the controls after the first
+
+    def of_other(self, number: int) -> Run:
+        curve = [Point(point.examples, point.tokens, point.others[number]) for point in self.curve]
+        return Run(self.method, self.seed, curve, self.chosen, next(iter(self.more_suggestions[number:]), None))
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Study:
     examples: int
     tokens: int
     runs: Sequence[Run]
+    others: Mapping[str, Study] = field(default_factory=dict)  # by name: of the controls after the first
 
     @property
     def methods(self) -> list[str]:
@@ -77,7 +84,8 @@ class Study:
             for run in self.runs
         ]
         pool = {"examples": self.examples, "tokens": self.tokens}
-        return {"metric": self.metric, "full": self.full, "pool": pool, "runs": runs}
+        others = {"others": {name: own.to_json() for name, own in self.others.items()}} if self.others else {}
+        return {"metric": self.metric, "full": self.full, "pool": pool, "runs": runs} | others
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Study:
@@ -86,7 +94,7 @@ class Study:
 
 
 def _as_json(point: Point) -> dict[str, float]:
-    return {name: value for name, value in asdict(point).items() if value is not None}
+    return {name: value for name, value in asdict(point).items() if value is not None and name != "others"}
 
 
 def crossing(curve: Array, target: float) -> Point | None:

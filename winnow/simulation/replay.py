@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from winnow.core import storage
 from winnow.core.knowledge import NOTHING, Knowledge
 from winnow.core.text import count_tokens, digest
 from winnow.core.types import Document, Label, Resources, Snapshot, WinnowError
+from winnow.formats.studio.forms import Form
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
@@ -22,6 +24,7 @@ from winnow.settings import Settings
 from winnow.simulation.curves import Point, Run, Study, Suggestions
 from winnow.simulation.judge import BlindJudge, ask_phrases
 from winnow.simulation.shipped import ShippedLoop, marks_up_to
+from winnow.simulation.truth import Truth, documents_of
 
 # Up to each share of the pool, the step as a share of it. Curves flatten, so later steps are longer.
 _STEPS = ((0.24, 0.02), (0.4, 0.04), (1.0, 0.1))
@@ -71,10 +74,14 @@ class Replay:
     phrase_budget: int = 400
     start: int = 0  # random examples that every method of a seed begins with, as in the paper
     knowledge: Knowledge = NOTHING
+    others: Sequence[Truth] = ()  # the controls after the first
+    form: Form | None = None
 
     def study(self, methods: Sequence[str], seeds: Sequence[int], until: float) -> Study:
         if "phrases" in methods and not self.problem.kind.takes_phrases:
             raise WinnowError("The method phrases is for classification. Give a table of labels and texts.")
+        if "phrases" in methods and self.others:
+            raise WinnowError("The method phrases is for one control. Name it: --set control=NAME.")
         runs = [self.run(method, seed, until) for method in methods for seed in seeds]
         return self.summary(runs, seeds)
 
@@ -85,32 +92,53 @@ class Replay:
             settings = method_settings(method, self.settings).changed(seed=seed)
             path = self._checkpoint(["shipped", settings.model_dump(exclude_defaults=True), last], ".json")
             if (saved := storage.read_json(path)) is None:
-                loop = ShippedLoop(self.problem, self.pool, settings, self._reporting(method, seed), self.knowledge)
+                loop = ShippedLoop(
+                    self.problem,
+                    self.pool,
+                    settings,
+                    self._reporting(method, seed),
+                    self.knowledge,
+                    self.others,
+                    self.form,
+                )
                 storage.write_json(path, saved := asdict(loop.run(self.test, marks_up_to(last))))
-            curve = [Point(*point) for point in zip(saved["marks"], saved["words"], saved["scores"], strict=True)]
-            runs.append(Run(method, seed, curve, saved["chosen"], Suggestions(**saved["suggestions"])))
+            points = zip(saved["marks"], saved["words"], saved["scores"], saved["more_scores"], strict=True)
+            curve = [Point(count, words, score, None, others) for count, words, score, others in points]
+            first, *more = (Suggestions(**own) for own in (saved["suggestions"], *saved["more_suggestions"]))
+            runs.append(Run(method, seed, curve, saved["chosen"], first, more))
         return self.summary(runs, seeds[:1])
 
     def summary(self, runs: Sequence[Run], seeds: Sequence[int]) -> Study:
         """The runs beside the score with every label, averaged over `seeds`."""
         if self.problem.kind.is_slow:  # it takes longer than all the runs together
             seeds = seeds[:1]
-        full = float(np.mean([self.score(self.pool, seed, "all labels") for seed in seeds]))
+        whole = [self._scores(self.pool, seed, "all labels") for seed in seeds]
+        full, *more = np.mean([[own["score"], *own["others"]] for own in whole], axis=0).tolist()
         tokens = sum(count_tokens(example.text) for example in self.pool)
-        return Study(self.problem.kind.metric, full, len(self.pool), tokens, runs)
+        others = {
+            own.name: Study(own.problem.kind.metric, more[n], len(self.pool), tokens, [run.of_other(n) for run in runs])
+            for n, own in enumerate(self.others)
+        }
+        return Study(self.problem.kind.metric, full, len(self.pool), tokens, runs, others)
 
     def score(self, labelled: Sequence[Label], seed: int, name: str = "random") -> float:
         """The test score of a model that learned from exactly these."""
+        return self._scores(labelled, seed, name)["score"]
+
+    def _scores(self, labelled: Sequence[Label], seed: int, name: str = "random") -> dict[str, Any]:
         path = self._checkpoint(
             ["score", self.settings.model_dump(exclude_defaults=True), seed, [e.id for e in labelled]], ".json"
         )
         saved = storage.read_json(path)
         if saved is None:
             team = self.team(self.settings, seed, f"{name} ({len(labelled):,} labels)")
-            team.fit([self._lesson(labelled)], self.documents)
-            saved = team.lead.scores(self.test, self.knowledge)
-            storage.write_json(path, saved)
-        return saved["score"]
+            team.fit(self._lessons(labelled), self.documents)
+            storage.write_json(path, saved := self._measured(team))
+        return saved
+
+    def _measured(self, team: Team) -> dict[str, Any]:
+        others = [*map(Truth.score, self.others, team.learners[1:])]
+        return {**team.lead.scores(self.test, self.knowledge), "others": others}
 
     def run(self, method: str, seed: int, until: float) -> Run:
         if method == "phrases":
@@ -120,7 +148,8 @@ class Replay:
         # A translator goes on from round to round, so random order must go through the same rounds.
         if method == "random" and not self.problem.kind.is_slow:
             order = self._shuffled(seed)
-            curve = [_point(order[:size], self.score(order[:size], seed)) for size in sizes]
+            scores = [self._scores(order[:size], seed) for size in sizes]
+            curve = [_point(order[:size], **own) for size, own in zip(sizes, scores, strict=True)]
             return Run(method, seed, curve, [example.id for example in order[: sizes[-1]]])
         return self._run_rounds(method, seed, sizes)
 
@@ -166,12 +195,12 @@ class Replay:
             if len(curve) < len(sizes):
                 team.restore(saved)
         elif not self.start:
-            team.fit([self._lesson([])], self.documents)  # a pretrained translator has its doubts before any label
+            team.fit(self._lessons([]), self.documents)  # a pretrained translator has its doubts before any label
             team.selector.rounds = 0
         for size, path in zip(sizes[len(curve) :], paths[len(curve) :], strict=True):
             labelled += [by_id[number] for number in self._ask(team, labelled, size - len(labelled))]
-            team.fit([self._lesson(labelled)], self.documents)
-            curve.append(_point(labelled, **team.lead.scores(self.test, self.knowledge)))
+            team.fit(self._lessons(labelled), self.documents)
+            curve.append(_point(labelled, **self._measured(team)))
             self.resources.progress(f"{method}, seed {seed}: {curve[-1].score:.1f} at {size:,} of {sizes[-1]:,} labels")
             progress = {"chosen": [e.id for e in labelled], "curve": [astuple(point) for point in curve]}
             storage.write_snapshots(path, team.snapshots() | {"run": Snapshot({}, progress)})
@@ -182,34 +211,47 @@ class Replay:
             return [example.id for example in self._shuffled(team.settings.seed)[:count]]
         done = {example.id for example in labelled}
         unlabelled = [document for document in self.documents if document.id not in done]
-        picked = [pick.id for pick in team.selector.choose(self._lesson(labelled), unlabelled, count).picks]
+        picked = [pick.id for pick in team.choose(self._lessons(labelled), unlabelled, count, self.form).picks]
         # A round never asks for a text twice, so the last rounds of a whole pool are filled with repeats.
         return list(dict.fromkeys([*picked, *(example.id for example in unlabelled)]))[:count]
 
     def team(self, settings: Settings, seed: int, name: str = "default") -> Team:
-        return Team([self.problem], settings.changed(seed=seed, suggestions="never"), self._reporting(name, seed))
+        return Team(
+            [self.problem, *(truth.problem for truth in self.others)],
+            settings.changed(seed=seed, suggestions="never"),
+            self._reporting(name, seed),
+        )
 
     def _reporting(self, name: str, seed: int) -> Resources:
         return replace(self.resources, progress=lambda text: self.resources.progress(f"{name}, seed {seed}: {text}"))
 
-    def _lesson(self, labelled: Sequence[Label]) -> Lesson:
-        return Lesson(labelled, knowledge=self.knowledge)
+    def _lessons(self, labelled: Sequence[Label]) -> list[Lesson]:
+        tasks = [label.id for label in labelled]
+        return [Lesson(labelled, knowledge=self.knowledge), *(truth.lesson(tasks) for truth in self.others)]
 
     @cached_property
     def documents(self) -> list[Document]:
-        return [example.document for example in self.pool]
+        return documents_of([Truth(self.problem, self.pool), *self.others])
 
     @cached_property
     def _identity(self) -> str:
         pairs, vectors = self.resources.pairs, self.resources.vectors
         data = (source_digest(), self.problem, list(self.pool), list(self.test), pairs, vectors and vectors[1].sum())
-        known, texts = self.knowledge, [label.text for label in [*self.pool, *self.test]]
-        told = known.names, known.descriptions, known.imported, known.terms and [*map(known.terms.matches, texts)]
-        return digest(repr((data, self.resources.parallel, told, small_pool()))).hex()
+        told = [_told(Truth(self.problem, self.pool, self.test, self.knowledge)), *map(_told, self.others)]
+        others = (
+            [(own.problem, list(own.pool), list(own.test)) for own in self.others],
+            self.form and self.form.identity,
+        )
+        return digest(repr((data, others, self.resources.parallel, told, small_pool()))).hex()
 
     def _checkpoint(self, key: object, suffix: str) -> Path:
         return self.checkpoints / self._identity / (digest(json.dumps(key)).hex() + suffix)
 
 
-def _point(labelled: Sequence[Label], score: float, chrf: float | None = None) -> Point:
-    return Point(len(labelled), sum(count_tokens(example.text) for example in labelled), score, chrf)
+def _told(truth: Truth) -> object:
+    known, texts = truth.knowledge, [label.text for label in [*truth.pool, *truth.test]]
+    return known.names, known.descriptions, known.imported, known.terms and [*map(known.terms.matches, texts)]
+
+
+def _point(labelled: Sequence[Label], score: float, chrf: float | None = None, others: Sequence[float] = ()) -> Point:
+    return Point(len(labelled), sum(count_tokens(example.text) for example in labelled), score, chrf, tuple(others))

@@ -7,13 +7,13 @@ from typing import Any
 
 from winnow.backend.project.labels import ProjectLabels
 from winnow.formats.studio.authors import submitted_by_people
-from winnow.formats.studio.results import marks
+from winnow.settings import ALL_CONTROLS
 
 _FEWEST_PAIRS = 10
 
 
 def written_answers(labels: ProjectLabels) -> str | None:
-    if labels.control.kind.has_labels:
+    if labels.form.has_labels:
         return None
     return (
         "Winnow does not label a translation project by itself: two good translations differ, so no audit could tell "
@@ -22,9 +22,9 @@ def written_answers(labels: ProjectLabels) -> str | None:
 
 
 def other_controls(labels: ProjectLabels) -> str | None:
-    unserved = labels.control.around.unserved
+    unserved = [name for name in labels.form.first.around.unserved if name not in labels.form.names]
     used = (
-        ("relations" if region.get("type") == "relation" else f"the control {region.get('from_name')!r}", number)
+        (None if region.get("type") == "relation" else region.get("from_name"), number)
         for number, task in labels.tasks.items()
         for annotation in submitted_by_people(task)
         for region in annotation["result"] or []
@@ -32,9 +32,13 @@ def other_controls(labels: ProjectLabels) -> str | None:
     )
     if (found := next(used, None)) is None:
         return None
+    name, number = found
+    asked, remedy = f"the control {name!r}" if name else "relations", "Ask that question in a project of its own."
+    if name in labels.form.left_out:
+        remedy = f"Set control={ALL_CONTROLS} to serve it too."
     return (
-        f"People also answer {found[0]} (as on task {found[1]}), and Winnow serves only {labels.control.name!r}. Its "
-        "tasks would look finished without that answer. Ask that question in a project of its own."
+        f"People also answer {asked} (as on task {number}), and Winnow serves only {labels.form.called}. Its "
+        f"tasks would look finished without that answer. {remedy}"
     )
 
 
@@ -53,7 +57,7 @@ def disagreement(labels: ProjectLabels, error: float) -> str | None:
     by_text = defaultdict[str, list[object]](list)
     for label in labels.annotated.labelled:
         by_text[label.text] += [
-            marks(a["result"] or [], labels.control) for a in submitted_by_people(labels.tasks[label.id])
+            labels.form.said(a["result"] or []) for a in submitted_by_people(labels.tasks[label.id])
         ]
     rates = [
         sum(pairs) / len(pairs)

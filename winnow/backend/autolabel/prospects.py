@@ -9,9 +9,9 @@ from winnow.backend.project.visit import Visit
 from winnow.backend.state.attempts import Prospect
 from winnow.backend.state.records import Manifest
 from winnow.core.types import Document, Label
-from winnow.formats.studio.tasks import read_tasks
+from winnow.formats.studio.tasks import read_untouched
 from winnow.learning import handover
-from winnow.learning.learner import Learner
+from winnow.learning.team import Team
 from winnow.quality import audit, forecast
 
 USUAL_ERROR = 0.05
@@ -32,38 +32,41 @@ def risk_left(manifest: Manifest, labels: ProjectLabels) -> float:
 
 def open_tasks(visit: Visit, labels: ProjectLabels) -> list[Document]:
     """Copies too, but not the evaluation tasks."""
-    pool = read_tasks(visit.mirror.tasks(annotated=False), labels.control).pool
+    pool = read_untouched(visit.mirror.tasks(annotated=False), labels.form).pool
     blind = set(visit.manifest.evaluation)
     return [document for document in pool if document.id not in blind]
 
 
-def note_outcomes(visit: Visit, labels: ProjectLabels, learner: Learner) -> None:
+def note_outcomes(visit: Visit, labels: ProjectLabels, team: Team) -> None:
     """Before a round teaches the last model its new labels, they show how far its confidence can be trusted."""
     findings = visit.state.findings
-    if not (learner.trained and learner.kind.has_labels):
+    if not (team.trained and labels.form.has_labels):
         findings.outcomes = []
         return
-    new = [label for label in labels.training() if label.id not in visit.manifest.learned]
-    findings.outcomes = handover.latest(findings.outcomes, handover.outcomes(learner, new))
+    new = [label for label in labels.whole(labels.training()) if label.id not in visit.manifest.learned]
+    findings.outcomes = handover.latest(findings.outcomes, handover.outcomes(team, labels.form, new))
 
 
 def outlook(
     visit: Visit,
     labels: ProjectLabels,
-    learner: Learner,
+    team: Team,
     answers: Sequence[Label],
     tasks: int,
     error: float,
     risk: float,
 ) -> forecast.Outlook:
-    outcomes = [*visit.state.findings.outcomes, *handover.outcomes(learner, labels.evaluation())]
+    outcomes = [
+        *visit.state.findings.outcomes,
+        *handover.outcomes(team, labels.form, labels.whole(labels.evaluation())),
+    ]
     confidences, count = np.array([label.weight for label in answers]), len(labels.annotated.labelled)
     return forecast.outlook(confidences, tasks, outcomes, count, error, risk)
 
 
 def is_stale(visit: Visit, labels: ProjectLabels) -> bool:
     manifest, known, count = visit.manifest, visit.state.findings.prospect, len(labels.annotated.labelled)
-    if not labels.control.kind.has_labels or count < _FEWEST_LABELS or manifest.encoding:
+    if not labels.form.has_labels or count < _FEWEST_LABELS or manifest.encoding:
         return False
     if known is None or (known.error, known.attempts) != (wanted_error(manifest), len(manifest.attempts)):
         return True
@@ -71,12 +74,12 @@ def is_stale(visit: Visit, labels: ProjectLabels) -> bool:
     return is_newer or not 1 / _GROWTH < (1 + len(visit.mirror.untouched())) / (1 + known.untouched) < _GROWTH
 
 
-def renew(visit: Visit, labels: ProjectLabels, learner: Learner) -> None:
+def renew(visit: Visit, labels: ProjectLabels, team: Team) -> None:
     """From a fair sample of the open tasks."""
     manifest, tasks = visit.manifest, open_tasks(visit, labels)
     error = wanted_error(manifest)
-    answers = handover.whole_answers(learner, handover.sample(tasks), labels.annotated.labelled)
-    found = outlook(visit, labels, learner, answers, len(tasks), error, risk_left(manifest, labels))
+    answers = handover.whole_answers(team, labels.form, handover.sample(tasks), labels.whole(labels.annotated.labelled))
+    found = outlook(visit, labels, team, answers, len(tasks), error, risk_left(manifest, labels))
     visit.state.findings.prospect = Prospect(
         round=manifest.rounds,
         labels=len(labels.annotated.labelled),

@@ -17,7 +17,6 @@ from winnow.backend.state.records import IN_FLIGHT
 from winnow.core.text import text_digest
 from winnow.core.types import Answer, Unusable
 from winnow.formats.studio.authors import submitted_by_people
-from winnow.formats.studio.results import marks, read_result
 from winnow.formats.studio.sources import Json
 from winnow.quality.audit import Offer, largest_offer
 
@@ -128,7 +127,7 @@ def _why_void(
 ) -> str | None:
     if stored is None:
         return "The file with Winnow's stored answers is missing or damaged."
-    if attempt.config != config_digest(visit.project["label_config"]) or attempt.control != labels.control.name:
+    if attempt.config != config_digest(visit.project["label_config"]) or attempt.control != ",".join(labels.form.names):
         return "The labeling config, or the control that Winnow serves, has changed since the audit began."
     if not thorough and time.time() < attempt.texts_checked_at + len(stored.tasks) // _TEXTS_A_SECOND:
         return None
@@ -136,7 +135,7 @@ def _why_void(
         attempt.texts_checked_at = time.time()
     texts = labels.texts(stored.tasks[: stored.population])
     for task, known in zip(stored.tasks, stored.texts, strict=True):
-        is_unfetched = labels.control.source.by_url and not texts.get(task)
+        is_unfetched = labels.form.by_url and not texts.get(task)
         if task in texts and not is_unfetched and text_digest(texts[task]) != known:
             return f"The text of task {task} has changed since the audit began."
     return None
@@ -148,7 +147,7 @@ def _verdicts(visit: Visit, labels: ProjectLabels, attempt: Attempt, stored: Sto
     answers = {task: answer for task, answer in zip(stored.tasks, stored.answers, strict=True) if task in audit}
     verdicts = dict.fromkeys(audit - existing.keys() if visit.mirror.complete else (), True)
     for number in audit & labels.tasks.keys():
-        task, own = labels.tasks[number], labels.control.kind.from_plain(answers[number])
+        task, own = labels.tasks[number], labels.form.from_plain(answers[number])
         first = min(task["annotations"], key=lambda annotation: annotation["id"])
         verdicts[number] = (
             first not in submitted_by_people(task)
@@ -164,16 +163,16 @@ def _was_aided(visit: Visit, labels: ProjectLabels, attempt: Attempt, task: int,
         rows = visit.client.predictions.where(task=task) if parent else []
         regions = [region for region in annotation["result"] or [] if isinstance(region, dict)]
         attempt.aided[annotation["id"]] = any(
-            row["id"] == parent and marks(row["result"], labels.control) for row in rows
+            row["id"] == parent and labels.form.said(row["result"]) for row in rows
         ) or any(str(region.get("origin")).startswith("prediction") for region in regions)
     return attempt.aided[annotation["id"]]
 
 
 def _says(annotation: Json, task: Json, answer: Answer, labels: ProjectLabels) -> bool:
     """Just that: a part that Winnow cannot learn, such as a span inside another, is one that it lacks."""
-    text, left_out = labels.control.source.text_of(task["data"]), set[str]()
+    document, left_out = labels.form.document(task["id"], task["data"]), set[str]()
     try:
-        theirs = read_result(annotation["result"] or [], text, labels.control, left_out)
+        theirs = labels.form.joined(labels.form.read(annotation["result"] or [], document, left_out))
     except Unusable:
         return False
     return set(theirs) == set(answer) and not left_out

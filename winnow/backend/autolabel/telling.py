@@ -9,7 +9,7 @@ from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.attempts import Prospect
 from winnow.backend.state.facts import Autolabel, Handover
-from winnow.kinds.base import Kind
+from winnow.formats.studio.forms import Form
 
 _LISTED, _FEW_TO_SPARE = 10, 50
 _FEWEST_CHECKED = 5  # audit tasks with a label; with fewer, all of that label could be wrong unnoticed
@@ -52,7 +52,7 @@ def bound(visit: Visit, labels: ProjectLabels, standing: Standing) -> float | No
     counted = [*earlier, *([last] if is_ready or standing.phase == "applied" else [])]
     most_wrong = sum(standing.offer.most_wrong if a is last and is_ready else a.most_wrong or 0 for a in counted)
     if standing.phase == "applied":
-        plain, own = labels.control.kind.to_plain, dict(zip(stored.tasks, stored.answers, strict=True))
+        plain, own = labels.form.to_plain, dict(zip(stored.tasks, stored.answers, strict=True))
         most_wrong -= sum(plain(x.answer) != own.get(x.id) for x in labels.corrections() if x.id in own)
     count = len(standing.written | {stored.tasks[place] for place in standing.places})
     return max([most_wrong / max(count, 1), *(attempt.error for attempt in counted)]) if counted else None
@@ -72,10 +72,10 @@ def report(visit: Visit, labels: ProjectLabels, standing: Standing | None) -> Au
             if written
             else None
         )
-    attempt, kind, phase = standing.attempt, labels.control.kind, standing.phase
-    classes = _classes(standing, kind, standing.places)
+    attempt, form, phase = standing.attempt, labels.form, standing.phase
+    classes = _classes(standing, form, standing.places)
     audited = [place for place, task in enumerate(standing.stored.tasks) if task in standing.verdicts]
-    checked = _classes(standing, kind, audited)
+    checked = _classes(standing, form, audited)
     error = bound(visit, labels, standing) if phase == "applied" else attempt.error
     return Autolabel(
         state=phase,
@@ -129,9 +129,9 @@ def _rounded(count: int) -> int:
     return count - count % 10 ** max(len(str(count)) - 2, 0)
 
 
-def _classes(standing: Standing, kind: Kind, places: list[int]) -> Counter[str]:
-    answers = (kind.from_plain(standing.stored.answers[place]) for place in places)
-    return Counter(name for answer in answers for name in set(kind.labels_of(answer)))
+def _classes(standing: Standing, form: Form, places: list[int]) -> Counter[str]:
+    answers = (form.from_plain(standing.stored.answers[place]) for place in places)
+    return Counter(name for answer in answers for name in set(form.labels_of(answer)))
 
 
 def _message(visit: Visit, labels: ProjectLabels, standing: Standing, error: float | None) -> str:

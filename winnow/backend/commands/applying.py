@@ -20,7 +20,6 @@ from winnow.backend.queue.publisher import MOST_FOR_BULK
 from winnow.backend.state.facts import Autolabel
 from winnow.core.types import Progress, WinnowError
 from winnow.formats.studio.marks import WINNOW_IMPORT_ID, is_winnows, marked
-from winnow.formats.studio.results import write_result
 from winnow.formats.studio.sources import Json
 from winnow.formats.studio.versions import OFFERED
 
@@ -121,11 +120,11 @@ def _take_turn(visit: Visit, labels: ProjectLabels, standing: Standing, passed: 
 
 
 def _write(visit: Visit, labels: ProjectLabels, standing: Standing, places: Sequence[int]) -> None:
-    client, control, stored, results = visit.client, labels.control, standing.stored, {}
-    texts = labels.texts(stored.tasks[place] for place in places)
-    for place in (place for place in places if stored.tasks[place] in texts):
-        task, answer = stored.tasks[place], control.kind.from_plain(stored.answers[place])
-        results[task] = marked(write_result(answer, texts[task], control), stored.confidences[place])
+    client, form, stored, results = visit.client, labels.form, standing.stored, {}
+    data = {task["id"]: task["data"] for task in visit.mirror.by_id(stored.tasks[place] for place in places)}
+    for place in (place for place in places if stored.tasks[place] in data):
+        task, answers = stored.tasks[place], form.split(form.from_plain(stored.answers[place]))
+        results[task] = marked(form.write(answers, form.document(task, data[task])), stored.confidences[place])
     # A copy can bear the mark only in its regions.
     copied = [task for task, result in results.items() if result]
     if copied and sum(client.versions(visit.id).values()) <= MOST_FOR_BULK:

@@ -8,11 +8,12 @@ from typing import Any
 from winnow.backend.environment import Environment
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.phrase_project import CANNOT_TELL, described_source
+from winnow.backend.project.serving import project_form
 from winnow.backend.project.visit import visiting
 from winnow.backend.queue import connection
 from winnow.backend.state.folder import ProjectFolder
 from winnow.core.types import Progress, WinnowError
-from winnow.formats.studio.config import parse_config, served_control
+from winnow.formats.studio.config import parse_config
 from winnow.formats.studio.controls import Control
 
 
@@ -28,9 +29,9 @@ def ask_phrases(environment: Environment, number: int, budget: int, progress: Pr
         project = visit.project
         if CANNOT_TELL in project["label_config"]:
             raise WinnowError(_phrase_project_advice(project, visit.folder, budget))
-        control = served_control(project["label_config"], visit.settings)
-        if not control.kind.takes_phrases:
-            raise WinnowError(_other_kind_advice(project, control))
+        form = project_form(visit.folder, project["label_config"])
+        if not form.phrased:
+            raise WinnowError(_other_kind_advice(project, form.first))
         labels = ProjectLabels(visit)
         labels.find_phrases()
         added = labels.add_phrases(budget)

@@ -18,9 +18,8 @@ from winnow.backend.state.facts import Autolabel
 from winnow.backend.state.folder import ProjectFolder
 from winnow.core.text import text_digest
 from winnow.core.types import Label, Progress, WinnowError
-from winnow.formats.studio.results import write_result
 from winnow.learning import handover
-from winnow.learning.learner import Learner
+from winnow.learning.team import Team
 from winnow.quality import audit
 from winnow.quality.forecast import Outlook
 
@@ -54,11 +53,11 @@ def begin(environment: Environment, project: int, error: float | None, progress:
                 error = asked or standing.attempt.error
             if standing and standing.phase == "auditing" and standing.attempt.error == error:
                 return _begun(visit, labels, [])
-            learner, tasks = _learner(visit, labels), prospects.open_tasks(visit, labels)
+            team, tasks = _team(visit, labels), prospects.open_tasks(visit, labels)
         # Without the lock, so that the queue is kept filled while a large pool is encoded.
-        answers = handover.whole_answers(learner, tasks, labels.annotated.labelled)
+        answers = handover.whole_answers(team, labels.form, tasks, labels.whole(labels.annotated.labelled))
         with visiting(environment, project, progress) as visit:
-            return _draw(visit, learner, answers, error)
+            return _draw(visit, team, answers, error)
     except _Refused as refusal:
         with visiting(environment, project, progress) as visit:
             count = len(visit.mirror.tasks(annotated=True))
@@ -79,26 +78,28 @@ def _looked_at(visit: Visit) -> tuple[ProjectLabels, Standing | None]:
     return labels, standing
 
 
-def _learner(visit: Visit, labels: ProjectLabels) -> Learner:
+def _team(visit: Visit, labels: ProjectLabels) -> Team:
+    """A control may lack a model if people do not use it, or only after some answers to another."""
     team = model_store.load_team(visit.folder, visit.progress)
-    if team is None or not team.lead.trained or team.lead.problem != labels.control.problem:
-        raise _Refused(
-            f"There is no model for this labeling config yet. Label more tasks: `winnow status {visit.id}` says when "
-            "to try."
-        )
-    return team.lead
+    advice = f"Label more tasks: `winnow status {visit.id}` says when to try."
+    if team is None or not team.trained or team.problems != labels.form.problems:
+        raise _Refused(f"There is no model for this labeling config yet. {advice}")
+    for own, learner in zip(labels.each, team.learners, strict=True):
+        if not (learner.trained or learner.is_optional or own.annotated.hidden) and own.annotated.counts:
+            raise _Refused(f"There is no model for the control {own.control.name!r} yet. {advice}")
+    return team
 
 
-def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float) -> Begun:
+def _draw(visit: Visit, team: Team, answers: Sequence[Label], error: float) -> Begun:
     labels, standing = _looked_at(visit)
     manifest = visit.manifest
-    if learner.problem != labels.control.problem:
+    if team.problems != labels.form.problems:
         raise WinnowError("The labeling config has just changed. Run this again after the next round.")
     is_unbegun = standing is not None and not (standing.verdicts or standing.attempt.aided or standing.attempt.closed)
     # An audit that nobody has answered has told nothing, so replacing it costs no risk.
     risk_left = prospects.risk_left(manifest, labels) + (manifest.attempts[-1].risk if is_unbegun else 0)
     answers = _still_open(visit, labels, answers)
-    outlook = prospects.outlook(visit, labels, learner, answers, len(answers), error, risk_left)
+    outlook = prospects.outlook(visit, labels, team, answers, len(answers), error, risk_left)
     plan = outlook.plan
     remarks = list(filter(None, [obstacles.disagreement(labels, error), obstacles.overlap(visit.project)]))
     if standing and not is_unbegun and standing.phase != "applied":
@@ -108,7 +109,7 @@ def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float
             return _begun(visit, labels, [*remarks, "The audit that this project has serves, so none was added."])
     if not (ceilings := plan.ceilings(error)):
         raise _Refused(" ".join([_why_hopeless(outlook, len(answers), error, risk_left), *remarks]))
-    number, plain = 1 + len(manifest.attempts), labels.control.kind.to_plain
+    number, plain = 1 + len(manifest.attempts), labels.form.to_plain
     stored = StoredAnswers(
         tasks=[label.id for label in answers],
         texts=[text_digest(label.text) for label in answers],
@@ -119,7 +120,7 @@ def _draw(visit: Visit, learner: Learner, answers: Sequence[Label], error: float
     visit.folder.store_answers(number, stored)
     attempt = Attempt(
         number=number,
-        control=labels.control.name,
+        control=",".join(labels.form.names),
         config=config_digest(visit.project["label_config"]),
         risk=plan.risk,
         risk_left=risk_left - plan.risk,
@@ -144,15 +145,15 @@ def _still_open(visit: Visit, labels: ProjectLabels, answers: Sequence[Label]) -
     """Without the tasks that may be on a screen with a suggestion, and the answers that cannot be written."""
     passed = screens.may_be_open(visit, screens.count(visit, visit.settings.annotators))
     texts = {task.id: task.text for task in prospects.open_tasks(visit, labels) if task.id not in passed}
-    answers, control = [label for label in answers if texts.get(label.id) == label.text], labels.control
-    if not control.label_field:
+    answers, form = [label for label in answers if texts.get(label.id) == label.text], labels.form
+    if not form.vocabulary.label_field:
         return answers
     data = {task["id"]: task["data"] for task in visit.mirror.by_id(texts)}
     return [
         label
         for label in answers
-        if write_result(label.answer, label.text, control, data[label.id])
-        == write_result(label.answer, label.text, control)
+        if form.write(form.split(label.answer), label.document, data[label.id])
+        == form.write(form.split(label.answer), label.document)
     ]
 
 

@@ -21,7 +21,7 @@ from winnow.backend.state.folder import ProjectFolder, registered_projects, with
 from winnow.backend.status.report import bypass_notice, project_status
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import Progress, WinnowError
-from winnow.formats.studio.config import served_control
+from winnow.formats.studio.forms import Form, served_form
 from winnow.formats.studio.versions import queue_number
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import KNOWLEDGE_FILES, Settings, parse_settings
@@ -148,10 +148,14 @@ class _Project:
     def _settings(self) -> Settings:
         return parse_settings(self._entry["extra_params"] if self._entry else None)
 
+    @cached_property
+    def _form(self) -> Form:
+        return served_form(self._project["label_config"], self._settings, self._folder.would_serve_all)
+
     def _config(self) -> str:
-        control = served_control(self._project["label_config"], self._settings)
-        control.kind.check(self._settings)
-        return f"Winnow serves the control {control.name!r} ({control.kind})."
+        self._form.check(self._settings)
+        kinds = ", ".join(control.kind.name for control in self._form.controls)
+        return f"Winnow serves {self._form.called} ({kinds}). {self._form.remedy or ''}".rstrip()
 
     def _backend(self) -> str:
         advice = f"{connection.LOCAL_ADDRESSES} {_CONTAINERS}"
@@ -241,12 +245,12 @@ class _Project:
         return bool(status.activity) or (status.refreshed_at or 0) > self._began
 
     def _knowledge(self) -> str:
-        control = served_control(self._project["label_config"], self._settings)
-        carrying.check_stored(self._environment.state, control, self._settings)
+        carrying.check_stored(self._environment.state, self._form.vocabulary, self._settings)
         return "They can be read."
 
     def _download(self) -> str:
-        kind = served_control(self._project["label_config"], self._settings).kind
+        kinds = [control.kind for control in self._form.controls]
         features = FeatureStore(None, self._progress, model_store.was_multilingual(self._folder))
-        name = kind.download(with_local_files(self._settings, self._environment.state), features)
-        return f"{name} is on this machine." if name else "None is needed."
+        settings = with_local_files(self._settings, self._environment.state)
+        names = dict.fromkeys(filter(None, (kind.download(kind.among(kinds, settings), features) for kind in kinds)))
+        return " ".join(f"{name} is on this machine." for name in names) or "None is needed."

@@ -1,88 +1,118 @@
 """`winnow export`: a project's model as a folder, with its card."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.serving import project_form
 from winnow.backend.project.visit import visiting
 from winnow.backend.state import model_store
 from winnow.backend.state.folder import ProjectFolder
-from winnow.backend.status.card import model_card
+from winnow.backend.status.card import Part, model_card
 from winnow.backend.status.report import project_status
 from winnow.backend.studio.client import LabelStudio
-from winnow.core.types import Progress, WinnowError
+from winnow.core.types import Document, Progress, WinnowError
 from winnow.export import portable
-from winnow.formats.studio.config import served_control
-from winnow.formats.studio.controls import Control
-from winnow.learning.learner import Learner
+from winnow.formats.studio.forms import Form
+from winnow.learning.learner import Learner, Lesson
 from winnow.learning.team import Team
+from winnow.selection.pools import distinct_texts
 
 
 def export(
     folder: ProjectFolder, target: Path, all_labels: bool, fine_tune: bool, progress: Progress, onnx: bool = False
-) -> int:
-    """The folder appears whole or not at all. Returns how many tasks the model learned from."""
+) -> tuple[int, list[str]]:
+    """The folder appears whole or not at all. Returns how many tasks the first model learned from, and notes."""
     status = project_status(folder)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise WinnowError(f"{target} exists already. Name a new or empty folder.")
     team = model_store.load_team(folder, progress)
-    if team is None or not (learner := team.lead).trained:
+    if team is None or not team.lead.trained:
         lack = "no model that fits its pretrained weights" if team is None and status.trained_on else "no model yet"
+        lack += f" for its first control, {status.control!r}" * bool(team and team.trained)
         raise WinnowError(f"Project {folder.id} has {lack}. `winnow status {folder.id}` says what it waits for.")
+    config = folder.manifest().label_config
+    config = config or LabelStudio.of(Environment.read()).project(folder.id)["label_config"]
+    form = _as_learned(project_form(folder, config, team.settings), team)
+    ready = [place for place, learner in enumerate(team.learners) if learner.trained]
+    ready = [place for place in ready if not place or set(form.gates(place)) <= set(ready)]
     if onnx:
         from winnow.export.onnx import writing  # slow to import
 
-        writing.check(learner.kind, learner.settings, fine_tune)
-    config = folder.manifest().label_config
-    config = config or LabelStudio.of(Environment.read()).project(folder.id)["label_config"]
-    control = served_control(config, learner.settings)
-    if control.kind is not learner.kind:
-        raise WinnowError("The labeling config has changed since the last round. Export when the next has ended.")
-    if onnx:
-        writing.check_source(control)
-    control = replace(control.with_labels(learner.problem.labels), multiple=learner.problem.multiple)
-    count, tuned = status.trained_on, False
+        for place in ready:
+            writing.check(team.learners[place].kind, team.learners[place].settings, fine_tune)
+            writing.check_source(form.controls[place], form.first)
+    reports = {own.control: own for own in status.each}
+    parts, copies, graphs = list[Part](), dict[Path, str](), dict[object, Any]()
     try:
         target.absolute().parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".winnow-export-", dir=target.absolute().parent) as scratch:
             draft = Path(scratch) / "model"
             draft.mkdir()
-            if all_labels or fine_tune:
-                learner, count, tuned = _retrained(folder, learner, control, fine_tune, draft)
-            companion = control.kind.companion(learner.features)
-            # No other runtime rounds as int8 does here, and predict.py must answer as its folder does.
-            precision = "float32" if onnx else learner.features.precision or "float32"
-            portable.save(draft, control, learner.settings, learner.model, progress, companion, precision)
-            if onnx:
-                writing.add(draft, control, learner.settings, learner.model.snapshot(), progress)
+            lessons = _lessons(folder, form, progress) if all_labels or fine_tune else []
+            for place in ready:
+                control, last = form.controls[place], team.learners[place]
+                report = reports.get(control.name, status)
+                learner, count, tuned = last, report.trained_on, False
+                if lessons:
+                    tuning = draft / portable.folder_for(portable.PRETRAINED, len(parts)) if fine_tune else None
+                    (learner, tuned), count = _retrained(last, *lessons[place], tuning), len(lessons[place][0].labels)
+                companion = control.kind.companion(learner.features)
+                # No other runtime rounds as int8 does here, and predict.py must answer as its folder does.
+                precision = "float32" if onnx else learner.features.precision or "float32"
+                model = learner.settings, learner.model
+                saved = portable.save(draft, control, *model, progress, companion, precision, copies)
+                if onnx:
+                    writing.add(draft, control, learner.settings, learner.model.snapshot(), progress, graphs)
+                untuned = last.settings.changed(model=learner.settings.model)
+                base = control.kind.download(untuned, team.features) if tuned else learner.model.pretrained
+                parts.append(Part(report, control, saved, base, companion, count, tuned))
             (draft / "label_config.xml").write_text(config, "utf-8", "replace")
-            untuned = team.settings.changed(model=learner.settings.model)
-            base = control.kind.download(untuned, team.features) if tuned else learner.model.pretrained
-            card = model_card(status, control, base, count, all_labels or fine_tune, tuned, companion, onnx)
-            (draft / "README.md").write_text(card, "utf-8", "replace")
+            (draft / "README.md").write_text(model_card(parts, bool(lessons), onnx), "utf-8", "replace")
             draft.replace(target.absolute())
     except OSError as error:
         raise WinnowError(f"Cannot write {target} ({error.strerror or error}). Choose another folder.") from None
-    return count
+    lacking = [name for place, name in enumerate(form.names) if place not in ready]
+    return parts[0].tasks, [f"Left out, for want of a model so far: {', '.join(lacking)}."] * bool(lacking)
 
 
-def _retrained(
-    folder: ProjectFolder, last: Learner, control: Control, fine_tune: bool, draft: Path
-) -> tuple[Learner, int, bool]:
-    """On every annotation as it is now, the evaluation tasks too. Also returns their number, and if it is tuned."""
-    with visiting(Environment.read(), folder.id, last.resources.progress) as visit:
-        labels = ProjectLabels(visit, control)
-        lesson, pool = replace(labels.lesson(), labels=labels.annotated.labelled), labels.teachable()
-    tuning = control.problem, last.settings, lesson.labels, last.features, draft / portable.PRETRAINED
-    tuned = control.kind.tuned(*tuning) if fine_tune and lesson.labels else None
+def _as_learned(form: Form, team: Team) -> Form:
+    if [control.kind for control in form.controls] != [problem.kind for problem in team.problems]:
+        raise WinnowError("The labeling config has changed since the last round. Export when the next has ended.")
+    return Form(
+        tuple(
+            replace(control.with_labels(own.labels), multiple=control.multiple if control.per_region else own.multiple)
+            for control, own in zip(form.controls, team.problems, strict=True)
+        )
+    )
+
+
+def _lessons(folder: ProjectFolder, form: Form, progress: Progress) -> list[tuple[Lesson, list[Document]]]:
+    """For each control: every annotation as it is now, the evaluation tasks too, and its pool."""
+    with visiting(Environment.read(), folder.id, progress) as visit:
+        labels = ProjectLabels(visit, form)
+        pool = labels.teachable()
+        return [
+            (replace(own.lesson(), labels=own.annotated.labelled), distinct_texts(d.read_by(own.place) for d in pool))
+            for own in labels.each
+        ]
+
+
+def _retrained(last: Learner, lesson: Lesson, pool: Sequence[Document], tuning: Path | None) -> tuple[Learner, bool]:
+    """With `tuning`, the encoder learns too, and may be left in that folder. Also returns whether it did."""
+    tuned, resources = None, last.resources
+    if tuning and lesson.labels:
+        tuned = last.kind.tuned(last.problem, last.settings, lesson.labels, last.features, tuning)
+        resources = replace(resources, cache=tuning.parent.parent / "features") if tuned else resources
     settings = (tuned or last.settings).changed(suggestions="never")
-    resources = replace(last.resources, cache=draft.parent / "features") if tuned else last.resources
-    team = Team([control.problem], settings, resources, multilingual=last.features.multilingual)
+    team = Team([last.problem], settings, resources, multilingual=last.features.multilingual)
     team.features.larger, team.keeps_encoders = None if tuned else last.features.larger, True
     team.features.precision = "float32" if tuned else last.features.precision
     team.fit([lesson], pool)
     if not team.lead.trained:
         raise WinnowError("The project no longer has enough annotations to train on. Export without options.")
-    return team.lead, len(lesson.labels), tuned is not None
+    return team.lead, tuned is not None

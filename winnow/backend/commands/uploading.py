@@ -1,14 +1,12 @@
 """Sending an exported model's predictions to a project."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from winnow.backend.environment import Environment
 from winnow.backend.studio.client import LabelStudio, condition
 from winnow.core.types import Prediction, Progress, WinnowError
-from winnow.formats.studio.config import served_control
-from winnow.formats.studio.controls import Control
-from winnow.formats.studio.results import write_result
+from winnow.formats.studio.forms import Form, served_form
 from winnow.formats.studio.versions import PREDICTED
 from winnow.settings import Settings
 
@@ -16,25 +14,25 @@ _UPLOADED = 5000  # at a time; more can hold SQLite's lock for longer than a Sub
 
 
 def upload(
-    environment: Environment, project: int, control: Control, rows: Mapping[str, Prediction], progress: Progress
+    environment: Environment, project: int, form: Form, rows: Mapping[str, Sequence[Prediction]], progress: Progress
 ) -> int:
     """Give each unannotated task with one of these texts its prediction. Returns how many got one."""
     client = LabelStudio.of(environment)
-    theirs = served_control(client.project(project)["label_config"], Settings(control=control.name))
-    if theirs.source.by_url:
+    theirs = served_form(client.project(project)["label_config"], Settings(control=",".join(form.names)))
+    if theirs.by_url:
         raise WinnowError(f"Project {project} holds the addresses of texts. Import the printed tasks into a new one.")
     version, wanted = f"{PREDICTED}-{time.strftime('%Y%m%d-%H%M%S')}", []
     for page in client.tasks(project, "id,data", [condition("total_annotations", "equal", "Number", 0)]):
         for task in page:
-            if found := rows.get(text := theirs.source.text_of(task["data"])):
-                result = write_result(found.answer, text, theirs, task["data"])
+            if found := rows.get((document := theirs.document(task["id"], task["data"])).text):
+                result = theirs.write([own.answer for own in found], document, task["data"])
                 wanted.append(
-                    {"task": task["id"], "result": result, "score": found.confidence, "model_version": version}
+                    {"task": task["id"], "result": result, "score": found[0].confidence, "model_version": version}
                 )
     created = 0
     for first in range(0, len(wanted), _UPLOADED):
         progress(f"Uploading: {first:,} of {len(wanted):,}")
-        if theirs.nested:  # a bulk import drops their paths
+        if any(control.nested for control in theirs.controls):  # a bulk import drops their paths
             created += sum(bool(client.add_prediction(row)) for row in wanted[first : first + _UPLOADED])
         else:
             created += client.import_predictions(project, wanted[first : first + _UPLOADED])

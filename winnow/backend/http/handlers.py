@@ -9,7 +9,7 @@ from winnow.backend.environment import Environment
 from winnow.backend.http.interactive import OpenTasks
 from winnow.backend.state.folder import ProjectFolder, registered_projects, with_local_files, writing
 from winnow.core.types import WinnowError
-from winnow.formats.studio.config import served_control
+from winnow.formats.studio.forms import served_form
 from winnow.formats.studio.versions import RETRIEVED
 from winnow.settings import parse_settings
 
@@ -34,7 +34,7 @@ class Backend:
         """Returns the model's version."""
         folder, settings = self._folder(body.get("project")), parse_settings(body.get("extra_params"))
         with_local_files(settings, self._environment.state)
-        served_control(str(body.get("schema") or ""), settings).kind.check(settings)
+        served_form(str(body.get("schema") or ""), settings, folder.would_serve_all).check(settings)
         with writing(folder.state):
             news = folder.register(settings)
             if self._in_sdk:

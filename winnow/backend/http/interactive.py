@@ -12,12 +12,12 @@ from contextlib import suppress
 from typing import Any
 
 from winnow.backend.environment import Environment
+from winnow.backend.project.serving import project_form
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.url_texts import UrlTexts
 from winnow.core.text import Split, token_spans
 from winnow.core.types import Region, Span, Unusable
-from winnow.formats.studio.config import served_control
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.results import named_labels, write_result
 from winnow.formats.studio.sources import Json
@@ -33,22 +33,31 @@ class OpenTasks:
 
     def __init__(self, environment: Environment) -> None:
         self._environment, self._lock = environment, threading.Lock()
-        self._seen = OrderedDict[tuple[int, int], set[Span]]()
+        self._seen = OrderedDict[tuple[int, int, str], set[Span]]()
 
     def additions(self, folder: ProjectFolder, config: str, task: Json, context: Any) -> list[dict[str, Any]]:
         settings, number = folder.settings(), task.get("id")
         if not isinstance(number, int) or settings.suggestions == "never" or number in folder.manifest().blind:
             return []
-        control = served_control(config, settings).with_labels_of([task])
-        if not control.kind.has_offsets:
-            return []
-        control = control.fetching(UrlTexts(self._environment, LabelStudio.of(self._environment), folder.path))
+        form = project_form(folder, config, settings).with_labels_of([task])
+        form = form.fetching(UrlTexts(self._environment, LabelStudio.of(self._environment), folder.path))
+        return [
+            region
+            for control in form.controls
+            if control.kind.has_offsets and not control.per_region
+            for region in self._added(folder.id, control, {*form.names} - {control.name}, task, context, settings.split)
+        ]
+
+    def _added(
+        self, project: int, control: Control, others: Collection[str], task: Json, context: Any, split: Split
+    ) -> list[dict[str, Any]]:
+        """The `others` are served too, and have layers of their own."""
         text = control.source.text_of(task["data"])
         predicted, drafted, submitted = (
-            {span for span, _ in _spans(task.get(key), text, control)}
+            {span for span, _ in _spans(task.get(key), text, control, others)}
             for key in ("predictions", "drafts", "annotations")
         )
-        shown = dict(_spans([context], text, control))
+        shown = dict(_spans([context], text, control, others))
         touched = {
             span
             for span, region in shown.items()
@@ -57,25 +66,27 @@ class OpenTasks:
             and span.label in control.labels
         }
         with self._lock:
-            seen = self._seen_in(folder.id, number)
+            seen = self._seen_in((project, task["id"], control.name))
             seen.update(drafted, submitted, shown.keys() - touched)
-            added = _other_mentions(touched - seen - predicted, seen - predicted, predicted, text, settings.split)
+            added = _other_mentions(touched - seen - predicted, seen - predicted, predicted, text, split)
             seen.update(touched, added)
         regions = [Region((span.label,), (span.start, span.end)) for span in added]
         answer = control.kind.read(regions, text, control.problem, set())
         return [region | {"origin": _UNTOUCHED} for region in write_result(answer, text, control, task["data"])]
 
-    def _seen_in(self, project: int, task: int) -> set[Span]:
-        seen = self._seen[project, task] = self._seen.pop((project, task), set())
+    def _seen_in(self, control: tuple[int, int, str]) -> set[Span]:
+        """It is given with its project and its task."""
+        seen = self._seen[control] = self._seen.pop(control, set())
         if len(self._seen) > _REMEMBERED_TASKS:
             self._seen.popitem(last=False)
         return seen
 
 
-def _spans(entries: Any, text: str, control: Control) -> Iterator[tuple[Span, Json]]:
-    """Untidied and of every control, since each takes up room. With the result that it was read from."""
+def _spans(entries: Any, text: str, control: Control, others: Collection[str]) -> Iterator[tuple[Span, Json]]:
+    """Untidied, each with its result. Those of every control but the `others` take up room."""
     for region in (region for entry in _objects(entries) for region in _objects(entry.get("result"))):
-        if region.get("to_name") == control.source.name and isinstance(value := region.get("value"), Mapping):
+        is_own = region.get("to_name") == control.source.name and str(region.get("from_name")) not in others
+        if is_own and isinstance(value := region.get("value"), Mapping):
             with suppress(Unusable):
                 start, end = control.source.offsets(value, text)
                 yield from (

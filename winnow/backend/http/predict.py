@@ -8,18 +8,17 @@ from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.project.knowledge import stored_knowledge
-from winnow.backend.project.remembering import memory_of
+from winnow.backend.project.remembering import memories_of
+from winnow.backend.project.serving import project_form
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.model_store import load_team
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.mirror import Mirror
 from winnow.backend.studio.url_texts import UrlTexts
 from winnow.core.types import silent
-from winnow.formats.studio.config import served_control
 from winnow.formats.studio.imported import read_imported
-from winnow.formats.studio.results import write_result
-from winnow.formats.studio.tasks import read_tasks
-from winnow.learning.learner import Learner
+from winnow.formats.studio.tasks import read_for_all
+from winnow.learning.team import Team
 
 # Label Studio waits 100 s for the whole selection, and then stores it row by row.
 _MOST_TASKS = 500
@@ -37,21 +36,20 @@ def retrieve(
     """One entry a task, in order. An empty list in a task's place stores nothing, so it can be asked for again."""
     deadline = time.monotonic() + _SECONDS
     entries: list[Any] = [[] for _ in tasks]
-    learner = _learner(folder, folder.model_path.stat().st_mtime_ns)
-    if learner is None or not config:
+    team = _team(folder, folder.model_path.stat().st_mtime_ns)
+    if team is None or not config:
         return entries
-    control = served_control(config, learner.settings)
-    if control.has_open_labels:
-        control = control.with_labels(learner.problem.labels)
     client = LabelStudio.of(environment)
-    control = control.fetching(UrlTexts(environment, client, folder.path))
-    if control.problem != learner.problem:
+    form = project_form(folder, config, team.settings).with_labels(team.problems)
+    form = form.fetching(UrlTexts(environment, client, folder.path))
+    if form.problems != team.problems:
         return entries
     settings = folder.settings()
-    knowledge = stored_knowledge(folder, control, settings)
+    given = [stored_knowledge(folder, control, settings, form.vocabulary) for control in form.controls]
     manifest, annotated = folder.manifest(), Mirror(folder.path, folder.id, client).tasks(annotated=True)
-    blind, has_answers = manifest.blind, any(entry.trained or entry.suggestions for entry in manifest.history[-1:])
-    memory = memory_of(read_tasks(annotated, control).labelled, {t["id"]: t for t in annotated}, control, settings)
+    blind = manifest.blind
+    has_answers = any(own.trained or own.suggestions for last in manifest.history[-1:] for own in last.of_each)
+    memories = memories_of(read_for_all(annotated, form), {task["id"]: task for task in annotated}, form, settings)
     wanted = [
         place
         for place, task in enumerate(tasks)
@@ -62,18 +60,20 @@ def retrieve(
         if time.monotonic() > deadline:
             break
         places = wanted[first : first + _CHUNK]
-        texts = [control.source.text_of(tasks[place]["data"]) for place in places]
-        imported = read_imported(({"id": 0, **tasks[place]} for place in places), control, settings.prelabels).answers
-        suggested = learner.suggest(texts, replace(knowledge, imported=imported), memory)
-        for place, text, prediction in zip(places, texts, suggested, strict=True):
-            if (control.source.by_url and not text) or not (has_answers or prediction.answer):
+        some = [{"id": 0, **tasks[place]} for place in places]
+        documents = [form.document(0, task["data"]) for task in some]
+        knowledge = [
+            replace(own, imported=read_imported(some, control, settings.prelabels).answers)
+            for own, control in zip(given, form.controls, strict=True)
+        ]
+        for place, document, own in zip(places, documents, team.suggest(documents, knowledge, memories), strict=True):
+            if (form.by_url and not document.text) or not (has_answers or any(one.answer for one in own)):
                 continue
-            result = write_result(prediction.answer, text, control, tasks[place]["data"])
-            entries[place] = {"result": result, "score": prediction.confidence, "model_version": version}
+            result = form.write([one.answer for one in own], document, tasks[place]["data"])
+            entries[place] = {"result": result, "score": own[0].confidence, "model_version": version}
     return entries
 
 
 @lru_cache(maxsize=4)
-def _learner(folder: ProjectFolder, written: int) -> Learner | None:
-    team = load_team(folder, silent)
-    return team.lead if team else None
+def _team(folder: ProjectFolder, written: int) -> Team | None:
+    return load_team(folder, silent)

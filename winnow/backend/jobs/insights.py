@@ -5,25 +5,31 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
+from winnow.backend.project.control_labels import ControlLabels
 from winnow.backend.project.labels import ProjectLabels
-from winnow.backend.state.records import Advice, Findings
+from winnow.backend.project.visit import Visit
+from winnow.backend.state import model_store
+from winnow.backend.state.records import Advice
 from winnow.backend.status.mistakes import standing_disputes
 from winnow.backend.studio import tab
-from winnow.backend.studio.client import LabelStudio
 from winnow.core.metrics import FEWEST_TO_TELL
 from winnow.core.types import Document
 from winnow.learning.estimating import estimate
 from winnow.learning.learner import Learner, Lesson
 from winnow.quality import stopping
 from winnow.quality.disputes import second_opinions, strongest
+from winnow.settings import Settings
 
 _KEPT_DISPUTES = 50
 _FEWEST_FOR_DISPUTES, _GROWTH = 50, 1.25
 
 
 class Insights:
-    def __init__(self, findings: Findings, labels: ProjectLabels, recipe: str) -> None:
-        self._findings, self._labels, self._kind = findings, labels, labels.control.kind
+    """Of one control."""
+
+    def __init__(self, labels: ControlLabels, settings: Settings) -> None:
+        findings, recipe = labels.findings, model_store.shape([labels.control.problem], settings)
+        self._findings, self._labels, self._kind, self.place = findings, labels, labels.control.kind, labels.place
         if findings.kind != self._kind.name:  # with another model of the same kind, the curve goes on
             findings.kind, findings.checkpoints = self._kind.name, []
         if findings.recipe != recipe:
@@ -53,7 +59,7 @@ class Insights:
 
     def estimate(self, learner: Learner, lesson: Lesson, pool: Sequence[Document]) -> dict[str, Any]:
         evaluation = self._labels.evaluation()
-        found = estimate(learner, lesson, pool, evaluation) if len(evaluation) < FEWEST_TO_TELL else None
+        found = estimate(learner, lesson, self._own(pool), evaluation) if len(evaluation) < FEWEST_TO_TELL else None
         return {"estimate": found.score, "estimate_range": [found.low, found.high]} if found else {}
 
     def take_turn_for_disputes(self) -> bool:
@@ -63,10 +69,12 @@ class Insights:
             self._findings.disputed_at = labels
         return due
 
-    def find_disputes(self, learner: Learner, while_training: AbstractContextManager[None]) -> None:
+    def find_disputes(
+        self, learner: Learner, pool: Sequence[Document], while_training: AbstractContextManager[None]
+    ) -> None:
         if self._kind.is_slow and not learner.model.pretrained:  # there is no judge but one that takes minutes
             return
-        lesson, pool, digests = self._labels.lesson(), self._labels.teachable(), self._labels.digests
+        lesson, pool, digests = self._labels.lesson(), self._own(pool), self._labels.digests
         with while_training:
             opinions = second_opinions(
                 self._kind, lambda rest: learner.trial(replace(lesson, labels=rest), pool), lesson.labels
@@ -77,9 +85,13 @@ class Insights:
             for label, other in strongest(opinions)[:_KEPT_DISPUTES]
         ]
 
-    def keep_disputes_tab(self, client: LabelStudio, project: int) -> None:
-        """Label Studio is asked only when the disputes have changed. A deleted tab comes back only for new ones."""
-        tasks = sorted(label.id for label, _ in standing_disputes(self._findings, self._labels))
-        if tasks != (held := self._findings.tabbed or []):
-            tab.show_disputes(client, project, tasks, create=not set(tasks) <= set(held))
-            self._findings.tabbed = tasks
+    def _own(self, pool: Sequence[Document]) -> list[Document]:
+        return [document.read_by(self.place) for document in pool]
+
+
+def keep_disputes_tab(visit: Visit, labels: ProjectLabels) -> None:
+    """Label Studio is asked only when the disputes have changed. A deleted tab comes back only for new ones."""
+    tasks = sorted({label.id for own in labels.each for label, _ in standing_disputes(own)})
+    if tasks != (held := visit.state.findings.tabbed or []):
+        tab.show_disputes(visit.client, visit.id, tasks, create=not set(tasks) <= set(held))
+        visit.state.findings.tabbed = tasks

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from winnow.backend.autolabel import prospects
 from winnow.backend.environment import Environment
-from winnow.backend.jobs.insights import Insights
+from winnow.backend.jobs.insights import Insights, keep_disputes_tab
 from winnow.backend.jobs.tending import meanwhile
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
@@ -23,6 +23,8 @@ from winnow.backend.studio.client import LabelStudio
 from winnow.core import storage
 from winnow.core.text import count_tokens, json_digest
 from winnow.core.types import WinnowError
+from winnow.learning.learner import Learner
+from winnow.learning.team import Team
 from winnow.models.encoders.store import small_pool
 from winnow.selection.phrases import wave_size
 
@@ -115,13 +117,13 @@ class _Refresh:
         self._visit, self._journal, self._manifest, self._mirror = visit, journal, visit.manifest, visit.mirror
         self._labels = labels = ProjectLabels(visit, hurry=visit.manifest.queue.version is None)
         self._queue = QueueKeeper(visit, labels)
-        self._served = json_digest([labels.control.identity, visit.settings.model_dump(exclude_defaults=True)])
-        self._shape = model_store.shape(labels.control.problem, visit.settings)
+        self._served = json_digest([labels.form.identity, visit.settings.model_dump(exclude_defaults=True)])
+        self._shape = model_store.shape(labels.form.problems, visit.settings)
         if self._manifest.old_digests:
-            if self._manifest.served == migration.old_recipe(labels.control, visit.settings):
+            if self._manifest.served == migration.old_recipe(labels.form.first, visit.settings):
                 self._manifest.served, visit.state.findings.recipe = self._served, self._shape
-            migration.adopt_digests(self._manifest, visit.state.findings, labels.answered, labels.digests)
-        self._insights = Insights(visit.state.findings, labels, self._shape)
+            migration.adopt_digests(self._manifest, visit.state.findings, labels.first.answered, labels.first.digests)
+        self._insights = [Insights(own, visit.settings) for own in labels.each]
         self._wants_round = False
         self._manifest.label_config = visit.project["label_config"]
 
@@ -162,8 +164,8 @@ class _Refresh:
     def _first_round_is_slow(self) -> bool:
         """Then the first queue does not wait for it: for teachers, the larger encoder, or a large project's reading."""
         if not (training := self._labels.training()):
-            return self._queue.untrained_team().lead.knows_more(self._labels.lesson())
-        if not self._mirror.complete or self._labels.control.kind.is_slow:
+            return any(map(Learner.knows_more, self._queue.untrained_team().learners, self._labels.lessons()))
+        if not self._mirror.complete or self._labels.form.first.kind.is_slow:
             return not self._mirror.complete
         documents = [*(label.document for label in training), *self._labels.pool()]
         return sum(count_tokens(document.text) for document in documents) < small_pool()
@@ -180,7 +182,7 @@ class _Refresh:
         new_phrases = any(phrase.id not in manifest.learned for phrase in labels.phrases.answered)
         return (
             (self._served, self._visit.request) != (manifest.served, manifest.request)
-            or labels.given.digest != manifest.given
+            or labels.known[0] != manifest.given
             or (labels.predictions.complete and labels.predictions.digest != manifest.imported)
             or not labels.until_round
             or (new_phrases and not labels.phrases.waiting)
@@ -207,36 +209,40 @@ class _Refresh:
         started, visit, manifest, answers = time.time(), self._visit, self._manifest, self._labels.digests
         self._report()
         visit.progress("Starting a round")
-        team = model_store.resume(visit.folder, self._labels.control.problem, visit.settings, visit.progress)
+        team = model_store.resume(visit.folder, self._labels.form.problems, visit.settings, visit.progress)
         team.selector.rounds = manifest.rounds
-        candidates, pool = self._queue.candidates(), self._labels.teachable()
-        learner, training = team.lead, candidates.lesson.labels
-        known = self._labels.given.digest, self._labels.predictions.digest
+        candidates, pool, known = self._queue.candidates(), self._labels.teachable(), self._labels.known
+        training = {label.id for lesson in candidates.lessons for label in lesson.labels}
         if known != (manifest.given, manifest.imported):
-            learner.checked_on = 0
-        prospects.note_outcomes(visit, self._labels, learner)
+            team.start_afresh()
+        prospects.note_outcomes(visit, self._labels, team)
         with meanwhile(self._tend):
-            team.fit([candidates.lesson], pool)
+            team.fit(candidates.lessons, pool)
             chosen = self._queue.choose(team, candidates)
-        scores = self._insights.evaluate(learner, manifest.evaluation, len(training))
+        each = list(zip(self._insights, team.learners, candidates.lessons, strict=True))
+        scores = [own.evaluate(learner, manifest.evaluation, len(lesson.labels)) for own, learner, lesson in each]
         manifest.served = None  # or a round that is cut short from here on leaves settings in force that were undone
         visit.state.commit()
         model_store.save_team(visit.folder, team, visit.settings)
-        self._queue.publish(team, candidates, chosen, [label.id for label in training])
-        scores |= self._insights.estimate(learner, candidates.lesson, pool)
-        manifest.history.append(
+        self._queue.publish(team, candidates, chosen, training)
+        estimates = [own.estimate(learner, lesson, pool) for own, learner, lesson in each]
+        first, *others = (
             PastRound(
                 round=team.selector.rounds,
                 started=started,
                 seconds=round(time.time() - started, 2),
-                labels=len(training),
+                labels=len(lesson.labels),
                 trained=learner.trained,
                 suggestions=learner.suggests
-                or (candidates.lesson.knowledge.has_answers and visit.settings.suggestions != "never"),
+                or (lesson.knowledge.has_answers and visit.settings.suggestions != "never"),
                 scored=chosen.scored,
-                **scores,
+                **measured | estimated,
             )
+            for (_, learner, lesson), measured, estimated in zip(each, scores, estimates, strict=True)
         )
+        if others:
+            first.others = dict(zip(self._labels.form.names[1:], others, strict=True))
+        manifest.history.append(first)
         manifest.served, manifest.request, manifest.learned = self._served, visit.request, answers
         manifest.given, manifest.imported = known
         manifest.encoding = True
@@ -259,29 +265,33 @@ class _Refresh:
             self._queue.publisher.clean_up()
         self._top_up_phrases()
         # The other models would hold up the next round for minutes.
-        disputes = visit.settings.model == "default" and self._insights.take_turn_for_disputes()
-        team = model_store.load_team(visit.folder, visit.progress) if disputes or manifest.encoding else None
-        if team and team.lead.trained and disputes:
-            visit.progress("Checking the annotations")
-            visit.state.commit()  # so that a kill does not bring the same work back at once
-            self._insights.find_disputes(team.lead, meanwhile(self._tend))
-            self._report()
-        self._insights.keep_disputes_tab(visit.client, visit.id)
+        due = [own for own in self._insights if visit.settings.model == "default" and own.take_turn_for_disputes()]
+        team = self._stored_team() if due or manifest.encoding else None
+        for own in due:
+            if team and (learner := team.learners[own.place]).trained:
+                visit.progress("Checking the annotations")
+                visit.state.commit()  # so that a kill does not bring the same work back at once
+                own.find_disputes(learner, self._labels.teachable(), meanwhile(self._tend))
+                self._report()
+        keep_disputes_tab(visit, self._labels)
         if team and manifest.encoding:
-            manifest.encoding = team.selector.encode_more(self._labels.pool())
+            manifest.encoding = team.encode_more(self._labels.pool())
             self._wants_round = not manifest.encoding and self._saw_too_little()
             if self._wants_round:
                 visit.folder.request_training()
         manifest.encoding &= team is not None
-        if prospects.is_stale(visit, self._labels):
-            team = team or model_store.load_team(visit.folder, visit.progress)
-            if team and team.lead.trained:
-                prospects.renew(visit, self._labels, team.lead)
-                self._report()
+        if prospects.is_stale(visit, self._labels) and (team := team or self._stored_team()) and team.trained:
+            prospects.renew(visit, self._labels, team)
+            self._report()
+
+    def _stored_team(self) -> Team | None:
+        team = model_store.load_team(self._visit.folder, self._visit.progress)
+        return team if team and team.problems == self._labels.form.problems else None
 
     def _saw_too_little(self) -> bool:
         """A model with few labels leans on the pool, so it gets one more round when that is encoded."""
         last, *before = self._manifest.history[:-3:-1]
+        last, *before = (next((own for own in past.of_each if own.trained), past) for past in (last, *before))
         is_repeat = bool(before) and before[0].labels == last.labels and before[0].trained
         in_reach = min(len(self._labels.pool()), _TELLING_POOL)
         return (
@@ -289,7 +299,7 @@ class _Refresh:
             and last.labels < _FEW_LABELS
             and not is_repeat
             and 0 < last.scored < in_reach / 2
-            and not self._labels.control.kind.is_slow
+            and not self._labels.form.first.kind.is_slow
         )
 
     def _read_more(self) -> bool:
@@ -298,7 +308,7 @@ class _Refresh:
         was_reading = manifest.reading or not self._mirror.complete
         if not self._mirror.complete:
             self._mirror.read_more()
-        elif self._labels.control.source.by_url:
+        elif self._labels.form.by_url:
             self._labels.pool()
             if texts.fetched and manifest.queue.exhausted_at is not None:
                 manifest.queue.exhausted_at = []

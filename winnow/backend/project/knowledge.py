@@ -11,7 +11,7 @@ from winnow.backend.state.folder import ProjectFolder, local_file
 from winnow.core.knowledge import Knowledge
 from winnow.core.text import digest, json_digest
 from winnow.core.types import WinnowError
-from winnow.formats.files.knowledge import assembled, file_text, parsed, slow_patterns
+from winnow.formats.files.knowledge import assembled, file_text, own_part, slow_patterns
 from winnow.formats.studio.controls import Control
 from winnow.settings import KNOWLEDGE_FILES, Settings
 
@@ -35,17 +35,20 @@ class _Reading:
     error: str | None = None
 
 
-# The latest only, for each project, setting and whether it is the file or its copy: a term list is large.
-_readings: dict[tuple[Path, str, bool], _Reading] = {}
+# The latest only, for each project, control, setting and whether it is the file or its copy: a term list is large.
+_readings: dict[tuple[Path, str, str, bool], _Reading] = {}
 
 
-def project_knowledge(visit: Visit, control: Control) -> ProjectKnowledge:
-    return _gathered(visit.folder, control, visit.settings, keep=True)
+def project_knowledge(visit: Visit, control: Control, vocabulary: Control | None = None) -> ProjectKnowledge:
+    """The files may also name the labels of the `vocabulary`, which are other controls'."""
+    return _gathered(visit.folder, control, vocabulary or control, visit.settings, keep=True)
 
 
-def stored_knowledge(folder: ProjectFolder, control: Control, settings: Settings) -> Knowledge:
+def stored_knowledge(
+    folder: ProjectFolder, control: Control, settings: Settings, vocabulary: Control | None = None
+) -> Knowledge:
     """The same without the project's lock. It writes nothing."""
-    return _gathered(folder, control, settings, keep=False).knowledge
+    return _gathered(folder, control, vocabulary or control, settings, keep=False).knowledge
 
 
 def stored_file(key: str, name: str, state: Path) -> Path:
@@ -57,17 +60,21 @@ def stored_file(key: str, name: str, state: Path) -> Path:
     return path
 
 
-def _gathered(folder: ProjectFolder, control: Control, settings: Settings, keep: bool) -> ProjectKnowledge:
+def _gathered(
+    folder: ProjectFolder, control: Control, vocabulary: Control, settings: Settings, keep: bool
+) -> ProjectKnowledge:
     files, texts, problems = {}, {}, []
     for key in KNOWLEDGE_FILES:
         good = None
         if name := getattr(settings, key):
             try:
-                good, files[key] = _read(folder, key, stored_file(key, name, folder.state), control, settings)
+                good, files[key] = _read(
+                    folder, key, stored_file(key, name, folder.state), control, vocabulary, settings
+                )
                 texts[key] = good
             except WinnowError as error:
                 with suppress(WinnowError):
-                    texts[key], files[key] = _read(folder, key, folder.last_good(key), control, settings)
+                    texts[key], files[key] = _read(folder, key, folder.last_good(key), control, vocabulary, settings)
                 problems.append(f"{error}{' Meanwhile, the last good file is used.' * (key in files)}")
         if keep and (good or not name):
             folder.keep_last_good(key, good)
@@ -76,16 +83,20 @@ def _gathered(folder: ProjectFolder, control: Control, settings: Settings, keep:
     return ProjectKnowledge(knowledge, json_digest(known) if any(known) else None, problems)
 
 
-def _read(folder: ProjectFolder, key: str, path: Path, control: Control, settings: Settings) -> tuple[str, Any]:
+def _read(
+    folder: ProjectFolder, key: str, path: Path, control: Control, vocabulary: Control, settings: Settings
+) -> tuple[str, Any]:
     """The file's text and its content. A copy was good once, so it outlives a label that has left the config."""
     text, is_copy = file_text(path), path == folder.last_good(key)
     slot, of = (
-        (folder.path, key, is_copy),
-        (path, digest(text), control.type, control.labels, control.titles, settings.split),
+        (folder.path, control.name, key, is_copy),
+        (path, digest(text), control.type, control.labels, control.titles, vocabulary.labels, settings.split),
     )
     if (reading := _readings.get(slot)) is None or reading.of != of:
         try:
-            reading = _Reading(of, parsed(key, Path(path.name), text, control, settings.split, strict=not is_copy))
+            reading = _Reading(
+                of, own_part(key, Path(path.name), text, control, vocabulary, settings.split, not is_copy)
+            )
         except WinnowError as error:
             reading = _Reading(of, error=str(error))
         _readings[slot] = reading

@@ -1,34 +1,33 @@
 """What people have told a project so far, sorted for a round."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-from winnow.backend.project.knowledge import project_knowledge
+from winnow.backend.project.control_labels import ControlLabels
 from winnow.backend.project.phrase_project import PhraseProject
+from winnow.backend.project.serving import project_form
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.lineup import Lineup
 from winnow.backend.state.records import Draw
 from winnow.backend.studio.predictions import PredictionMirror
 from winnow.backend.studio.url_texts import UrlTexts
-from winnow.core.knowledge import Knowledge
 from winnow.core.text import json_digest
 from winnow.core.types import Document, Label
 from winnow.formats.studio.authors import is_copy
-from winnow.formats.studio.config import served_control
-from winnow.formats.studio.controls import Control
-from winnow.formats.studio.imported import Imported
+from winnow.formats.studio.forms import Form
 from winnow.formats.studio.marks import began_as_winnows
-from winnow.formats.studio.tasks import COPIED, NOT_ASKED, read_tasks
+from winnow.formats.studio.tasks import COPIED, NOT_ASKED, read_for_all, read_untouched, together
 from winnow.learning.learner import Lesson
 from winnow.quality import evaluation
 from winnow.selection.pools import distinct_texts
-from winnow.teachers.self_training import teachers_from
+from winnow.teachers.phrases import Phrases
 
 _OUTGROWN = 1.25  # a pool that has grown so much needs a round at once, for its new evaluation tasks
 
 
 class ProjectLabels:
-    def __init__(self, visit: Visit, control: Control | None = None, hurry: bool = False) -> None:
+    """Its documents and labels are those of all the controls together. `each` has one control's."""
+
+    def __init__(self, visit: Visit, form: Form | None = None, hurry: bool = False) -> None:
         """In a `hurry`, the pool may be only the start of a large one. The labels are always complete."""
         self._visit, self._manifest, self.mirror, self._hurry = visit, visit.manifest, visit.mirror, hurry
         self.url_texts = UrlTexts(visit.environment, visit.client, visit.folder.path)
@@ -41,15 +40,15 @@ class ProjectLabels:
         )
         if self.predictions.sync() and self.mirror.complete:  # they may have come with tasks that are newer still
             self.mirror.sync(hurry)
-        self.imported: Imported | None = None  # known once `knowledge` has been asked for
-        control = control or served_control(visit.project["label_config"], visit.settings)
-        self.control = control.fetching(self.url_texts)
-        if control.has_open_labels:
-            untouched = self.mirror.tasks(False) if control.label_field else []
-            self.control = self.control.with_labels_of([*self.mirror.tasks(True), *untouched])
-        # Names, descriptions and terms. Unlike `knowledge`, these cost nothing to look at.
-        self.given = project_knowledge(visit, self.control)
-        self._phrase_project = PhraseProject(visit, self.control)
+        form = form or project_form(visit.folder, visit.project["label_config"], visit.settings)
+        self.form = form.fetching(self.url_texts)
+        if form.has_open_labels:
+            untouched = self.mirror.tasks(False) if form.vocabulary.label_field else []
+            self.form = self.form.with_labels_of([*self.mirror.tasks(True), *untouched])
+        self.each = [ControlLabels(visit, self.form, place, self.predictions) for place in range(len(form.controls))]
+        self.first = self.each[0]
+        self.phrased = next((own for own in self.each if own.control is self.form.phrased), self.first)
+        self._phrase_project = PhraseProject(visit, self.phrased.control)
         self._read(changed=True)
 
     def sync(self) -> None:
@@ -59,14 +58,14 @@ class ProjectLabels:
         if changed:
             self.tasks = {task["id"]: task for task in self.mirror.tasks(annotated=True)}
             self._remember_copies()
-            self.annotated = read_tasks(self.tasks.values(), self.control)
+            self._annotated = read_for_all(self.tasks.values(), self.form)
+            self.annotated = together(self.form, self._annotated)
             self._pool: list[Document] | None = None
         self.phrases = self._phrase_project.read()
-        auditing = {task for attempt in self._manifest.attempts[-1:] if not attempt.closed for task in attempt.audit}
-        self._learnable = [label for label in self.annotated.labelled if label.id not in auditing]
-        self.answered, plain = [*self._learnable, *self.phrases.answered], self.control.kind.to_plain
-        # Task ids are unique across projects, so phrases and documents can share one mapping.
-        self.digests = {label.id: json_digest([label.text, plain(label.answer)])[:12] for label in self.answered}
+        for own, annotated in zip(self.each, self._annotated, strict=True):
+            own.take(self.tasks, annotated, self.phrases if own is self.phrased else Phrases(own.control.labels))
+        tasks = dict.fromkeys(task for own in self.each for task in own.digests)
+        self.digests = {task: ".".join(own.digests.get(task, "") for own in self.each) for task in tasks}
 
     def _remember_copies(self) -> None:
         """Deleting an old queue erases the link from a bulk copy to its prediction."""
@@ -83,20 +82,30 @@ class ProjectLabels:
     def until_round(self) -> int:
         return max(0, self._visit.settings.retrain_every - len(self.digests.keys() - self._manifest.learned.keys()))
 
+    @property
+    def known(self) -> tuple[str | None, str | None]:
+        """Digests of the names, descriptions and terms, and of the imported predictions."""
+        given = [own.given.digest for own in self.each]
+        return given[0] if len(given) == 1 else json_digest(given), self.predictions.digest
+
+    def lessons(self) -> list[Lesson]:
+        return [own.lesson() for own in self.each]
+
     def training(self) -> list[Label]:
-        """What a round may learn from: no running audit, no evaluation task and no copy of one."""
-        reserved = self._evaluation_texts()
-        return [example for example in self._learnable if example.text.strip() not in reserved]
+        """The tasks that some control learns from."""
+        return self._among(own.training() for own in self.each)
 
     def evaluation(self) -> list[Label]:
-        early = set(self._manifest.draw.early if self._manifest.draw else ())
-        measured = set(evaluation.measured(self._manifest.evaluation, early, self.tasks))
-        return [example for example in self.annotated.labelled if example.id in measured]
+        return self._among(own.evaluation() for own in self.each)
 
-    @property
-    def audited(self) -> set[int]:
-        """Telling people which of these Winnow doubts would bend the audit its way."""
-        return {task for attempt in self._manifest.attempts[-1:] if not attempt.void for task in attempt.audit}
+    def whole(self, labels: Iterable[Label]) -> list[Label]:
+        """Without those from before a control that people now answer was added."""
+        early = {task for own in self.each if own.annotated.labelled for task in own.annotated.notes.get(NOT_ASKED, ())}
+        return [label for label in labels if label.id not in early]
+
+    def _among(self, each: Iterable[Iterable[Label]]) -> list[Label]:
+        tasks = {label.id for labels in each for label in labels}
+        return [label for label in self.annotated.labelled if label.id in tasks]
 
     def corrections(self) -> list[Label]:
         """Winnow's annotations that a person has saved since."""
@@ -117,7 +126,7 @@ class ProjectLabels:
         draw = manifest.draw or Draw(newest=max(known, default=0), covered=len(known), most=most)
         # A task that has been queued may be on a screen with its suggestion.
         lineup = self._visit.folder.read(Lineup)
-        taken = {*sample, *self.audited, *lineup.rows, *lineup.order, *lineup.former}
+        taken = {*sample, *self.first.audited, *lineup.rows, *lineup.order, *lineup.former}
         free = [example for example in pool if example.id not in taken]
         new, old = [e for e in free if e.id > draw.newest], [e for e in free if e.id <= draw.newest]
         # Deleted tasks are stood for no longer.
@@ -142,7 +151,7 @@ class ProjectLabels:
     def pool(self) -> list[Document]:
         """The tasks that may be queued."""
         if self._pool is None:
-            untouched = read_tasks(self.mirror.tasks(annotated=False), self.control)
+            untouched = read_untouched(self.mirror.tasks(annotated=False), self.form)
             self.without_text = untouched.notes
             own = set(self.annotated.by_winnow)
             set_aside = [other for other in self.annotated.set_aside if other not in own]
@@ -151,32 +160,18 @@ class ProjectLabels:
 
     def copies(self) -> list[int]:
         """The untouched tasks whose text is that of one that is labelled, or in the pool."""
-        pool, untouched = self.pool(), read_tasks(self.mirror.tasks(annotated=False), self.control).pool
+        pool, untouched = self.pool(), read_untouched(self.mirror.tasks(annotated=False), self.form).pool
         known = {own.text.strip() for own in [*pool, *(label.document for label in self.annotated.labelled)]}
         originals = {document.id for document in pool}
         return [own.id for own in untouched if own.id not in originals and own.text.strip() in known]
 
     def texts(self, tasks: Iterable[int]) -> dict[int, str]:
         """In the order given, without the tasks that no longer exist."""
-        return {task["id"]: self.control.source.text_of(task["data"]) for task in self.mirror.by_id(tasks)}
-
-    @property
-    def knowledge(self) -> Knowledge:
-        """With the predictions of the evaluation tasks too."""
-        return replace(self.given.knowledge, imported=self.read_imported().answers)
-
-    def read_imported(self) -> Imported:
-        """Once for all the steps of a refresh, and only if one needs them: there may be one for every task."""
-        if self.imported is None:
-            self.imported = self.predictions.answers(self.control)
-        return self.imported
-
-    def lesson(self) -> Lesson:
-        return Lesson(self.training(), teachers_from(self.phrases), self.knowledge)
+        return {task["id"]: self.form.text_of(task["data"]) for task in self.mirror.by_id(tasks)}
 
     def teachable(self) -> list[Document]:
         """The pool that a model may learn from."""
-        reserved = self._evaluation_texts()
+        reserved = {text.strip() for text in self.texts(self._manifest.evaluation).values()}
         texts = distinct_texts([*self.pool(), *self.annotated.by_winnow], excluding=self.annotated.labelled)
         return [document for document in texts if document.text.strip() not in reserved]
 
@@ -185,9 +180,7 @@ class ProjectLabels:
             self.sync()
 
     def add_phrases(self, count: int) -> int:
-        added = self._phrase_project.add(self.training(), self.teachable(), self.phrases, count)
+        pool = distinct_texts(document.read_by(self.phrased.place) for document in self.teachable())
+        added = self._phrase_project.add(self.phrased.training(), pool, self.phrases, count)
         self.sync()
         return added
-
-    def _evaluation_texts(self) -> set[str]:
-        return {text.strip() for text in self.texts(self._manifest.evaluation).values()}

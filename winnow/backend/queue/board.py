@@ -4,7 +4,7 @@ Label Studio serves the lowest score first, and a row that is patched still subm
 planned order. The rows behind it are left from earlier plans, and keep annotators going if Winnow stops.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,9 +12,8 @@ from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.lineup import Lineup, Plan, Row, Suggestion
 from winnow.backend.studio.client import LabelStudio
 from winnow.backend.studio.mirror import TaskState
-from winnow.core.text import json_digest, text_digest
-from winnow.formats.studio.controls import Control
-from winnow.formats.studio.results import marks
+from winnow.core.text import text_digest
+from winnow.formats.studio.forms import Form
 from winnow.selection.placing import placed
 
 HEAD = 30  # places, besides those that may be open
@@ -23,12 +22,8 @@ _EARLIER = 4
 _NOTHING = Suggestion()
 
 
-def said(result: Sequence[Any], control: Control) -> str:
-    return json_digest(sorted(found))[:10] if (found := marks(result, control)) else ""
-
-
-def suggestion(result: list[dict[str, Any]], text: str, control: Control) -> Suggestion:
-    return Suggestion(result=result, said=said(result, control), text=text_digest(text))
+def suggestion(result: list[dict[str, Any]], text: str, form: Form) -> Suggestion:
+    return Suggestion(result=result, said=form.said(result), text=text_digest(text))
 
 
 def with_heard(states: Mapping[int, TaskState], heard: Mapping[int, bool]) -> dict[int, TaskState]:
@@ -42,11 +37,9 @@ def waiting_rows(lineup: Lineup, states: Mapping[int, TaskState]) -> list[int]:
 
 
 @contextmanager
-def at_board(
-    folder: ProjectFolder, client: LabelStudio, control: Control, wait: float | None = None
-) -> Iterator["Board"]:
+def at_board(folder: ProjectFolder, client: LabelStudio, form: Form, wait: float | None = None) -> Iterator["Board"]:
     with folder.queue_lock().acquire(wait):
-        board = Board(folder, client, control)
+        board = Board(folder, client, form)
         if board.lineup.is_unsure:
             board.reread()
         yield board
@@ -54,8 +47,8 @@ def at_board(
 
 
 class Board:
-    def __init__(self, folder: ProjectFolder, client: LabelStudio, control: Control) -> None:
-        self._folder, self._client, self._control = folder, client, control
+    def __init__(self, folder: ProjectFolder, client: LabelStudio, form: Form) -> None:
+        self._folder, self._client, self._form = folder, client, form
         self.lineup = folder.read(Lineup)
 
     def reread(self) -> dict[int, Suggestion]:
@@ -66,7 +59,7 @@ class Board:
         lineup.rows = {}
         for row in rows:
             if (task := row["task"]) not in found and row["id"] not in lineup.doomed:
-                found[task] = Suggestion(result=row["result"], said=said(row["result"], self._control))
+                found[task] = Suggestion(result=row["result"], said=self._form.said(row["result"]))
                 now = {"id": row["id"], "score": row["score"] or 0, "said": found[task].said}
                 lineup.rows[task] = known[task].model_copy(update=now) if task in known else Row(**now)
         lineup.strays, lineup.is_unsure = len(rows) - len(lineup.rows) - len(lineup.doomed), False

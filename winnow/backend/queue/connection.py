@@ -7,6 +7,7 @@ from typing import Any
 
 from winnow.backend.environment import PROJECT_HEADER, Environment
 from winnow.backend.project import carrying
+from winnow.backend.project.serving import project_form
 from winnow.backend.project.visit import Visit, visiting
 from winnow.backend.queue import screens, withdrawal
 from winnow.backend.state.folder import ProjectFolder
@@ -15,8 +16,7 @@ from winnow.backend.state.records import Entry, Manifest, Queue
 from winnow.backend.studio import tab
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import WinnowError
-from winnow.formats.studio.config import served_control
-from winnow.formats.studio.controls import Control
+from winnow.formats.studio.forms import Form, served_form
 from winnow.formats.studio.versions import HELD, is_own_version
 from winnow.settings import KNOWLEDGE_FILES, Settings
 
@@ -30,16 +30,17 @@ LOCAL_ADDRESSES = (
 
 def connect(
     environment: Environment, project: int, backend_url: str, settings: Settings, own: Collection[str] = KNOWLEDGE_FILES
-) -> Control:
+) -> Form:
     """What Settings > Model > Connect Model does. Repeating it updates the address and the settings.
 
     The settings in `own` come from the operator, so they may name any file on this machine, which is taken along.
     """
     client = LabelStudio.of(environment)
-    control = served_control(client.project(project)["label_config"], settings)
+    config = client.project(project)["label_config"]
     url, folder = backend_url.rstrip("/"), ProjectFolder(environment.state, project)
-    with carrying.files_taken_along(folder, control, settings, own) as (settings, copied):
-        _save_entry(client, environment, project, url, settings, control)
+    form = served_form(config, settings, folder.would_serve_all)
+    with carrying.files_taken_along(folder, form.vocabulary, settings, own) as (settings, copied):
+        _save_entry(client, environment, project, url, settings, form)
     has_webhook = _repair_webhook(client, environment, project, url)
     if copied:
         carrying.check_arrival(folder, settings)
@@ -48,11 +49,11 @@ def connect(
         raise WinnowError(
             f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {LOCAL_ADDRESSES}"
         )
-    return control
+    return project_form(folder, config) if folder.registered else form  # without settings, the earlier ones stay
 
 
 def _save_entry(
-    client: LabelStudio, environment: Environment, project: int, url: str, settings: Settings, control: Control
+    client: LabelStudio, environment: Environment, project: int, url: str, settings: Settings, form: Form
 ) -> None:
     entry = {"project": project, "url": url, "auth_method": "NONE"}
     entry["extra_params"] = settings.model_dump_json(exclude_unset=True)
@@ -63,7 +64,7 @@ def _save_entry(
     try:
         if known is None:
             # This only gives annotators the Auto-Annotation switch, which calls the first interactive backend alone.
-            has_spans = control.kind.has_offsets
+            has_spans = any(control.kind.has_offsets for control in form.controls)
             is_interactive = has_spans and not any(b["is_interactive"] for b in client.backends.where(project=project))
             client.backends.create(entry | {"title": _TITLE, "is_interactive": is_interactive})
         else:

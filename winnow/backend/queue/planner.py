@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from winnow.backend.autolabel.standing import Standing, assess
 from winnow.backend.project.labels import ProjectLabels
-from winnow.backend.project.remembering import memory_of
+from winnow.backend.project.remembering import memories_of
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue.board import suggestion
 from winnow.backend.queue.ledger import Ledger
@@ -15,12 +15,10 @@ from winnow.backend.queue.publisher import Publisher
 from winnow.backend.state import model_store
 from winnow.backend.state.lineup import Plan, Suggestion
 from winnow.backend.studio.client import LabelStudioError
-from winnow.core.knowledge import Knowledge
 from winnow.core.text import json_digest
 from winnow.core.types import Document, Pick, Resources, Round
-from winnow.formats.studio.results import write_result
-from winnow.formats.studio.tasks import read_tasks
-from winnow.learning.learner import Learner, Lesson
+from winnow.formats.studio.tasks import read_untouched
+from winnow.learning.learner import Lesson
 from winnow.learning.queueing import arrange
 from winnow.learning.team import Team
 from winnow.selection.pools import distinct_texts, fitting
@@ -33,7 +31,7 @@ _FEWEST_QUEUED = 10
 @dataclass(frozen=True)
 class Candidates:
     pool: Sequence[Document]  # without the evaluation tasks
-    lesson: Lesson
+    lessons: Sequence[Lesson]
     extent: list[int] | None  # the project's, if all that is left of it fits into one queue
     spared: Sequence[int] = ()  # those of the pool that Winnow hopes to label itself, which come last
 
@@ -41,8 +39,8 @@ class Candidates:
 class QueueKeeper:
     def __init__(self, visit: Visit, labels: ProjectLabels) -> None:
         self._visit, self._manifest, self._settings, self._mirror = visit, visit.manifest, visit.settings, visit.mirror
-        self._labels, self._control = labels, labels.control
-        self.publisher = Publisher(visit, labels.control)
+        self._labels, self._form = labels, labels.form
+        self.publisher = Publisher(visit, labels.form)
         self.ledger = Ledger(visit, labels)
 
     def count_annotations(self) -> None:
@@ -54,7 +52,7 @@ class QueueKeeper:
         reserved = {*self._manifest.evaluation, *_audit_waiting(standing)}
         extent = self._mirror.extent() if len(pool) <= self._settings.queue_size else None
         pool = [example for example in pool if example.id not in reserved]
-        return Candidates(pool, self._labels.lesson(), extent, standing.spared if standing else ())
+        return Candidates(pool, self._labels.lessons(), extent, standing.spared if standing else ())
 
     def standing(self) -> Standing | None:
         return assess(self._visit, self._labels)
@@ -63,10 +61,11 @@ class QueueKeeper:
         """Touches nothing of the project's, so that the queue can be refilled meanwhile."""
         size, spared = self._settings.queue_size, set(candidates.spared)
         text_of = {document.id: document.text for document in candidates.pool}
-        chosen = team.selector.choose(candidates.lesson, [d for d in candidates.pool if d.id not in spared], size)
+        chosen = team.choose(candidates.lessons, [d for d in candidates.pool if d.id not in spared], size, self._form)
         last = [Pick(task, "uncertain") for task in candidates.spared if task in text_of]
         chosen = replace(chosen, picks=(*chosen.picks, *last[:size])[:size])
-        affordable = fitting([text_of[pick.id] for pick in chosen.picks], self._control.kind.usual.queued_tokens)
+        tokens = min(control.kind.usual.queued_tokens for control in self._form.controls)
+        affordable = fitting([text_of[pick.id] for pick in chosen.picks], tokens)
         return replace(chosen, picks=chosen.picks[: max(affordable, _FEWEST_QUEUED)])
 
     @property
@@ -88,7 +87,7 @@ class QueueKeeper:
     def untrained_team(self) -> Team:
         """One that needs no file and no download: the last resort for keeping a queue filled."""
         settings = Settings(translator=LSTM, suggestions=self._settings.suggestions)
-        return Team([self._control.problem], settings, Resources(self._visit.folder.features))
+        return Team(self._form.problems, settings, Resources(self._visit.folder.features))
 
     def refill(self) -> None:
         """With the last good model or, if that cannot run, with none: the queue must not run dry."""
@@ -97,7 +96,7 @@ class QueueKeeper:
         candidates, fallback = self.candidates(), self.untrained_team()
         try:
             saved = model_store.load_team(self._visit.folder, self._visit.progress)
-            team = saved if saved is not None and saved.lead.problem == self._control.problem else fallback
+            team = saved if saved is not None and saved.problems == self._form.problems else fallback
             self.publish(team, candidates, self.choose(team, candidates), self._manifest.learned)
         except LabelStudioError:
             raise
@@ -115,7 +114,7 @@ class QueueKeeper:
         exhausted_at = candidates.extent if len(chosen.picks) == len(candidates.pool) else None
         front, standing = self.publisher.front(), self.standing()
         wanted = [*front, *(pick.id for pick in chosen.picks), *self._manifest.evaluation]
-        untouched = read_tasks(self._mirror.by_id(wanted), self._control).pool
+        untouched = read_untouched(self._mirror.by_id(wanted), self._form).pool
         free = {example.id for example in distinct_texts(untouched, excluding=self._labels.annotated.labelled)}
         labelled, size = len(self._labels.annotated.labelled), self._settings.queue_size
         evaluation, is_last = self._manifest.evaluation, exhausted_at is not None
@@ -129,9 +128,9 @@ class QueueKeeper:
             taken = {pick.id for pick in head}
             exhausted_at = exhausted_at if len(audit) + len(picks) <= size else None
             picks = [*head, *(pick for pick in picks[: max(size - len(head), 0)] if pick.id not in taken)]
-        plan = self._plan(team.lead, picks, candidates.lesson.knowledge, taught)
+        plan = self._plan(team, picks, candidates.lessons, taught)
         plan.synced_at = synced_at.isoformat()
-        self.publisher.publish(plan, self._basis(team.lead))
+        self.publisher.publish(plan, self._basis(team))
         self.ledger.offer(picks)
         waiting = set(self.publisher.waiting())
         queue.reasons = {task: why for task, why in queue.reasons.items() if task in waiting}
@@ -139,29 +138,33 @@ class QueueKeeper:
         queue.exhausted_at, queue.kept_first, queue.attempt = exhausted_at, len(front), _stage(standing)
         queue.refill_at = min(len(self.publisher.planned()), size) // 2
 
-    def _basis(self, learner: Learner) -> str:
+    def _basis(self, team: Team) -> str:
         """When one of these changes, no earlier suggestion may stay, or none is worth keeping."""
         settings = self._settings.model_dump(exclude={"annotators", "retrain_every"})
-        known = self._labels.given.digest, self._labels.predictions.digest
-        audits = len(self._manifest.attempts)
-        return json_digest([self._control.identity, settings, known, learner.trained, learner.suggests, audits])
+        models = [fact for learner in team.learners for fact in (learner.trained, learner.suggests)]
+        return json_digest([self._form.identity, settings, self._labels.known, *models, len(self._manifest.attempts)])
 
-    def _plan(self, learner: Learner, picks: Sequence[Pick], knowledge: Knowledge, taught: Collection[int]) -> Plan:
-        control, labels, blind = self._control, self._labels, self._manifest.blind
+    def _plan(self, team: Team, picks: Sequence[Pick], lessons: Sequence[Lesson], taught: Collection[int]) -> Plan:
+        form, labels, blind = self._form, self._labels, self._manifest.blind
         data = {task["id"]: task["data"] for task in self._mirror.by_id(pick.id for pick in picks)}
-        texts = {task: control.source.text_of(own) for task, own in data.items() if task not in blind}
-        memory = memory_of(labels.annotated.labelled, labels.tasks, control, self._settings)
-        suggestions = {task: Suggestion() for task in data}
-        for (task, text), own in zip(texts.items(), learner.suggest([*texts.values()], knowledge, memory), strict=True):
-            suggestions[task] = suggestion(write_result(own.answer, text, control, data[task]), text, control)
-        imported = {task: knowledge.imported[text] for task, text in texts.items() if text in knowledge.imported}
+        documents = [form.document(task, own) for task, own in data.items() if task not in blind]
+        memories = memories_of((own.annotated for own in labels.each), labels.tasks, form, self._settings)
+        suggestions, knowledge = {task: Suggestion() for task in data}, [lesson.knowledge for lesson in lessons]
+        for one, own in zip(documents, team.suggest(documents, knowledge, memories), strict=True):
+            suggestions[one.id] = suggestion(form.write([p.answer for p in own], one, data[one.id]), one.text, form)
+        imported, *more_imported = (
+            {d.id: control.kind.to_plain(known.imported[d.text]) for d in view if d.text in known.imported}
+            for place, (control, known) in enumerate(zip(form.controls, knowledge, strict=True))
+            for view in [[document.read_by(place) for document in documents]]
+        )
         return Plan(
             name=uuid.uuid4().hex[:8],
             suggestions=suggestions,
             blind=sorted(blind),
             doubted=[pick.id for pick in picks if pick.reason == "uncertain"],
-            imported={task: control.kind.to_plain(answer) for task, answer in imported.items()},
-            taught=sorted(taught) if learner.takes_updates else None,
+            imported=imported,
+            more_imported=more_imported,
+            taught=sorted(taught) if any(learner.takes_updates for learner in team.learners) else None,
             screens=self.publisher.screens,
         )
 

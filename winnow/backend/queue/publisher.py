@@ -14,7 +14,7 @@ from winnow.backend.state.records import IN_FLIGHT
 from winnow.backend.studio.client import LabelStudioError
 from winnow.backend.studio.mirror import TaskState
 from winnow.core.text import text_digest
-from winnow.formats.studio.controls import Control
+from winnow.formats.studio.forms import Form
 from winnow.formats.studio.versions import queue_number
 
 SAMPLING = "Uncertainty sampling"
@@ -24,9 +24,9 @@ MOST_FOR_BULK = 10_000
 
 
 class Publisher:
-    def __init__(self, visit: Visit, control: Control) -> None:
+    def __init__(self, visit: Visit, form: Form) -> None:
         self._visit, self._client, self._mirror, self._id = visit, visit.client, visit.mirror, visit.id
-        self._folder, self._queue, self._control = visit.folder, visit.manifest.queue, control
+        self._folder, self._queue, self._form = visit.folder, visit.manifest.queue, form
 
     @cached_property
     def screens(self) -> int:
@@ -94,7 +94,7 @@ class Publisher:
         known = {task: own.text for task, own in self._folder.read(Plan).suggestions.items()}
         known |= {task: row.text for task, row in self._folder.read(Lineup).rows.items()}
         tasks = [task for task in self._mirror.by_id(known) if not task.get("annotations")]
-        texts = {task["id"]: self._control.source.text_of(task["data"]) for task in tasks}
+        texts = {task["id"]: self._form.text_of(task["data"]) for task in tasks}
         return {task for task, text in texts.items() if known[task] not in ("", text_digest(text))}
 
     def publish(self, plan: Plan, basis: str) -> None:
@@ -128,7 +128,7 @@ class Publisher:
                 board.steer(plan, self._states(board.lineup))
 
     def clean_up(self) -> None:
-        withdrawal.clean_up(self._visit, self._control, screens.may_be_open(self._visit, self.screens))
+        withdrawal.clean_up(self._visit, self._form, screens.may_be_open(self._visit, self.screens))
 
     def retake(self) -> None:
         """Label Studio drops the project's version when a backend is reconnected."""
@@ -152,4 +152,4 @@ class Publisher:
         return self._mirror.states({*lineup.rows, *lineup.order})
 
     def _board(self) -> AbstractContextManager[Board]:
-        return at_board(self._folder, self._client, self._control)
+        return at_board(self._folder, self._client, self._form)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue.board import at_board
 from winnow.backend.state.lineup import Lineup
-from winnow.formats.studio.controls import Control
+from winnow.formats.studio.forms import Form
 from winnow.formats.studio.versions import HELD, queue_number
 
 # Any task may be open from the table, which leaves no trace, also while somebody else finishes it.
@@ -19,12 +19,12 @@ _LARGEST_DELETE = 600  # rows; a larger one can hold SQLite's lock for longer th
 _DELETE_SECONDS, _CLEANING_SECONDS = 3.0, 10.0
 
 
-def clean_up(visit: Visit, control: Control, may_be_open: Collection[int]) -> None:
+def clean_up(visit: Visit, form: Form, may_be_open: Collection[int]) -> None:
     """Keep the rows bounded."""
     if not visit.mirror.complete:  # a task that is not read yet would seem deleted, and lose its row
         return
     versions, queue = visit.client.versions(visit.id), visit.manifest.queue
-    with at_board(visit.folder, visit.client, control) as board:
+    with at_board(visit.folder, visit.client, form) as board:
         _doom(visit, board.lineup, may_be_open)
         doomed, live = list(board.lineup.doomed), {board.lineup.version, queue.version}
     old = sorted((name for name in versions if queue_number(name) and name not in live), key=queue_number)
@@ -41,7 +41,7 @@ def clean_up(visit: Visit, control: Control, may_be_open: Collection[int]) -> No
     queue.stuck_since = None if is_done or deleted or has_shrunk else queue.stuck_since or time.time()
     queue.has_leftovers = bool(doomed) or not is_done
     if deleted:
-        with at_board(visit.folder, visit.client, control) as board:
+        with at_board(visit.folder, visit.client, form) as board:
             board.lineup.doomed = {row: task for row, task in board.lineup.doomed.items() if row not in deleted}
 
 

@@ -11,7 +11,7 @@ class Attempt(BaseModel):
     """All but `error` and what follows it is fixed before anybody sees an audit task."""
 
     number: int
-    control: str
+    control: str  # or several, with commas between
     config: str  # a digest of the labeling config
     risk: float  # its share of the project's
     risk_left: float  # for later attempts
@@ -44,7 +44,7 @@ class StoredAnswers(Stored):
     tasks: list[int]
     texts: list[str]  # digests
     confidences: list[float]
-    answers: list[list[Any]]  # in their kind's plain form
+    answers: list[list[Any]]  # joint ones, in their plain form
     population: int  # the first so many were the audit's to draw from
 
 

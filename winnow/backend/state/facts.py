@@ -176,26 +176,15 @@ class Handover(BaseModel):
     audit_size: int
 
 
-class Facts(BaseModel):
-    """Those that `winnow status --json` prints under the same keys."""
-
-    title: str | None = None
+class ControlFacts(BaseModel):
     control: str | None = None
     metric: str | None = None
-    prelabelling: bool = True
-    suggestions_setting: str = "auto"
-    tasks: int = 0
     labelled: int = 0
-    skipped: int = 0
-    finished: bool = False
-    labels_until_round: int | None = None
     label_counts: dict[str, int] = {}
     tick_counts: dict[str, int] = {}
     not_learned: dict[str, list[int]] = {}
-    phrases: PhraseCounts | None = None
     advice: Advice | None = None
     acceptance: Acceptance = Acceptance()
-    next: list[Upcoming] = []
     disputed: list[Disputed] = []
     disputed_count: int = 0
     annotators: list[Annotator] = []
@@ -204,6 +193,20 @@ class Facts(BaseModel):
     contradiction_count: int = 0
     imported: ImportedPredictions | None = None
     rejected_terms: list[RejectedTerm] = []
+
+
+class Facts(ControlFacts):
+    """Those that `winnow status --json` prints under the same keys. Of the controls, they describe the first."""
+
+    title: str | None = None
+    prelabelling: bool = True
+    suggestions_setting: str = "auto"
+    tasks: int = 0
+    skipped: int = 0
+    finished: bool = False
+    labels_until_round: int | None = None
+    phrases: PhraseCounts | None = None
+    next: list[Upcoming] = []
     autolabel: Autolabel | None = None
     autolabel_advice: Handover | None = None
 
@@ -211,6 +214,8 @@ class Facts(BaseModel):
 class Summary(Facts):
     """What a refresh has worked out from the tasks, which are too many to go through for each look at status."""
 
+    others: list[ControlFacts] = []  # the controls after the first
+    left_out: str | None = None  # what to do about the controls that could be served too
     waiting: list[int] = []
     without_text: dict[str, list[int]] = {}
     unread_texts: list[str] = []

@@ -128,8 +128,20 @@ class ProjectFolder:
 
     def register(self, settings: Settings) -> bool:
         """Returns whether that is news."""
-        wanted = Registration(settings=settings.model_dump(exclude_unset=True))
+        wanted = Registration(settings=settings.model_dump(exclude_unset=True), serves_all=self.would_serve_all)
         return wanted != self.read(Registration) and self.write(wanted)
+
+    @property
+    def serves_all(self) -> bool:
+        """Where the setting control is unset. Once the settings are gone, the last round tells."""
+        if (stored := self.read(Registration)).settings is not None:
+            return stored.serves_all
+        return any(last.others for last in self.manifest().history[-1:])
+
+    @property
+    def would_serve_all(self) -> bool:
+        """If it were registered now."""
+        return self.serves_all or not self.registered
 
     def unregister(self) -> None:
         (self.path / Registration.FILE).unlink(missing_ok=True)

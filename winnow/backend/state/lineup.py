@@ -9,7 +9,7 @@ from winnow.backend.state.records import Record
 
 class Suggestion(BaseModel):
     result: list[dict[str, Any]] = []
-    said: str = ""  # a digest of the result without its confidences; empty if it says nothing
+    said: str = ""  # a digest of each control's result without its confidences; empty if it says nothing
     text: str = ""  # a digest of the text that it is for; empty if any will do
 
 
@@ -22,6 +22,7 @@ class Plan(Record):
     blind: list[int] = []  # tasks on which nothing may be suggested
     doubted: list[int] = []  # those that are queued for the model's doubt, which a later label may settle
     imported: dict[int, list[Any]] = {}  # other people's predictions, in their kind's plain form
+    more_imported: list[dict[int, list[Any]]] = []  # the same for the controls after the first
     taught: list[int] | None = None  # what the stored model learned from; None if it takes no updates
     screens: int = 1  # so many of the first tasks may be open
     synced_at: str = ""  # by Label Studio's clock

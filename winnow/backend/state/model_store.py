@@ -1,5 +1,6 @@
 """A project's learners, stored with the recipe that made them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from winnow.backend.state.folder import ProjectFolder, with_local_files
@@ -10,6 +11,7 @@ from winnow.core.types import Progress, Snapshot
 from winnow.formats.files.resources import load_resources
 from winnow.kinds import KINDS
 from winnow.kinds.base import Problem
+from winnow.learning.learner import Learner
 from winnow.learning.team import Team
 from winnow.models.encoders import hub
 from winnow.models.translation.languages import T5
@@ -21,27 +23,31 @@ _SHAPE_THE_MODEL = {"model", "encoder", "vectors", "split", "languages", "transl
 _SHAPE_THE_FILTER = ("filter", "pairs", "clusters")
 
 
-def shape(problem: Problem, settings: Settings) -> str:
-    """A model is good to go on from for as long as this stays the same."""
-    shaping = settings.model_dump(include=_SHAPE_THE_MODEL)
-    return json_digest([problem.kind.name, problem.labels, problem.multiple, shaping])
+def shape(problems: Sequence[Problem], settings: Settings) -> str:
+    """Models are good to go on from for as long as this stays the same."""
+    asked = [fact for problem in problems for fact in (problem.kind.name, problem.labels, problem.multiple)]
+    return json_digest([*asked, settings.model_dump(include=_SHAPE_THE_MODEL)])
 
 
-def new_team(folder: ProjectFolder, problem: Problem, settings: Settings, progress: Progress) -> Team:
+def new_team(folder: ProjectFolder, problems: Sequence[Problem], settings: Settings, progress: Progress) -> Team:
     located = with_local_files(settings, folder.state)
     resources = load_resources(located, folder.features, progress)
-    return Team([problem], located, resources, _ENCODING_SLICE, multilingual=was_multilingual(folder))
+    return Team(problems, located, resources, _ENCODING_SLICE, multilingual=was_multilingual(folder))
 
 
 def save_team(folder: ProjectFolder, team: Team, settings: Settings) -> None:
-    problem, pretrained = team.lead.problem, team.lead.model.pretrained if team.lead.trained else None
-    recipe = Recipe(
+    first, *others = (_part(folder, learner) for learner in team.learners)
+    recipe = Recipe(**dict(first), settings=settings.model_dump(), others=others)
+    folder.write_model(team.snapshots() | {"origin": Snapshot({}, recipe.model_dump())})
+
+
+def _part(folder: ProjectFolder, learner: Learner) -> Recipe.Part:
+    problem, pretrained = learner.problem, learner.model.pretrained if learner.trained else None
+    return Recipe.Part(
         problem=Recipe.Problem(kind=problem.kind.name, labels=list(problem.labels), multiple=problem.multiple),
-        settings=settings.model_dump(),
         pretrained=pretrained and pretrained.removeprefix(f"{folder.state / 'files'}/"),
         weights=pretrained and hub.fingerprint(pretrained),
     )
-    folder.write_model(team.snapshots() | {"origin": Snapshot({}, recipe.model_dump())})
 
 
 def load_team(folder: ProjectFolder, progress: Progress) -> Team | None:
@@ -53,14 +59,17 @@ def load_team(folder: ProjectFolder, progress: Progress) -> Team | None:
     return team
 
 
-def resume(folder: ProjectFolder, problem: Problem, settings: Settings, progress: Progress) -> Team:
+def resume(folder: ProjectFolder, problems: Sequence[Problem], settings: Settings, progress: Progress) -> Team:
     """Under these settings, with as much of the last round's as they leave valid."""
-    if (made := _made_under(folder)) and shape(*made) == shape(problem, settings):
+    if (made := _made_under(folder)) and shape(*made) == shape(problems, settings):
         same_filter = all(getattr(made[1], key) == getattr(settings, key) for key in _SHAPE_THE_FILTER)
-        if team := _restored(new_team(folder, problem, settings, progress), folder, same_filter):
-            team.lead.suggests &= made[1].suggestions == settings.suggestions  # so that it is checked again
+        if team := _restored(new_team(folder, problems, settings, progress), folder, same_filter):
+            if made[1].suggestions != settings.suggestions:
+                team.start_afresh()
+                for learner in team.learners:
+                    learner.suggests = False  # so that it is checked again
             return team
-    return new_team(folder, problem, settings, progress)
+    return new_team(folder, problems, settings, progress)
 
 
 def is_current(folder: ProjectFolder, wanted_shape: str) -> bool:
@@ -78,23 +87,24 @@ def was_multilingual(folder: ProjectFolder) -> bool:
     return (storage.read_facts(folder.model_path) or {}).get("learner", {}).get("multilingual", False)
 
 
-def _made_under(folder: ProjectFolder) -> tuple[Problem, Settings] | None:
+def _made_under(folder: ProjectFolder) -> tuple[list[Problem], Settings] | None:
     """None also if the pretrained model has had its weights replaced since."""
     if not (facts := storage.read_facts(folder.model_path)):
         return None
     recipe = Recipe(**facts["origin"])
-    if name := recipe.pretrained:
-        local = folder.state / "files" / name
-        if hub.fingerprint(str(local) if local.exists() else name) not in (None, recipe.weights):
-            return None
-    kind = next(kind for kind in KINDS.values() if kind.name == recipe.problem.kind)
-    return Problem(kind, tuple(recipe.problem.labels), recipe.problem.multiple), parse_settings(recipe.settings)
+    for part in recipe.parts:
+        if name := part.pretrained:
+            local = folder.state / "files" / name
+            if hub.fingerprint(str(local) if local.exists() else name) not in (None, part.weights):
+                return None
+    kinds, asked = {kind.name: kind for kind in KINDS.values()}, [part.problem for part in recipe.parts]
+    return [Problem(kinds[one.kind], tuple(one.labels), one.multiple) for one in asked], parse_settings(recipe.settings)
 
 
 def _restored(team: Team, folder: ProjectFolder, with_filter: bool = True) -> Team | None:
     # A KeyError: the release of format 1 could save one kind of network under another's settings.
     with suppress(storage.DamagedFile, KeyError):
         parts = storage.read_snapshots(folder.model_path) or {}
-        team.restore({name: part for name, part in parts.items() if with_filter or name != "filter"})
+        team.restore({name: part for name, part in parts.items() if with_filter or not name.startswith("filter")})
         return team
     return None

@@ -18,6 +18,7 @@ class Registration(Record):
 
     FILE = "settings.json"
     settings: dict[str, Any] | None = None
+    serves_all: bool = False  # unless the setting control says otherwise; the first release served one control
 
 
 class Request(Record):
@@ -40,10 +41,20 @@ class Recipe(BaseModel):
         labels: list[str]
         multiple: bool
 
+    class Part(BaseModel):
+        problem: "Recipe.Problem"
+        pretrained: str | None = None  # its name on the hub, or in files/
+        weights: str | None = None  # its fingerprint
+
     problem: Problem
     settings: dict[str, Any]
-    pretrained: str | None = None  # its name on the hub, or in files/
-    weights: str | None = None  # its fingerprint
+    pretrained: str | None = None
+    weights: str | None = None
+    others: list[Part] = []  # the same for the controls after the first
+
+    @property
+    def parts(self) -> list[Part]:
+        return [Recipe.Part(problem=self.problem, pretrained=self.pretrained, weights=self.weights), *self.others]
 
 
 class PastRound(BaseModel):
@@ -62,6 +73,11 @@ class PastRound(BaseModel):
     accuracy_interval: list[float] | None = None
     estimate: float | None = None  # of `score`, while the evaluation tasks are too few
     estimate_range: list[float] | None = None
+    others: dict[str, "PastRound"] = {}  # by name: the same for the controls after the first
+
+    @property
+    def of_each(self) -> list["PastRound"]:
+        return [self, *self.others.values()]
 
     @model_serializer(mode="wrap")
     def _as_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -149,17 +165,26 @@ class Pace(Record):
     retry_at: float = 0
 
 
-class Offers(Record):
+class Fate(BaseModel):
+    """Of one control's suggestions."""
+
+    accepted: int = 0
+    changed: int = 0
+    recent: list[bool] = []  # whether each of the last was accepted
+
+
+class Offers(Record, Fate):
     """What annotators were offered, and what they made of it."""
 
     FILE = "offers.json"
     alike: dict[int, list[int]] = {}
     seen: list[int] = []  # the labelled tasks that have been counted
     newest: int = 0  # the highest task at the last publishing; later ones may be imported with their annotations
-    accepted: int = 0
-    changed: int = 0
-    recent: list[bool] = []  # whether each of the last suggestions was accepted
+    others: dict[str, Fate] = {}  # by name: of the controls after the first
     outside: list[bool] = []  # whether each of the last annotations was outside the queue
+
+    def fate(self, place: int, name: str) -> Fate:
+        return self.others.setdefault(name, Fate()) if place else self
 
 
 class Advice(BaseModel):
@@ -182,3 +207,4 @@ class Findings(Record):
     prospect: Prospect | None = None
     unseen: dict[int, list[Any]] = {}  # for labelled tasks: the answer of a model that had not learned from them
     tabbed: list[int] | None = None  # the tasks in the tab of disputes; None before there was one
+    others: dict[str, "Findings"] = {}  # by name: the controls after the first. Outcomes, prospect and tab are shared.

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
-from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.control_labels import ControlLabels
 from winnow.backend.state.facts import Annotator, Names
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import Answer, Label, Unusable
@@ -17,12 +17,12 @@ _NAMES_SECONDS = 3600  # people rarely change theirs
 _CHANCE = 0.05  # that anybody stands out in a team whose members are all alike
 
 
-def answers_by_person(labels: ProjectLabels) -> dict[int, dict[int, Answer]]:
+def answers_by_person(labels: ControlLabels) -> dict[int, dict[int, Answer]]:
     """For each labelled task. The one whose answer is learned comes first."""
     return {label.id: _answers(label, labels) for label in labels.annotated.labelled}
 
 
-def _answers(label: Label, labels: ProjectLabels) -> dict[int, Answer]:
+def _answers(label: Label, labels: ControlLabels) -> dict[int, Answer]:
     learned, *others = submitted_by_people(labels.tasks[label.id])
     found, overruled = {_author(learned): label.answer}, labels.annotated.overruled.get(label.id, ())
     for annotation in others:

@@ -5,19 +5,20 @@ from typing import Literal, NamedTuple
 
 from winnow.backend.state.facts import Annotator
 from winnow.backend.status.report import Report
-from winnow.backend.status.sentences import counted, listed, share
+from winnow.backend.status.sentences import counted, listed, named, share
 
 
 class Concern(NamedTuple):
     topic: str  # the page has details for some
     tone: Literal["error", "good", "notice", "review"]
     message: str
+    about: Report | None = None  # as it is for the control that the details are of
 
 
 def concerns(status: Report) -> list[Concern]:
     found = list(_troubles(status))
     if status.last and status.state != "disconnected":
-        found += [*_decisions(status), *_reviews(status)]
+        found += [*_decisions(status), *(one for own in status.each for one in _of_control(own))]
     return found
 
 
@@ -37,6 +38,10 @@ def _decisions(status: Report) -> Iterator[Concern]:
         yield Concern("autolabel", "good" if attempt.state == "ready" else "notice", attempt.message)
     if advice and advice.now and not (attempt and attempt.state in ("ready", "auditing")):
         yield Concern("autolabel", "good", advice.message)
+
+
+def _of_control(status: Report) -> Iterator[Concern]:
+    return (one._replace(message=named(status) + one.message, about=status) for one in _reviews(status))
 
 
 def _reviews(status: Report) -> Iterator[Concern]:

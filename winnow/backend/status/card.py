@@ -1,11 +1,14 @@
 """The model card of an exported folder."""
 
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from winnow import __version__
 from winnow.backend.status.report import Report
 from winnow.export.markdown import code, escaped
+from winnow.export.portable import Description
 from winnow.formats.studio.controls import Control
 
 _ONNX = """
@@ -34,17 +37,21 @@ separately encoded accents, `tokenizers<1` follows Winnow more closely.
 """
 
 
-def model_card(
-    status: Report,
-    control: Control,
-    base: str | None,
-    count: int,
-    retrained: bool,
-    tuned: bool,
-    companion: str | None = None,
-    onnx: bool = False,
-) -> str:
-    last, kind = status.last, control.kind
+class Part(NamedTuple):
+    """One control's model."""
+
+    status: Report
+    control: Control
+    saved: Description
+    base: str | None
+    companion: str | None
+    tasks: int  # that it learned from
+    tuned: bool
+
+
+def _table(part: Part, retrained: bool) -> str:
+    status, _, saved, base, companion, count, tuned = part
+    last = status.last
     quality = "Not measured: too few of the project's randomly drawn tasks were labelled."
     if last and last.interval:
         low, high = last.interval
@@ -58,20 +65,36 @@ def model_card(
             )
     name = Path(base).name if base and Path(base).is_absolute() else base
     tuning = ", fine-tuned" * tuned
-    origin = f"{code(name)}{tuning}. Its licence applies to `pretrained/`." if name else "Nothing pretrained."
-    origin += f" Beside it stands {code(companion)}, whose licence applies to `companion/`." if companion else ""
+    own, other = f"`{saved.pretrained_in}/`", f"`{saved.companion_in}/`"
+    origin = f"{code(name)}{tuning}. Its licence applies to {own}." if name else "Nothing pretrained."
+    origin += f" Beside it stands {code(companion)}, whose licence applies to {other}." if companion else ""
     counts = ", ".join(f"{escaped(label)} {number:,}" for label, number in status.label_counts.items())
-    return f"""# {escaped(str(status.title))}
-
-A model of {kind}, exported by Winnow {__version__} on {date.today()} from a Label Studio project.
-It fills the control {code(control.name)} of `label_config.xml`.
-
-| | |
+    return f"""| | |
 |---|---|
-| Learned from | {count:,} annotated tasks of {status.tasks:,}{", and ticked phrases" * bool(status.phrases)} |
+| Learned from | {count:,} annotated tasks of {status.tasks:,}{", and ticked phrases" * bool(status.tick_counts)} |
 | Labels, with their uses in the project | {counts or "None"} |
 | Built on | {origin} |
-| Quality | {quality} |
+| Quality | {quality} |"""
+
+
+def _other(part: Part, first: Control, retrained: bool) -> str:
+    control = part.control
+    reach = "Its answers are in `result`."
+    if control.source.paths != first.source.paths:
+        reach = (
+            f"It reads {code(control.source.field.strip())}, so it answers only in `winnow predict`, on whole tasks."
+        )
+    return f"\n\n## The control {code(control.name)}\n\nA model of {control.kind}. {reach}\n\n{_table(part, retrained)}"
+
+
+def model_card(parts: Sequence[Part], retrained: bool, onnx: bool) -> str:
+    first, *others = parts
+    return f"""# {escaped(str(first.status.title))}
+
+A model of {first.control.kind}, exported by Winnow {__version__} on {date.today()} from a Label Studio project.
+It fills the control {code(first.control.name)} of `label_config.xml`.
+
+{_table(first, retrained)}{"".join(_other(part, first.control, retrained) for part in others)}
 
 ## Use
 

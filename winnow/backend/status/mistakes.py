@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.control_labels import ControlLabels
 from winnow.backend.state.facts import Breakdown, Confusion, LabelQuality
-from winnow.backend.state.records import Findings
 from winnow.core.metrics import FEWEST_TO_TELL, Tally
 from winnow.core.types import Answer, Label, Prediction
 from winnow.quality.confusions import compare
@@ -13,22 +12,23 @@ _USES_TO_TELL = 20  # of the average label, among the evaluation tasks
 _CONFUSIONS, _EXAMPLES = 10, 5
 
 
-def standing_disputes(findings: Findings, labels: ProjectLabels) -> Iterator[tuple[Label, Prediction]]:
+def standing_disputes(labels: ControlLabels) -> Iterator[tuple[Label, Prediction]]:
     """Those that nobody has corrected, the strongest first."""
     labelled = {label.id: label for label in _open_to_review(labels)}
-    for task, annotation, predicted, strength in findings.disputes:
+    for task, annotation, predicted, strength in labels.findings.disputes:
         if task in labelled and labels.digests[task] == annotation:
             yield labelled[task], Prediction(labels.control.kind.from_plain(predicted), strength)
 
 
-def unseen_answers(findings: Findings, labels: ProjectLabels) -> dict[int, Answer]:
+def unseen_answers(labels: ControlLabels) -> dict[int, Answer]:
     """For labelled tasks: the last model's on the evaluation tasks, and second opinions on the others."""
+    findings = labels.findings
     stored = findings.unseen | (findings.checkpoints[-1][1] if findings.checkpoints else {})
     read = labels.control.kind.from_plain
     return {label.id: read(stored[label.id]) for label in _open_to_review(labels) if label.id in stored}
 
 
-def breakdown(labels: ProjectLabels, unseen: dict[int, Answer]) -> Breakdown | None:
+def breakdown(labels: ControlLabels, unseen: dict[int, Answer]) -> Breakdown | None:
     """On the evaluation tasks alone once they are enough, since only they stand for the pool."""
     kind, names = labels.control.kind, labels.control.labels
     answered = [label for label in labels.annotated.labelled if label.id in unseen]
@@ -49,7 +49,7 @@ def breakdown(labels: ProjectLabels, unseen: dict[int, Answer]) -> Breakdown | N
     )
 
 
-def _open_to_review(labels: ProjectLabels) -> Iterator[Label]:
+def _open_to_review(labels: ControlLabels) -> Iterator[Label]:
     """An audit's answers must stay unaided: whoever saw the model's beside one might change it to match."""
     audited = labels.audited
     return (label for label in labels.annotated.labelled if label.id not in audited)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from winnow.backend.state.facts import Event, Facts, Service, Status, Summary, Work
+from winnow.backend.state.facts import ControlFacts, Event, Facts, Service, Status, Summary, Work
 from winnow.backend.state.folder import ProjectFolder, cannot_write, projects_with, registered_projects
 from winnow.backend.state.journal import unwritten
 from winnow.backend.state.records import Advice, Manifest, PastRound
@@ -32,7 +32,14 @@ class Queued(BaseModel):
     reason: str | None
 
 
-class Report(Facts):
+class ControlReport(ControlFacts):
+    trained_on: int
+    suggestions: bool
+    missing_labels: list[str]
+    history: list[PastRound]
+
+
+class Report(Facts, ControlReport):
     """Its fields are the keys of `winnow status --json`, and so are public."""
 
     project: int
@@ -43,18 +50,20 @@ class Report(Facts):
     events: list[Event]
     notices: list[str]
     round: int
-    trained_on: int
-    suggestions: bool
-    missing_labels: list[str]
     evaluation_tasks: int
     version: str | None
     queue: list[Queued]
-    history: list[PastRound]
     work: Work
+    controls: list[ControlReport]  # all that are served, the first too
 
     @property
     def last(self) -> PastRound | None:
         return self.history[-1] if self.history else None
+
+    @property
+    def each(self) -> list["Report"]:
+        """For each control that has had a round: the report as it would be with that one first."""
+        return [self, *(self.model_copy(update=dict(own)) for own in self.controls[1:] if own.history)]
 
 
 def project_status(folder: ProjectFolder) -> Report:
@@ -76,14 +85,10 @@ def project_status(folder: ProjectFolder) -> Report:
         state = "not running"
     elif outside or status.error:
         state = "failed"
-    completed: dict[str, Any] = {
-        "not_learned": summary.without_text
-        | {note: sorted([*summary.without_text.get(note, []), *tasks]) for note, tasks in summary.not_learned.items()},
-        "advice": _advice(summary, manifest),
-        "next": summary.next if served else [],
-    }
+    controls = [_of_control(own, summary, manifest) for own in (summary, *summary.others)]
+    completed: dict[str, Any] = {"next": summary.next if served else [], "controls": controls * bool(summary.control)}
     return Report(
-        **dict(summary) | completed,
+        **dict(summary) | dict(controls[0]) | completed,
         project=folder.id,
         state=state,
         activity=status.activity if refreshing else None,
@@ -92,16 +97,30 @@ def project_status(folder: ProjectFolder) -> Report:
         events=status.events,
         notices=list(_notices(summary, manifest)) if served else [],
         round=manifest.rounds,
-        trained_on=last.labels if last else 0,
-        suggestions=bool(last and last.suggestions),
-        missing_labels=[
-            name for name, uses in summary.label_counts.items() if not (uses or name in summary.tick_counts)
-        ],
         evaluation_tasks=len(manifest.evaluation),
         version=manifest.queue.version,
         queue=[Queued(task=task, reason=manifest.queue.reasons.get(task)) for task in summary.waiting if served],
-        history=manifest.history,
         work=work(summary),
+    )
+
+
+def _of_control(facts: ControlFacts, summary: Summary, manifest: Manifest) -> ControlReport:
+    if facts is summary:
+        history = [PastRound(**past.model_dump(exclude={"others"})) for past in manifest.history]
+    else:
+        history = [past.others[facts.control] for past in manifest.history if facts.control in past.others]
+    lacking = summary.without_text if facts is summary else {}
+    completed: dict[str, Any] = {
+        "not_learned": lacking
+        | {note: sorted([*lacking.get(note, []), *ids]) for note, ids in facts.not_learned.items()},
+        "advice": _advice(facts.advice, summary, manifest),
+    }
+    return ControlReport(
+        **dict(facts) | completed,
+        trained_on=history[-1].labels if history else 0,
+        suggestions=any(last.suggestions for last in history[-1:]),
+        missing_labels=[name for name, uses in facts.label_counts.items() if not (uses or name in facts.tick_counts)],
+        history=history,
     )
 
 
@@ -131,11 +150,11 @@ def _disk_problem(folder: ProjectFolder) -> str | None:
     return None
 
 
-def _advice(summary: Summary, manifest: Manifest) -> Advice | None:
+def _advice(advice: Advice | None, summary: Summary, manifest: Manifest) -> Advice | None:
     if summary.finished:
         reason = "No task is left to label. Import more, or take the model away with `winnow export`."
         return Advice(stop=True, headline="Finished.", reason=reason)
-    if not (advice := summary.advice):
+    if not advice:
         return None
     if len(manifest.evaluation) >= FEWEST_EVALUATED or manifest.reading:
         return advice.model_copy(update={"headline": "You can stop." if advice.stop else "Keep labelling."})
@@ -170,11 +189,10 @@ def _notices(summary: Summary, manifest: Manifest) -> Iterator[str]:
     yield from summary.knowledge_problems
     if unread := summary.unread_texts:
         yield f"The model reads only the text that its control points to (toName), and not: {', '.join(unread)}."
+    if summary.left_out:
+        yield summary.left_out
     if summary.unserved:
-        yield (
-            f"Winnow serves the control {summary.control!r} alone, and neither learns nor suggests: "
-            f"{', '.join(summary.unserved)}. The setting control chooses another."
-        )
+        yield f"Winnow neither learns nor suggests: {', '.join(summary.unserved)}."
     if summary.stand_in:
         yield (
             "Marian's model for this pair could not be downloaded, so t5-small translates in its place. "

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from winnow.backend.state.facts import Agreement, Autolabel, Breakdown, Confusion, Event, ImportedPredictions, Work
+from winnow.backend.state.records import Advice
 from winnow.backend.status.report import Report
 from winnow.core.metrics import FEWEST_TO_TELL
 from winnow.formats.studio.imported import passed_over_notes
@@ -66,6 +67,11 @@ def duration(hours: float) -> str:
     return f"{number} hour{'s' * (number != '1')}"
 
 
+def named(status: Report) -> str:
+    """Before a sentence on one of several controls."""
+    return f"{status.control}: " * (len(status.controls) > 1)
+
+
 def state(status: Report) -> str:
     return "no model yet" if status.state == "cold start" else status.state
 
@@ -75,11 +81,23 @@ def recent_events(status: Report) -> list[Event]:
 
 
 def model(status: Report) -> str:
+    if len(status.each) > 1 and any(own.history[-1].trained for own in status.each):
+        each = [
+            f"{own.control} has {f'learned from {_sources(own)}' if own.history[-1].trained else 'no model yet'}"
+            for own in status.each
+        ]
+        return f"Of the controls, {'; '.join(each)}."
     if not status.history[-1].trained:
         return "There is no model yet, so the queue offers a broad mix of tasks."
+    return f"The model has learned from {_sources(status)}."
+
+
+def _sources(status: Report) -> str:
     sources = [counted(status.trained_on, "task")] * bool(status.trained_on)
-    sources += ["the phrases"] * bool(status.phrases and status.phrases.ticked)
-    return f"The model has learned from {' and '.join(sources) or 'names, terms or imported predictions'}."
+    sources += ["the phrases"] * bool(
+        status.phrases and status.phrases.ticked and (status.tick_counts or not named(status))
+    )
+    return " and ".join(sources) or "names, terms or imported predictions"
 
 
 def next_round(status: Report) -> str:
@@ -235,6 +253,13 @@ def labelled(status: Report) -> str:
         f"People have labelled {status.labelled:,} of {counted(status.tasks, 'task')}"
         f"{f', and Winnow {written:,}' * bool(written)}.{f' Skipped: {status.skipped:,}.' * bool(status.skipped)}"
     )
+
+
+def advice(status: Report) -> list[tuple[str, Advice]]:
+    """Each after its control's name, unless it is the same for all."""
+    if all(own.advice == status.advice for own in status.each):
+        return [("", status.advice)] if status.advice else []
+    return [(named(own), own.advice) for own in status.each if own.advice]
 
 
 def time_spent(work: Work) -> str:

@@ -1,9 +1,10 @@
 """Working out what status shows of a project's tasks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from winnow.backend.autolabel import telling
+from winnow.backend.project.control_labels import ControlLabels
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue.planner import QueueKeeper
@@ -11,6 +12,7 @@ from winnow.backend.state import model_store
 from winnow.backend.state.facts import (
     Acceptance,
     Contradiction,
+    ControlFacts,
     Disputed,
     Excerpt,
     ImportedPredictions,
@@ -23,8 +25,9 @@ from winnow.backend.status.agreement import blind_check
 from winnow.backend.status.annotators import annotators, answers_by_person, names_of
 from winnow.backend.status.effort import effort
 from winnow.backend.status.mistakes import breakdown, standing_disputes, unseen_answers
+from winnow.backend.studio.predictions import PredictionMirror
 from winnow.core.text import excerpt
-from winnow.core.types import Label, Prediction
+from winnow.core.types import Answer, Label, Prediction
 from winnow.formats.studio.authors import submitted_by_people
 from winnow.kinds.base import Kind
 from winnow.learning.vetting import rejections
@@ -36,78 +39,98 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     def shown(tasks: Sequence[int]) -> list[Excerpt]:
         return [Excerpt(task=task, text=excerpt(text)) for task, text in labels.texts(tasks).items()]
 
-    control, annotated, offers = labels.control, labels.annotated, visit.state.offers
-    waiting, standing = queue.publisher.listed(), queue.standing()
+    form, offers = labels.form, visit.state.offers
+    waiting, standing, reasons = queue.publisher.listed(), queue.standing(), visit.manifest.queue.reasons
     without_text = earlier.without_text if labels.without_text is None else labels.without_text
     half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
-    contradictions, reasons = list(_contradictions(labels)), visit.manifest.queue.reasons
-    rejected = rejections(control.kind, annotated.labelled, labels.given.knowledge.terms)
-    answers, unseen = answers_by_person(labels), unseen_answers(visit.state.findings, labels)
-    names = names_of({person for given in answers.values() for person in given}, earlier.names, visit.client)
-    disputes = {label.id: (label, other) for label, other in standing_disputes(visit.state.findings, labels)}
+    answers = [answers_by_person(own) for own in labels.each]
+    names = names_of({one for own in answers for given in own.values() for one in given}, earlier.names, visit.client)
+    first, *others = (
+        _of_control(visit, own, given, names.by_id, _imported(labels.predictions, own, earlier))
+        for own, given in zip(labels.each, answers, strict=True)
+    )
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
         asked=len(labels.phrases.asked),
         answered=len(labels.phrases.answered),
         ticked=len(labels.phrases.told),
     )
+    problems = [*(problem for own in labels.each for problem in own.given.problems), labels.predictions.problem]
     return Summary(
+        **dict(first),
+        others=others,
         title=visit.project["title"],
-        control=control.name,
-        metric=control.kind.metric,
         prelabelling=visit.prelabelling,
         suggestions_setting=visit.settings.suggestions,
         tasks=labels.mirror.extent()[0],
-        labelled=len(annotated.labelled),
-        skipped=annotated.skipped,
+        skipped=labels.annotated.skipped,
         finished=queue.is_finished and not (half_done or without_text or labels.url_texts.pending),
         labels_until_round=labels.until_round,
-        label_counts={label: annotated.counts[label] for label in control.labels},
-        tick_counts=Counter(name for answer in labels.phrases.told for name in answer),
-        not_learned=annotated.notes,
         phrases=phrases if phrases.asked else None,
-        advice=visit.state.findings.advice,
-        acceptance=Acceptance(
-            suggested=offers.accepted + offers.changed,
-            accepted=offers.accepted,
-            recently_suggested=len(offers.recent),
-            recently_accepted=sum(offers.recent),
-        ),
         next=[
             Upcoming(**dict(one), reason=reasons.get(one.task), alike=shown(offers.alike.get(one.task, [])))
             for one in shown(waiting[:_LISTED])
         ],
-        disputed=[
-            _disputed(control.kind, *disputes[task], annotator=names.by_id[next(iter(answers[task]))])
-            for task in list(disputes)[:_LISTED]
-        ],
-        disputed_count=len(disputes),
-        annotators=annotators(answers, unseen, disputes, names.by_id, comparable=control.kind.has_labels),
-        breakdown=breakdown(labels, unseen),
         names=names,
         effort=effort(labels.tasks.values(), visit.project["maximum_annotations"] or 1),
-        contradictions=contradictions[:_LISTED],
-        contradiction_count=len(contradictions),
-        imported=_imported(labels, earlier),
-        rejected_terms=[RejectedTerm(**one._asdict()) for one in rejected[:_LISTED]],
         autolabel=telling.report(visit, labels, standing),
         autolabel_advice=telling.advice(visit, labels, standing),
         waiting=waiting,
         without_text=without_text,
-        unread_texts=list(control.around.unread),
-        unserved=list(control.around.unserved),
+        unread_texts=[tag for tag in form.first.around.unread if all(tag in c.around.unread for c in form.controls)],
+        unserved=[name for name in form.first.around.unserved if name not in (*form.names, *form.left_out)],
+        left_out=form.remedy,
         stand_in=model_store.stands_in_for_marian(visit.folder, visit.settings),
         bypassed=queue.ledger.queue_is_bypassed,
         evaluation_size=visit.settings.evaluation_size,
-        knowledge_problems=[*labels.given.problems, *filter(None, [labels.predictions.problem])],
+        knowledge_problems=list(dict.fromkeys(filter(None, problems))),
         reading_predictions=not labels.predictions.complete,
-        imported_from=labels.predictions.digest if labels.imported else earlier.imported_from,
+        imported_from=labels.predictions.digest if labels.first.imported else earlier.imported_from,
     )
 
 
-def _imported(labels: ProjectLabels, earlier: Summary) -> ImportedPredictions | None:
+def _of_control(
+    visit: Visit,
+    labels: ControlLabels,
+    answers: Mapping[int, Mapping[int, Answer]],
+    names: Mapping[int, str],
+    imported: ImportedPredictions | None,
+) -> ControlFacts:
+    control, annotated = labels.control, labels.annotated
+    fate, contradictions = visit.state.offers.fate(labels.place, control.name), list(_contradictions(labels))
+    rejected = rejections(control.kind, annotated.labelled, labels.given.knowledge.terms)
+    unseen, disputes = unseen_answers(labels), {label.id: (label, other) for label, other in standing_disputes(labels)}
+    return ControlFacts(
+        control=control.name,
+        metric=control.kind.metric,
+        labelled=len(annotated.labelled),
+        label_counts={label: annotated.counts[label] for label in control.labels},
+        tick_counts=Counter(name for answer in labels.phrases.told for name in answer),
+        not_learned=annotated.notes,
+        advice=labels.findings.advice,
+        acceptance=Acceptance(
+            suggested=fate.accepted + fate.changed,
+            accepted=fate.accepted,
+            recently_suggested=len(fate.recent),
+            recently_accepted=sum(fate.recent),
+        ),
+        disputed=[
+            _disputed(control.kind, *disputes[task], annotator=names[next(iter(answers[task]))])
+            for task in list(disputes)[:_LISTED]
+        ],
+        disputed_count=len(disputes),
+        annotators=annotators(answers, unseen, disputes, names, comparable=control.kind.has_labels),
+        breakdown=breakdown(labels, unseen),
+        contradictions=contradictions[:_LISTED],
+        contradiction_count=len(contradictions),
+        imported=imported,
+        rejected_terms=[RejectedTerm(**one._asdict()) for one in rejected[:_LISTED]],
+    )
+
+
+def _imported(predictions: PredictionMirror, labels: ControlLabels, earlier: Summary) -> ImportedPredictions | None:
     """All are counted only when they have changed, or a round has read them anyway. The blind tasks are few."""
-    predictions, counted = labels.predictions, earlier.imported
+    counted = next((own.imported for own in (earlier, *earlier.others) if own.control == labels.control.name), None)
     if labels.imported or (predictions.complete and predictions.digest != earlier.imported_from):
         found = labels.read_imported()
         versions, passed_over = dict(found.versions.most_common()), dict(found.passed_over.most_common())
@@ -130,7 +153,7 @@ def _disputed(kind: Kind, label: Label, other: Prediction, annotator: str) -> Di
     )
 
 
-def _contradictions(labels: ProjectLabels) -> Iterator[Contradiction]:
+def _contradictions(labels: ControlLabels) -> Iterator[Contradiction]:
     by_text: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for example in labels.annotated.labelled:
         for answer in (example.answer, *labels.annotated.overruled.get(example.id, ())):

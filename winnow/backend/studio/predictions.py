@@ -72,7 +72,7 @@ class PredictionMirror:
     def read_more(self) -> None:
         self._read(_MORE_SECONDS)
 
-    def answers(self, control: Control) -> Imported:
+    def answers(self, control: Control, place: int = 0) -> Imported:
         """Kept until something changes: working out 100,000 takes many seconds, and each refill needs them."""
         if not self._versions:
             return Imported()
@@ -89,7 +89,7 @@ class PredictionMirror:
             plain = {text: kind.to_plain(answer) for text, answer in found.answers.items()}
             body = json.dumps([plain, found.versions, found.passed_over])
             with self._open() as database:
-                database.execute("INSERT OR REPLACE INTO answers VALUES (1, ?, ?)", [made_of, body])
+                database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", [1 + place, made_of, body])
         return found
 
     def answers_of(self, tasks: Collection[int], control: Control, answering: Collection[str]) -> Mapping[str, Answer]:

@@ -20,16 +20,23 @@ _LIMITS = (
 )
 
 
-def data_card(name: str, rows: Sequence[Row], control: Control, about: About, warnings: Sequence[str]) -> str:
+def data_card(
+    name: str, rows: Sequence[Row], controls: Sequence[Control], about: About, warnings: Sequence[str]
+) -> str:
     origins = Counter[str](row.origin for row in rows)
+    held = ", and ".join(f"{control.kind} in the control {code(control.name)}" for control in controls)
     parts = [
         FIRST_LINE,
         f"# {escaped(about.title.strip()) or f'Project {about.project}'}",
-        f"{code(name)} holds {len(rows):,} labelled task(s), with {control.kind} in the control {code(control.name)}. "
+        f"{code(name)} holds {len(rows):,} labelled task(s), with {held}. "
         f"Winnow {__version__} wrote it on {date.today()} from Label Studio's project {about.project}.",
         _table(("Labelled by", "Tasks"), [("People", origins[PERSON]), ("Winnow", origins[WINNOW])]),
-        *_promise(about, origins[WINNOW], control),
-        *_labels(rows, control),
+        *_promise(about, origins[WINNOW], controls[0]),
+        *(
+            part
+            for place, own in enumerate(controls)
+            for part in _labels([r.of(place) for r in rows], own, len(controls) > 1)
+        ),
         "## Left out",
         *_left_out(about),
     ]
@@ -49,15 +56,20 @@ def _promise(about: About, own: int, control: Control) -> list[str]:
     return ["## The promise", *said, *[_LIMITS] * bool(about.promise)]
 
 
-def _labels(rows: Sequence[Row], control: Control) -> list[str]:
+def _labels(rows: Sequence[Row], control: Control, is_named: bool) -> list[str]:
     if not control.kind.has_labels:
         return []
-    uses = Counter[tuple[str, str]]((name, row.origin) for row in rows for name in control.kind.labels_of(row.answer))
+    uses = Counter[tuple[str, str]](
+        (name, row.origin) for row in rows for name in control.kind.labels_of(row.answer or ())
+    )
     names = dict.fromkeys([*control.labels, *(name for name, _ in uses)])
     lines = [(_title(name, control), uses[name, PERSON], uses[name, WINNOW]) for name in names]
     counted = "Spans" if control.kind.has_offsets else "Tasks"
-    parts = ["## Labels", _table(("Label", f"{counted} by people", f"{counted} by Winnow"), lines)]
-    if empty := Counter[str](row.origin for row in rows if not row.answer):
+    parts = [
+        "## Labels" + f" of {code(control.name)}" * is_named,
+        _table(("Label", f"{counted} by people", f"{counted} by Winnow"), lines),
+    ]
+    if empty := Counter[str](row.origin for row in rows if row.answer == ()):
         parts.append(
             f"In {empty.total():,} task(s) the answer is that no label applies: {empty[PERSON]:,} by people and "
             f"{empty[WINNOW]:,} by Winnow."

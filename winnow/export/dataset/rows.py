@@ -1,7 +1,7 @@
 """What goes into a data set, and what a format makes of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from winnow.core.types import Answer
@@ -16,10 +16,15 @@ class Row:
     text: str
     data: Json
     result: Sequence[Mapping[str, Any]]  # in Label Studio's form, of all controls
-    answer: Answer  # to the served control
+    answer: Answer | None  # to the first control; None if only others were answered
     origin: Literal["person", "winnow"]
     confidence: float | None = None  # None for people
     annotation: Json | None = None  # None for a row of an offer that is not applied
+    others: Sequence[tuple[str, Answer | None]] = ()  # the text and the answer of each further control
+
+    def of(self, place: int) -> "Row":
+        """As it would be with that control first."""
+        return replace(self, text=self.others[place - 1][0], answer=self.others[place - 1][1]) if place else self
 
 
 @dataclass(frozen=True)

@@ -22,39 +22,42 @@ def card_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.card.md")
 
 
-def check_target(path: Path, control: Control) -> None:
+def check_target(path: Path, *controls: Control) -> None:
     """Refuses what `write` would, so that nobody waits for the rows first."""
     try:
-        _check(path, control)
+        _check(path, controls)
     except OSError as error:
         raise _unwritable(path, error) from None
 
 
-def write(path: Path, rows: Sequence[Row], control: Control, about: About, split: Split) -> list[str]:
+def write(
+    path: Path, rows: Sequence[Row], control: Control, about: About, split: Split, others: Sequence[Control] = ()
+) -> list[str]:
     """Replaces the file and its card, each whole or not at all. Returns warnings, which the card holds too."""
-    check_target(path, control)
+    controls = [control, *others]
+    check_target(path, *controls)
     if not rows:
         raise WinnowError(f"No task has a usable label yet, so {path} is not written. Label some first.")
-    content, warnings = _WRITERS[path.suffix.lower()](rows, control, split)
+    content, warnings = _WRITERS[path.suffix.lower()](rows, controls, split)
     content, replaced = _UNWRITABLE.subn("\ufffd", content)
     if replaced:
         warnings.append(
             f"{replaced:,} character(s) that the file cannot hold (NUL, or half of a surrogate pair) are written as "
             "U+FFFD. Offsets stay the same."
         )
-    card = data_card(path.name, rows, control, about, warnings)
+    card = data_card(path.name, rows, controls, about, warnings)
     _replace(path, content)
     _replace(card_path(path), card)
     return warnings
 
 
-def _check(path: Path, control: Control) -> None:
+def _check(path: Path, controls: Sequence[Control]) -> None:
     if path.is_dir():
         raise WinnowError(f"{path} is a folder. Name a file, such as {path / 'dataset.jsonl'}.")
     if path.suffix.lower() not in _WRITERS:
         raise WinnowError(f"Cannot tell the format of {path}. End its name in .jsonl, .csv, .conll or .json.")
-    if path.suffix.lower() == ".conll" and not control.kind.has_offsets:
-        raise WinnowError(f"CoNLL holds spans, and this project has {control.kind}. Write .jsonl, .csv or .json.")
+    if path.suffix.lower() == ".conll" and not any(control.kind.has_offsets for control in controls):
+        raise WinnowError(f"CoNLL holds spans, and this project has {controls[0].kind}. Write .jsonl, .csv or .json.")
     card = card_path(path)
     for file in map(_behind_links, (path, card)):
         if not file.parent.is_dir():

@@ -21,23 +21,27 @@ _LINE_SEPARATOR = re.compile("[\x85\u2028\u2029]")  # JSON leaves them bare, and
 _OF_A_PERSON = ("id", "lead_time", "created_at", "updated_at")
 
 
-def json_lines(rows: Sequence[Row], control: Control, split: Split) -> Written:
+def json_lines(rows: Sequence[Row], controls: Sequence[Control], split: Split) -> Written:
     records = [{"id": row.id, "text": row.text, "result": without_marks(row.result), **_whose(row)} for row in rows]
-    warnings = []
-    if not isinstance(control.source, Text):
+    # Their texts are not those in `text`, or their places are not offsets in it.
+    paths, warnings = controls[0].source.paths, []
+    if apart := [own for own in controls if not isinstance(own.source, Text) or own.source.paths != paths]:
         records = [record | {"data": dict(row.data)} for record, row in zip(records, rows, strict=True)]
         warnings = ["The spans' offsets are places in `data`. For offsets in `text`, write .csv or .conll."]
+        warnings *= any(control.kind.has_offsets for control in apart)
     lines = [_line(record) + "\n" for record in records]
     head = bisect(list(accumulate(map(len, lines))), _HEAD)
-    return Written("".join(lines[place] for place in telling_first(records, head)), warnings * control.kind.has_offsets)
+    return Written("".join(lines[place] for place in telling_first(records, head)), warnings)
 
 
-def studio_tasks(rows: Sequence[Row], control: Control, split: Split) -> Written:
+def studio_tasks(rows: Sequence[Row], controls: Sequence[Control], split: Split) -> Written:
     tasks = (
         {"id": row.id, "data": dict(row.data), "meta": _whose(row), "annotations": [_annotation(row)]} for row in rows
     )
     warning = "The tasks hold the addresses of their texts, as in the project. For the texts themselves, write .jsonl."
-    return Written("[\n" + ",\n".join(map(_line, tasks)) + "\n]\n", [warning] * control.source.by_url)
+    return Written(
+        "[\n" + ",\n".join(map(_line, tasks)) + "\n]\n", [warning] * any(own.source.by_url for own in controls)
+    )
 
 
 def _annotation(row: Row) -> dict[str, Any]:

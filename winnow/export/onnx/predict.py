@@ -14,6 +14,7 @@ import sys
 from bisect import bisect, bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate, compress, groupby, pairwise
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 FORMAT, PARTS = 2, "onnx-model"
+_KEPT_WINDOWS = 32
 Array = NDArray[Any]
 Json = dict[str, Any]
 Bounds = list[tuple[int, int]]  # the start and the end of each token
@@ -37,19 +39,56 @@ class Model:
 
     def __init__(self, folder: str | Path = Path(__file__).parent, threads: int = 0) -> None:
         parts = Path(folder) / PARTS
-        about = json.loads((parts / "model.json").read_bytes())
-        if about["format"] != FORMAT:
-            raise ValueError(f"{parts} was written by another Winnow. Use the predict.py that came with it.")
-        with np.load(parts / "weights.npz") as stored:
-            weights = dict(stored)
-        encoders = [_Encoder(parts, own, threads) for own in about["encoders"]]
-        self._labeller = {"spans": _Tagger, "classes": _Classifier}[about["kind"]](about, weights, encoders)
+        self._labellers, encoders = list[_Labeller](), dict[str, _Encoder]()
+        for number in range(max(1, len([*parts.glob("model*.json")]))):  # one for each control
+            suffix = f"-{number + 1}" * bool(number)
+            about = json.loads((parts / f"model{suffix}.json").read_bytes())
+            if about["format"] != FORMAT:
+                raise ValueError(f"{parts} was written by another Winnow. Use the predict.py that came with it.")
+            with np.load(parts / f"weights{suffix}.npz") as stored:
+                weights = dict(stored)
+            for own in (own for own in about["encoders"] if own["graph"] not in encoders):
+                encoders[own["graph"]] = _Encoder(parts, own, threads)
+            make = {"spans": _Tagger, "classes": _Classifier}[about["kind"]]
+            self._labellers.append(make(about, weights, [encoders[own["graph"]] for own in about["encoders"]]))
 
     def predict(self, texts: Iterable[str]) -> list[Json]:
-        """For each text: itself, its `spans` or `classes`, a `confidence`, and the `result` in Label Studio's form."""
+        """For each text: itself, its `spans` or `classes`, a `confidence`, and the `result` in Label Studio's form.
+
+        With several controls, `result` holds them all, and the rest describes the first.
+        """
         if isinstance(texts, str):
             raise TypeError('Give predict a list of strings, such as ["One text."].')
-        return [{"text": text} | self._labeller.label(text) for text in texts]
+        return [self._label(text) for text in texts]
+
+    def _label(self, text: str) -> Json:
+        found = [labeller.label(text) for labeller in self._labellers]
+        served = {labeller.about["control"]["from_name"] for labeller in self._labellers}
+        owners = {name for own in self._labellers for name in (own.about["per_region"] or {}).get("controls", ())}
+        shown = [own["result"] for own in found]
+        for place, own in enumerate(shown):
+            for number, region in enumerate(region for region in own if region["from_name"] in owners):
+                region["id"] = f"span-{place}-{number}"
+        for _ in found:  # the longest that a chain of conditions can be
+            result = [region for own in shown for region in own]
+            shown = [
+                labeller.shown(own, result, served, found) for labeller, own in zip(self._labellers, found, strict=True)
+            ]
+        hidden: Json = {key: [] for key in ("spans", "classes") if key in found[0] and not shown[0]}
+        return {"text": text} | found[0] | hidden | {"result": [region for own in shown for region in own]}
+
+
+def _holds(condition: Json, result: list[Json]) -> bool:
+    regions = [region for region in result if region["from_name"] in condition["controls"]]
+    values = [region["value"][region["type"]] for region in regions]
+    chosen = [one[-1] if isinstance(one, list) else one for own in values if isinstance(own, list) for one in own]
+    return any(condition["values"] is None or one in condition["values"] for one in chosen) != condition["negated"]
+
+
+def _shared(one: Json, other: Json) -> float:
+    """Of the stretch that two spans cover together. Not above 0 if they do not overlap."""
+    starts, ends = sorted((one["start"], other["start"])), sorted((one["end"], other["end"]))
+    return (ends[0] - starts[1]) / (ends[1] - starts[0])
 
 
 class _Subwords:
@@ -106,9 +145,13 @@ class _Encoder:
         options.intra_op_num_threads = threads
         self.about, self.subwords = about, _Subwords(parts / about["tokenizer"], about)
         self._session = onnxruntime.InferenceSession(parts / about["graph"], options, ["CPUExecutionProvider"])
+        self._states = lru_cache(_KEPT_WINDOWS)(self._run)  # for the next control
 
     def run(self, ids: list[int]) -> Array:
         """A state for the start mark, for each subword, and for the end mark."""
+        return self._states(tuple(ids))
+
+    def _run(self, ids: tuple[int, ...]) -> Array:
         return self._session.run(None, {"ids": np.array([self.about["start"], *ids, self.about["end"]], np.int64)})[0]
 
     def windows(self, ids: list[int]) -> Iterator[tuple[Array, slice]]:
@@ -127,6 +170,25 @@ class _Labeller:
 
     def label(self, text: str) -> Json:
         raise NotImplementedError
+
+    def shown(self, own: Json, result: list[Json], served: set[str], found: list[Json]) -> list[Json]:
+        """What the editor would show of its `own` answer, beside that `result`. All answers are in `found`."""
+        conditions = [one for one in self.about["conditions"] if served.intersection(one["controls"])]
+        if not self.about["per_region"]:
+            return own["result"] if all(_holds(condition, result) for condition in conditions) else []
+        pairs = [pair for one in found for pair in zip(one.get("spans", ()), one["result"], strict=False)]
+        regions = []
+        for span, region in pairs:
+            context = [one for one in result if one.get("id") in (None, region.get("id"))]
+            context = [one for one in context if "id" in one or "start" not in one["value"]]
+            best = max((_shared(span, other) for other in own["spans"]), default=0)
+            is_asked = region in result and _holds(self.about["per_region"], [region])
+            if best > 0 and is_asked and all(_holds(condition, context) for condition in conditions):
+                nearest = sorted((o for o in own["spans"] if _shared(span, o) == best), key=lambda o: -o["confidence"])
+                names = [*dict.fromkeys(other["label"] for other in nearest)][: None if self.about["multiple"] else 1]
+                place = {key: value for key, value in region["value"].items() if key != region["type"]}
+                regions.append(self.region(names, **place) | {"id": region["id"]})
+        return regions
 
     def region(self, names: list[str], **place: Any) -> Json:
         control, values = self.about["control"], [self.about["values"][name] for name in names]

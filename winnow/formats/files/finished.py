@@ -13,6 +13,11 @@ _GUARD = "'"
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@－＝＋＠])")
 
 
+def column_of(column: str, control: str | None) -> str:
+    """The name of `text` or `label` for a control after the first."""
+    return column if control is None else f"{column}:{control}"
+
+
 def guarded(cell: str) -> str:
     """As a spreadsheet shows it without running it."""
     return _GUARD + cell if _FORMULA.match(cell) else cell

@@ -22,12 +22,11 @@ _LONGEST_DESCRIPTION = 5000
 _COLUMNS = "the first row must name the columns label and description, parted by commas, semicolons or tabs."
 
 
-def load_knowledge(control: Control, settings: Settings) -> Knowledge:
+def load_knowledge(control: Control, settings: Settings, vocabulary: Control | None = None) -> Knowledge:
     """The settings name files by their paths."""
     paths = {key: Path(os.path.expanduser(name)) for key in KNOWLEDGE_FILES if (name := getattr(settings, key))}
-    return assembled(
-        control, {key: parsed(key, path, file_text(path), control, settings.split) for key, path in paths.items()}
-    )
+    asked = control, vocabulary or control, settings.split
+    return assembled(control, {key: own_part(key, path, file_text(path), *asked) for key, path in paths.items()})
 
 
 def slow_patterns(knowledge: Knowledge) -> list[str]:
@@ -54,12 +53,23 @@ def parsed(
     return read_terms(path, text, labels.find, split) if key == "terms" else _read_descriptions(path, text, labels)
 
 
+def own_part(
+    key: str, path: Path, text: str, control: Control, vocabulary: Control, split: Split, strict: bool = True
+) -> TermList | dict[str, str]:
+    """Of a file that serves several controls. The `vocabulary` has the labels of them all."""
+    whole = parsed(key, path, text, vocabulary, split, strict)
+    if control is vocabulary:
+        return whole
+    own = parsed(key, path, text, control, split, strict=False) if control.kind.has_labels else {}
+    return {} if isinstance(own, TermList) and own.is_empty else own
+
+
 def assembled(control: Control, files: Mapping[str, Any]) -> Knowledge:
     """`files` holds what `parsed` gave, by setting."""
     names = {label: title for label, title in zip(control.labels, control.titles, strict=False) if title != label}
     described = {**control.hints, **files.get("descriptions", {})}
     descriptions = {label: described[label] for label in control.labels if label in described}
-    return Knowledge(names, descriptions, files.get("terms"))
+    return Knowledge(names, descriptions, files.get("terms") or None)
 
 
 class _Labels:

@@ -21,7 +21,7 @@ from winnow.formats.studio.layout import VARIABLE, Layout, is_set, tag_of
 from winnow.formats.studio.sources import EMBEDDED, SOURCES, HyperText, Paragraphs, Source, Text, offset
 from winnow.formats.studio.visibility import CHOICE_TYPES, SPAN_TYPES
 from winnow.kinds import KINDS
-from winnow.settings import Settings, suggest
+from winnow.settings import suggest
 
 _MOST_STARS = 100
 
@@ -35,10 +35,6 @@ class Refused(NamedTuple):
 
     name: str
     reason: str  # whole sentences, which name the control and say what to change
-
-
-def served_control(xml: str, settings: Settings) -> Control:
-    return parse_config(xml, settings.control, settings.translates)
 
 
 def precedence(result_type: str, translates: bool) -> int:

@@ -57,11 +57,12 @@ class Control:
 
     @property
     def kind(self) -> Kind:
-        return KINDS[self.type]
+        """The classes of spans are learned as spans of their own, which `forms` puts onto their owners'."""
+        return KINDS["labels" if self.per_region else self.type]
 
     @property
     def problem(self) -> Problem:
-        return Problem(self.kind, self.labels, self.multiple)
+        return Problem(self.kind, self.labels, self.multiple and not self.per_region)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -22,7 +22,8 @@ def read(file: File, position: int, column: str | None, cell: Any, written: bool
     """The results in a record's cell of labels or, if `written`, of a translation."""
     values = [("textarea", _translation_in(cell))] if written else _values_in(cell)
     control = file.control
-    if values is None or (control and control.kind.has_offsets and values and not any(map(_is_span, values))):
+    wants_spans = control and control.kind.has_offsets and not control.per_region
+    if values is None or (wants_spans and values and not any(map(_is_span, values))):
         raise file.error(
             f"cannot read {str(cell)[:60]!r} in {column!r} of record {position + 1}. Write a class as its "
             'name, and spans as [{"start": 0, "end": 4, "labels": ["PER"]}].',

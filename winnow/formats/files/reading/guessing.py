@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from winnow.formats.files.decoding import FileError
 from winnow.formats.files.reading.columns import text_names
 from winnow.formats.files.reading.names import first_named
 from winnow.formats.studio.config import precedence
-from winnow.formats.studio.controls import Control, check_count, composed
+from winnow.formats.studio.controls import Control, Surroundings, check_count, composed
 from winnow.formats.studio.hierarchy import meant, steps_of
 from winnow.formats.studio.imported import chosen_rows
 from winnow.formats.studio.results import named_labels
 from winnow.formats.studio.sources import HyperText, Json, Paragraphs, Source, Text, offset, shown
+from winnow.formats.studio.visibility import CHOICE_TYPES, Condition
 from winnow.kinds import KINDS
 from winnow.settings import suggest
 
@@ -58,7 +60,12 @@ def infer_control(path: Path, tasks: Sequence[Json], wanted: str | None, transla
     refuse_respellings(path, labels)
     multiple = not KINDS[result_type].has_offsets and any(len(some) > 1 for some in named)
     source = _source(path, tasks, target, result_type, values)
-    return (_SeenPaths if is_nested else Control)(name, result_type, source, labels, multiple, labels, nested=is_nested)
+    control = (_SeenPaths if is_nested else Control)(name, result_type, source, labels, multiple, labels)
+    others = tuple(dict.fromkeys(key[0] for key in used if key[0] != name and KINDS[key[1]].has_labels))
+    owners = tuple(key[0] for key in used if KINDS[key[1]].has_offsets and key[2] == target)
+    is_per_region = result_type in CHOICE_TYPES and owners and all("start" in value for _, value in values)
+    per_region = Condition(owners) if is_per_region else None
+    return replace(control, nested=is_nested, around=Surroundings(unserved=others), per_region=per_region)
 
 
 def predicted_control(

@@ -49,6 +49,10 @@ class Page(str):
         return _moved(start, end, self._counted_words, self._own_words)
 
     @property
+    def layout(self) -> object:
+        return "blocks", self._blocks
+
+    @property
     def counted_length(self) -> int:
         return sum(map(len, self._blocks))
 

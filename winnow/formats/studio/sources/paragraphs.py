@@ -25,6 +25,10 @@ class Dialogue(str):
         dialogue._turns, dialogue._starts = turns, [*accumulate((len(turn) + 1 for turn in turns[:-1]), initial=0)]
         return dialogue
 
+    @property
+    def layout(self) -> object:
+        return "turns", self._turns
+
     def to_turn(self, place: int) -> tuple[int, int]:
         """Its turn, and how many UTF-16 units into it."""
         turn = bisect_right(self._starts, place) - 1

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from tests.samples import CLASSES, CLASSIFIED, SPANS, TAGGED, Solo
@@ -11,7 +12,8 @@ from winnow.demo.projects import ENTITIES, TOPICS
 from winnow.export import portable
 from winnow.learning import team
 from winnow.models.encoders import hub, runtimes
-from winnow.models.encoders.store import LARGER_ENCODER, SENTENCE_ENCODER
+from winnow.models.encoders.frozen import Encoder
+from winnow.models.encoders.store import LARGER_ENCODER, SENTENCE_ENCODER, FeatureStore
 from winnow.settings import Settings
 
 TEXTS = [example.text for example in CLASSIFIED[:40]]
@@ -34,6 +36,25 @@ def test_a_model_keeps_its_encoder_until_the_pool_has_far_outgrown_it(resources,
     assert restored.model.predict(TEXTS) == learner.model.predict(TEXTS)
     restored.fit(CLASSIFIED[:12], TEXTS[12:])
     assert restored.model.pretrained == (kept or SENTENCE_ENCODER)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_tagger_and_a_classifier_share_its_pass_and_get_their_own_features(tmp_path, monkeypatch, first):
+    texts, passes, run = [*TEXTS[:6], " ", "so long " * 200], [], Encoder._run
+    monkeypatch.setattr(Encoder, "_run", lambda own, *rest: passes.append(len(rest[1])) or run(own, *rest))
+
+    def features(name, split):
+        store = FeatureStore(tmp_path / name, larger=SENTENCE_ENCODER, precision="float32", shared_split=split)
+        encoders = [store.joined_words(SENTENCE_ENCODER, "words", ""), store.sentences()]
+        passes.clear()
+        for encoder in (encoders[first], encoders[1 - first]):
+            encoder.prepare(texts)
+        return sum(passes), [rows for encoder in encoders for rows in encoder.features(texts)]
+
+    (apart, expected), (together, found) = features("apart", None), features("together", "words")
+    assert apart - together == 6
+    for own, other in zip(found, expected, strict=True):
+        np.testing.assert_allclose(own, other, atol=0.005)
 
 
 def test_without_the_download_the_usual_encoder_serves(resources, small_pool, monkeypatch):

@@ -43,6 +43,8 @@ class Team:
         if settings.encoder:  # what int8 loses is known only for Winnow's own encoders
             self.features.precision = "float32"
         self.problems, kinds = list(problems), [problem.kind for problem in problems]
+        if {kind.has_offsets for kind in kinds if kind.has_labels} == {True, False}:
+            self.features.shared_split = settings.split
         self.learners = [Learner(one, one.kind.among(kinds, settings), resources, self.features) for one in problems]
         self._selectors = [Selector(learner, encoding_budget, whole_pool) for learner in self.learners]
         self.lead, self.selector = self.learners[0], self._selectors[0]

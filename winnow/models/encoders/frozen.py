@@ -33,7 +33,7 @@ _loaded: dict[tuple[str, float, Precision], tuple[Any, Any, runtimes.Runtime]] =
 _lock = threading.Lock()
 
 
-class _Window(NamedTuple):
+class Window(NamedTuple):
     states: Array  # of the subwords that it answers for
     frame: Array  # of its start and end marks
 
@@ -97,7 +97,7 @@ class Encoder(ABC):
         """One state a subword, from the embeddings and each layer's output."""
 
     @abstractmethod
-    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[_Window], width: int) -> Array:
+    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[Window], width: int) -> Array:
         """A text's features in half precision, from where its tokens and its subwords lie, and its windows in order."""
 
     def _encode(self, texts: Sequence[str]) -> dict[str, Array]:
@@ -125,7 +125,7 @@ class Encoder(ABC):
         stream = (own for first, stop in edges for own in self._run(runtime, inputs[first:stop]))
         features = {}
         for text, (_, bounds), offsets, plan in zip(texts, shortened, split["offset_mapping"], plans, strict=True):
-            windows = (_Window(own[1:-1][keep], own[[0, -1]]) for (_, keep), own in zip(plan, stream, strict=False))
+            windows = (Window(own[1:-1][keep], own[[0, -1]]) for (_, keep), own in zip(plan, stream, strict=False))
             features[text] = self._pool(text, bounds, np.reshape(offsets, (-1, 2)) - 1, windows, config.hidden_size)
         return features
 
@@ -174,7 +174,7 @@ class WordEncoder(Encoder):
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
         return mean_of(layers[1:])
 
-    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[_Window], width: int) -> Array:
+    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[Window], width: int) -> Array:
         first = np.searchsorted(offsets[:, 1], bounds[:, 0], side="right")
         last = np.maximum(first, np.searchsorted(offsets[:, 0], bounds[:, 1], side="left"))
         features, start = np.zeros((len(bounds), width + SHAPE_FLAGS), dtype=np.float16), 0
@@ -207,7 +207,7 @@ class SentenceEncoder(Encoder):
     def _mix_layers(self, layers: Sequence[torch.Tensor]) -> torch.Tensor:
         return layers[-1]
 
-    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[_Window], width: int) -> Array:
+    def _pool(self, text: str, bounds: Array, offsets: Array, windows: Iterable[Window], width: int) -> Array:
         total = np.sum([states.sum(axis=0) + frame.sum(axis=0) for states, frame in windows], axis=0, keepdims=True)
         return (total / np.linalg.norm(total)).astype(np.float16)
 

@@ -14,7 +14,7 @@ from winnow.models.encoders.cache import Precision
 
 if TYPE_CHECKING:
     from winnow.models.encoders.frozen import SentenceEncoder, WordEncoder
-    from winnow.models.encoders.larger import JoinedWords
+    from winnow.models.encoders.larger import CompanionWords, JoinedWords
 
 WORD_ENCODER = "distilbert/distilroberta-base"
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,6 +39,7 @@ class FeatureStore:
     multilingual: bool = False
     larger: str | None = None  # the encoder that classifies in place of the usual one, and tags beside it
     precision: Precision | None = None  # None until an encoder is first needed: then this machine's quickest
+    shared_split: Split | None = None  # a tagger's beside a classifier: one pass of the larger encoder serves both
 
     def fetch_larger(self) -> None:
         """A model that has yet to learn does without it if it cannot be had."""
@@ -60,17 +61,25 @@ class FeatureStore:
         return WordEncoder(self.word_model(name), split, self.folder, self.progress, instead, self._settled())
 
     def joined_words(self, name: str | None, split: Split, instead: str) -> WordEncoder | JoinedWords:
-        from winnow.models.encoders.larger import CompanionWords, JoinedWords
+        from winnow.models.encoders.larger import JoinedWords
 
         usual = self.words(name, split, instead)
         if not self.larger:
             return usual
-        return JoinedWords(usual, CompanionWords(self.larger, split, self.folder, self.progress, "", self._settled()))
+        return JoinedWords(usual, self._companion(self.larger, split), split == self.shared_split)
 
     def sentences(self, name: str | None = None) -> SentenceEncoder:
         from winnow.models.encoders.frozen import SentenceEncoder
+        from winnow.models.encoders.larger import SentencesAndWords
 
+        if self.shared_split and self.larger and not name:
+            return SentencesAndWords(self._companion(self.larger, self.shared_split))
         return SentenceEncoder(self.sentence_model(name), self.folder, self.progress, self._settled())
+
+    def _companion(self, name: str, split: Split) -> CompanionWords:
+        from winnow.models.encoders.larger import CompanionWords
+
+        return CompanionWords(name, split, self.folder, self.progress, "", self._settled())
 
     def _settled(self) -> Precision:
         from winnow.models.encoders.runtimes import quickest_precision

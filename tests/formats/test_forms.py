@@ -6,6 +6,7 @@ from tests.several import CONFIG, FORM, part, result_of, said
 from winnow.core.types import Document, Span, WinnowError
 from winnow.formats.files.knowledge import load_knowledge
 from winnow.formats.studio.forms import served_form
+from winnow.formats.studio.omissions import omissions
 from winnow.formats.studio.tasks import is_mostly_blank, read_for_all, read_untouched, together
 from winnow.settings import Settings
 
@@ -43,6 +44,12 @@ def test_a_controls_own_name_wins_and_a_wrong_list_is_refused():
     for wanted, advice in (("ner,topik", "Did you mean topic"), ("topic,alive", "control=ner,alive"), ("ner,", "''")):
         with pytest.raises(WinnowError, match=advice):
             served_form(CONFIG, Settings(control=wanted))
+
+
+def test_a_translators_second_text_area_is_named():
+    config = CONFIG.replace("</View>", '<TextArea name="remark" toName="text"/></View>')
+    form = served_form(config, Settings(languages="en-de"), True)
+    assert omissions(config, form) == ["The TextArea control 'remark' is taken to be for comments."]
 
 
 def test_a_setting_need_suit_only_one_control():

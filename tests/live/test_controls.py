@@ -2,17 +2,21 @@
 
 import csv
 import json
+import threading
 
 import pytest
 from playwright.sync_api import expect
+from werkzeug.serving import make_server
 
 from tests.live.harness import QUICK, submit_in
 from tests.samples import TAGGED
 from tests.several import ASKED_OF, CONFIG, FORM, GOLD, part, said
 from winnow import api
+from winnow.backend.commands import doctor
 from winnow.backend.commands.applying import apply
 from winnow.backend.commands.auditing import begin
 from winnow.backend.http.handlers import Backend
+from winnow.backend.http.routes import create_app
 from winnow.backend.state.records import Registration
 from winnow.backend.status.page import render_project
 from winnow.backend.status.report import project_status
@@ -120,7 +124,7 @@ def test_all_are_learned_suggested_reported_audited_and_taken_away(new_project, 
     assert sum(bool(row["label:who"]) for row in table) == follow_ups
 
 
-def test_an_earlier_connection_keeps_its_control_until_the_setting_says_more(new_project):
+def test_an_earlier_connection_keeps_its_control_until_the_setting_says_more(new_project, service, winnow, request):
     config = CONFIG.replace("<Labels", "<!--").replace("</Labels>", "-->").replace(' perRegion="true"', "")
     gold = {
         text: [*said(own, "topic"), part("alive", "choices", choices=["yes" if said(own, "alive") else "no"])]
@@ -128,9 +132,16 @@ def test_an_earlier_connection_keeps_its_control_until_the_setting_says_more(new
     }
     project = new_project(40, 20, config, gold)
     project.folder.write(Registration(settings={}))
+    server = make_server("127.0.0.1", 0, create_app(project.environment, lambda _: None), threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    request.addfinalizer(server.shutdown)
+    again = winnow("connect", project.id, "--backend-url", f"http://127.0.0.1:{server.port}", **service.variables)
     status = project.start(**QUICK).status
     assert [own["control"] for own in status["controls"]] == ["topic"]
-    assert "neither learns nor suggests: alive, who. To serve them too, set control=all" in status["notices"][0]
+    examined = next(one for one in doctor.examine(project.environment, project.id, silent) if "config" in one.check)
+    for told in (again.stdout, examined.message, " ".join(status["notices"])):
+        assert "neither learns nor suggests: alive, who. To serve them too, set control=all" in told
+        assert "'note' is free text" in told
     with pytest.raises(WinnowError, match="Set control=all to serve it too"):
         begin(project.environment, project.id, None, silent)
     assert {region["from_name"] for row in project.queue() for region in row["result"]} == {"topic"}

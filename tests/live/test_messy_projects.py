@@ -41,7 +41,9 @@ def test_a_crowded_config_with_a_template_and_labels_from_the_tasks(new_project,
     project.environment = replace(project.environment, url=proxy(project.client.url, "/studio").url)
     status = project.start(evaluation_size=0, **QUICK).status
     assert (status["control"], status["trained_on"], status["not_learned"]) == ("ner", 30, {})
-    assert status["notices"][0].endswith("and not: aside.")
+    assert [own["control"] for own in status["controls"]] == ["ner", "mood"]
+    named = ("'comment' is free text", "neither learns nor suggests relations", "and not: aside.")
+    assert all(words in notice for words, notice in zip(named, status["notices"], strict=True))
     suggested = [region["value"] for row in project.queue() for region in row["result"]]
     assert {value["labels"][0] for value in suggested} == {"PER", "ORG"}
     project.open_in(page)

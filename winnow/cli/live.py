@@ -53,9 +53,9 @@ def connect(project: int, backend_url: str, settings: Settings) -> None:
     from winnow.backend.queue import connection
 
     environment = Environment.read()
-    form = connection.connect(environment, project, backend_url, settings)
+    form, omissions = connection.connect(environment, project, backend_url, settings)
     fields = dict.fromkeys(repr(control.source.field) for control in form.controls)
-    echo(f"Connected. Winnow serves {form.called} on the field {' and '.join(fields)}.", *filter(None, [form.remedy]))
+    echo(f"Connected. Winnow serves {form.called} on the field {' and '.join(fields)}.", *omissions)
     echo(f"Open {data_page(environment.browser_url, project)} and click Label All Tasks.")
     echo(f"`winnow status {project}` shows when the first order is live.")
 

@@ -22,6 +22,7 @@ from winnow.backend.status.report import bypass_notice, project_status
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import Progress, WinnowError
 from winnow.formats.studio.forms import Form, served_form
+from winnow.formats.studio.omissions import omissions
 from winnow.formats.studio.versions import queue_number
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import KNOWLEDGE_FILES, Settings, parse_settings
@@ -155,7 +156,8 @@ class _Project:
     def _config(self) -> str:
         self._form.check(self._settings)
         kinds = ", ".join(control.kind.name for control in self._form.controls)
-        return f"Winnow serves {self._form.called} ({kinds}). {self._form.remedy or ''}".rstrip()
+        left = omissions(self._project["label_config"], self._form)
+        return " ".join([f"Winnow serves {self._form.called} ({kinds}).", *left])
 
     def _backend(self) -> str:
         advice = f"{connection.LOCAL_ADDRESSES} {_CONTAINERS}"

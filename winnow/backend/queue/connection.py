@@ -17,6 +17,7 @@ from winnow.backend.studio import tab
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import WinnowError
 from winnow.formats.studio.forms import Form, served_form
+from winnow.formats.studio.omissions import omissions
 from winnow.formats.studio.versions import HELD, is_own_version
 from winnow.settings import KNOWLEDGE_FILES, Settings
 
@@ -30,10 +31,11 @@ LOCAL_ADDRESSES = (
 
 def connect(
     environment: Environment, project: int, backend_url: str, settings: Settings, own: Collection[str] = KNOWLEDGE_FILES
-) -> Form:
+) -> tuple[Form, list[str]]:
     """What Settings > Model > Connect Model does. Repeating it updates the address and the settings.
 
     The settings in `own` come from the operator, so they may name any file on this machine, which is taken along.
+    Returns what is served, and sentences on what is not.
     """
     client = LabelStudio.of(environment)
     config = client.project(project)["label_config"]
@@ -49,7 +51,8 @@ def connect(
         raise WinnowError(
             f"Connected, but Label Studio refused the webhook, so Winnow notices annotations late. {LOCAL_ADDRESSES}"
         )
-    return project_form(folder, config) if folder.registered else form  # without settings, the earlier ones stay
+    form = project_form(folder, config) if folder.registered else form  # without settings, the earlier ones stay
+    return form, omissions(config, form)
 
 
 def _save_entry(

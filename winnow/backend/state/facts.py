@@ -215,11 +215,9 @@ class Summary(Facts):
     """What a refresh has worked out from the tasks, which are too many to go through for each look at status."""
 
     others: list[ControlFacts] = []  # the controls after the first
-    left_out: str | None = None  # what to do about the controls that could be served too
+    omissions: list[str] = []  # sentences on what is not served
     waiting: list[int] = []
     without_text: dict[str, list[int]] = {}
-    unread_texts: list[str] = []
-    unserved: list[str] = []
     stand_in: bool = False
     bypassed: bool = False
     evaluation_size: int | None = None

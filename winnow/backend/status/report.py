@@ -187,12 +187,7 @@ def _notices(summary: Summary, manifest: Manifest) -> Iterator[str]:
     if notice := bypass_notice(summary, manifest):
         yield notice
     yield from summary.knowledge_problems
-    if unread := summary.unread_texts:
-        yield f"The model reads only the text that its control points to (toName), and not: {', '.join(unread)}."
-    if summary.left_out:
-        yield summary.left_out
-    if summary.unserved:
-        yield f"Winnow neither learns nor suggests: {', '.join(summary.unserved)}."
+    yield from summary.omissions
     if summary.stand_in:
         yield (
             "Marian's model for this pair could not be downloaded, so t5-small translates in its place. "

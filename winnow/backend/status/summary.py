@@ -29,6 +29,7 @@ from winnow.backend.studio.predictions import PredictionMirror
 from winnow.core.text import excerpt
 from winnow.core.types import Answer, Label, Prediction
 from winnow.formats.studio.authors import submitted_by_people
+from winnow.formats.studio.omissions import omissions
 from winnow.kinds.base import Kind
 from winnow.learning.vetting import rejections
 
@@ -39,7 +40,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     def shown(tasks: Sequence[int]) -> list[Excerpt]:
         return [Excerpt(task=task, text=excerpt(text)) for task, text in labels.texts(tasks).items()]
 
-    form, offers = labels.form, visit.state.offers
+    offers = visit.state.offers
     waiting, standing, reasons = queue.publisher.listed(), queue.standing(), visit.manifest.queue.reasons
     without_text = earlier.without_text if labels.without_text is None else labels.without_text
     half_done = any(not task["is_labeled"] and submitted_by_people(task) for task in labels.tasks.values())
@@ -77,9 +78,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         autolabel_advice=telling.advice(visit, labels, standing),
         waiting=waiting,
         without_text=without_text,
-        unread_texts=[tag for tag in form.first.around.unread if all(tag in c.around.unread for c in form.controls)],
-        unserved=[name for name in form.first.around.unserved if name not in (*form.names, *form.left_out)],
-        left_out=form.remedy,
+        omissions=omissions(visit.project["label_config"], labels.form, labels.tasks.values()),
         stand_in=model_store.stands_in_for_marian(visit.folder, visit.settings),
         bypassed=queue.ledger.queue_is_bypassed,
         evaluation_size=visit.settings.evaluation_size,

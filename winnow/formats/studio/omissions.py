@@ -4,17 +4,25 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from winnow.formats.studio.config import Refused, all_controls
 from winnow.formats.studio.controls import Control
+from winnow.formats.studio.forms import Form
 from winnow.formats.studio.layout import Layout, tag_of
 from winnow.formats.studio.sources import Json
 
 _MOST_NAMED = 10
 
 
+def omissions(xml: str, form: Form, tasks: Iterable[Json] = ()) -> list[str]:
+    """What connecting, the doctor and status all say. First what a setting would change."""
+    return [*filter(None, [form.remedy]), *not_served(xml, form.controls, tasks)]
+
+
 def not_served(xml: str, served: Sequence[Control], tasks: Iterable[Json] = ()) -> list[str]:
     """In whole sentences, for whatever no setting can change. People can draw relations without any tag for them."""
     names, translates = {control.name for control in served}, not all(control.kind.has_labels for control in served)
     reasons = [
-        own.reason for own in all_controls(xml, translates) if isinstance(own, Refused) and own.name not in names
+        own.reason if isinstance(own, Refused) else f"The TextArea control {own.name!r} is taken to be for comments."
+        for own in all_controls(xml, translates)
+        if own.name not in names and (isinstance(own, Refused) or not own.kind.has_labels)
     ]
     found = reasons[:_MOST_NAMED]
     if rest := len(reasons) - len(found):

@@ -10,6 +10,7 @@ from benchmarks.common import RESULTS, ROOT
 from benchmarks.tables import (
     cells,
     classes,
+    controls,
     handover,
     headline,
     insight,
@@ -23,7 +24,7 @@ from benchmarks.tables import (
 from winnow.simulation.report import plot
 
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "benchmarks" / "README.md")
-SUBJECTS = (headline, yardstick, handover, insight, tagging, classes, translation, quality, speed, scale)
+SUBJECTS = (headline, yardstick, controls, handover, insight, tagging, classes, translation, quality, speed, scale)
 TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*(?:\n<sub>.*\n)?")
 
 

@@ -36,7 +36,8 @@ class Span:
     end: int
     label: str
     confidence: float | None = field(default=None, compare=False)
-    nested: bool = field(default=False, compare=False)  # meant to lie in, on or across another span
+    # Meant to lie in, on or across another span. Not in the repr, of which the first release stored digests.
+    nested: bool = field(default=False, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

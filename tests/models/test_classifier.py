@@ -132,25 +132,34 @@ def test_allowing_several_classes_costs_nothing_while_people_mostly_choose_one(f
     assert several.model.objections(odd[1:])[0].confidence == 0
 
 
-def test_a_rare_class_is_found_without_being_made_likelier_than_it_is(fitted):
-    def tagged(example):
-        return replace(example, answer=() if example.answer == ("Science",) else example.answer)
+def without_science(example):
+    return replace(example, answer=() if example.answer == ("Science",) else example.answer)
 
+
+def test_a_rare_class_is_found_without_being_made_likelier_than_it_is(fitted):
     travel, others = (
-        [tagged(e) for e in CLASSIFIED[:380] if (e.answer == ("Travel",)) is own] for own in (True, False)
+        [without_science(e) for e in CLASSIFIED[:380] if (e.answer == ("Travel",)) is own] for own in (True, False)
     )
     texts = [example.text for example in (*others[100:], *travel[2:14])]
     model = fitted([*others[:100], *travel[:2]], problem=replace(CLASSES, multiple=True), texts=texts).model
     found = [chances.get("Travel") for chances in model.chances(texts, [()] * len(texts))]
     of_travel = [chance for chance in found[-12:] if chance]
-    assert len(of_travel) >= 4 and len(of_travel) > sum(map(bool, found[:-12]))
+    assert len(of_travel) >= 6 and np.mean([*map(bool, found[:-12])]) < 0.1
     assert np.median(of_travel) < 0.5
+
+
+def test_thresholds_suit_new_texts_when_every_text_is_labelled(fitted):
+    labelled, new = ([*map(without_science, some)] for some in (CLASSIFIED[:60], TEST))
+    learner = fitted(labelled, problem=replace(CLASSES, multiple=True), texts=[], suggestions="never")
+    assert learner.evaluate(new) > 88
 
 
 def test_thresholds_by_hand():
     chances = np.array([[0.8, 0.1, 0.1], [0.6, 0.06, 0.1], [0.1, 0.04, 0.1], [0.1, 0.0, 0.1], [0.0, 0.0, 0.1]])
-    # The first class does best with two texts: F1 is 2.8 / 3.6. The second is to get half the pool.
-    assert thresholds.of_each(chances, np.array([0.1, 0.5, 0]), True) == pytest.approx([1.4 / 3.6, 0.04, 0.5])
+    # The first class does best with two texts: F1 is 2.8 / 3.6. The second is to get half the pool, or more
+    # where its F1 is known to be low: as much as may be, three quarters.
+    assert thresholds.of_each(chances, np.array([0.1, 0.5, 0]), True) == pytest.approx([1.4 / 3.6, 0, 0.5])
+    assert thresholds.of_each(chances, np.array([0.1, 0.5, 0]), False) == pytest.approx([0.5, 0.04, 0.5])
     of_a_second = [thresholds.of_a_second(None, np.ones(1), np.ones(count))[0] for count in (0, 20, 2000)]
     assert of_a_second == pytest.approx([1 / 3, 5 / 12, 1 / 2], abs=2e-3)
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from winnow.core.knowledge import NAMES, TERMS
 from winnow.core.types import PERSON, Answer, Array, Document, Label, Prediction, Progress, Reading, Snapshot
 from winnow.models.classification import thresholds
-from winnow.models.classification.fitting import PRIORS, expected_shares, fit_weights
+from winnow.models.classification.fitting import PRIORS, expected_shares, fit_weights, unseen_scores
 from winnow.models.classification.logistic import NEVER, chances_of, fit_logistic
 from winnow.models.classification.rows import Rows
 from winnow.models.classification.space import Space, stored_rows
@@ -73,14 +73,7 @@ class Classifier:
         is_guessed = any(label.origin not in (PERSON, *PRIORS) for label in labels)
         space = Space(terms, self._encoder, self._embeds, is_guessed)
         self._weights = fit_weights(space, single, columns, self._each, self._embeds)
-        self._thresholds = None
-        if self._multiple:
-            chances = chances_of(space.pool @ self._weights, self._each) if space.landscape.has_shape else None
-            shares = np.pad(expected_shares(labels, self._classes), (0, len(columns) - len(self._classes)))
-            if not self._each:
-                self._thresholds = thresholds.of_a_second(chances, shares, sizes)
-            elif chances is not None and any(label.origin not in PRIORS for label in labels):
-                self._thresholds = thresholds.of_each(chances, shares, calibrated=self._embeds)
+        self._thresholds = self._fitting_thresholds(space, labels) if self._multiple else None
 
     def update(self, new: Sequence[Label], older: Sequence[Label]) -> None:
         """The older labels are to keep the chances that they have. What all the texts share is no sign of a class."""
@@ -181,6 +174,18 @@ class Classifier:
     @property
     def _least_chances(self) -> Array:
         return np.full(self._weights.shape[1], thresholds.EVEN) if self._thresholds is None else self._thresholds
+
+    def _fitting_thresholds(self, space: Space, labels: Sequence[Label]) -> Array | None:
+        shares = np.pad(expected_shares(labels, self._classes), (0, len(self._columns) - len(self._classes)))
+        if not self._each:
+            chances = softmax(space.pool @ self._weights, axis=1) if space.landscape.has_shape else None
+            return thresholds.of_a_second(chances, shares, _sizes(labels))
+        if not space.landscape.has_shape or all(label.origin in PRIORS for label in labels):
+            return None
+        if not self._embeds:  # its bias is set for unseen texts already
+            return thresholds.of_each(expit(space.pool @ self._weights), shares, calibrated=False)
+        scores = unseen_scores(space, labels, self._classes, self._weights)
+        return thresholds.of_each(expit(scores), shares, calibrated=True)
 
     def _uses_encoder(self, texts: Sequence[str]) -> bool:
         """Long texts are read by their terms alone: encoding them takes hours on a laptop."""

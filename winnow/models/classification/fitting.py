@@ -9,7 +9,7 @@ from winnow.core.knowledge import IMPORTED, NAMES, TERMS
 from winnow.core.types import PERSON, Array, Label
 from winnow.models.classification import priors
 from winnow.models.classification.landscape import lead
-from winnow.models.classification.logistic import chances_of, fair_bias, fit_logistic
+from winnow.models.classification.logistic import chances_of, fair_bias, fit_logistic, left_out
 from winnow.models.classification.space import Space
 from winnow.selection.phrases import indicators
 
@@ -43,6 +43,16 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
     if examples and space.landscape.has_shape and embeds and not each:
         _settle(found, space)
     return found
+
+
+def unseen_scores(space: Space, labels: Sequence[Label], classes: Sequence[str], found: Array) -> Array:
+    """Of the pool, for each class alone. A fit is sure of people's texts, which in the end are all of the pool."""
+    scores, places = space.pool @ found, {text: place for place, text in enumerate(space.texts)}
+    if known := [label for label in labels if label.origin == PERSON and label.text in places]:
+        own, rows = [places[label.text] for label in known], space.rows([label.text for label in known])
+        weights = _TEXT_WEIGHT * np.array([label.weight for label in known])
+        scores[own] = left_out(rows, scores[own], indicators(known, classes), weights, each=True)
+    return scores
 
 
 def expected_shares(labels: Sequence[Label], classes: Sequence[str]) -> Array:

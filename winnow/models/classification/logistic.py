@@ -48,17 +48,24 @@ def fit_logistic(rows: Rows, truth: Array, weights: Array, offsets: Array, each:
     return fitted
 
 
+def left_out(rows: Rows, scores: Array, truth: Array, weights: Array, each: bool) -> Array:
+    """About the scores that the texts of a fit would get if each were left out.
+
+    The fitted weights are the sum of the texts' features, each times its weighted error, so that needs no more fits.
+    """
+    with_itself = rows.squared_lengths()
+    with_others = ((rows @ rows.summed(np.ones((len(rows), 1))))[:, 0] - with_itself) / max(len(rows) - 1, 1)
+    return scores - (weights * (with_itself - with_others))[:, None] * (truth - chances_of(scores, each))
+
+
 def fair_bias(rows: Rows, scores: Array, truth: Array, weights: Array, each: bool) -> Array:
     """What to add to each class's score.
 
     With few texts and many features, a fit explains each text by words of its own. New texts lack those, so
     the fitted bias would give them all the commonest class. It is set from the scores that the texts would get
-    if each were left out. The fitted weights are the sum of the texts' features, each times its weighted error,
-    so that needs no more fits.
+    if each were left out.
     """
-    with_itself = rows.squared_lengths()
-    with_others = ((rows @ rows.summed(np.ones((len(rows), 1))))[:, 0] - with_itself) / max(len(rows) - 1, 1)
-    unseen = scores - (weights * (with_itself - with_others))[:, None] * (truth - chances_of(scores, each))
+    unseen = left_out(rows, scores, truth, weights, each)
     shift, present = np.zeros(truth.shape[1]), truth.any(axis=0)
     if each:
         for column in np.flatnonzero(present & ~truth.all(axis=0)):

@@ -12,12 +12,16 @@ EVEN = 0.5
 # for each. Before any label, a project that allows several is taken to have that many.
 MOSTLY_ONE, _ASSUMED_LABELS = 0.1, 20
 _HIGHEST_FOR_A_SECOND = 1 / 3
+# For each point that its F1 lies under this, a class gets so many percent more than its share. An easy one would lose.
+_HARD, _EAGERNESS = 0.6, 2.5
 
 
 def of_each(chances: Array, shares: Array, calibrated: bool) -> Array:
     """From the pool's `chances`, (texts, classes). A class gets at least its share of it, and one without any, none."""
-    found = np.array([np.quantile(own, 1 - share) for own, share in zip(chances.T, shares, strict=True)])
-    return np.where(shares > 0, np.minimum(found, _best_f1(chances) / 2 if calibrated else EVEN), EVEN)
+    reachable = _best_f1(chances) if calibrated else np.ones(len(shares))
+    wanted = (shares * (1 + _EAGERNESS * (_HARD - reachable).clip(0))).clip(max=(1 + shares) / 2)
+    found = np.array([np.quantile(own, 1 - share) for own, share in zip(chances.T, wanted, strict=True)])
+    return np.where(shares > 0, np.minimum(found, reachable / 2), EVEN)
 
 
 def of_a_second(chances: Array | None, shares: Array, sizes: Array) -> Array:

@@ -1,0 +1,135 @@
+"""Each shape of result in Label Studio's own editor: drawn in the right place, submitted, and read back equal."""
+
+from playwright.sync_api import expect
+
+from tests.formats.shapes import PAGES, TURNS, names_in
+from tests.live.harness import submit_in
+from tests.live.test_interactive import BOX_OF_WORD
+from winnow.core.types import Span
+from winnow.formats.studio.config import all_controls
+from winnow.formats.studio.results import read_result, write_result
+
+TREE = (
+    '<Choice value="Life"><Choice value="Plant"><Choice value="Oak"/></Choice><Choice value="age > 9"/></Choice>'
+    '<Choice value="Rock"/>'
+)
+
+
+def spans(tag, name, target):
+    return f'<{tag} name="{name}" toName="{target}"><Label value="A"/><Label value="B"/></{tag}>'
+
+
+def opened(new_project, page, tags, data, answer_of, in_bulk=True):
+    """One task with Winnow's suggestions, on screen. Returns each control with its text and its answer."""
+    project = new_project(0, config=(config := f"<View>{tags}</View>"), shares_features=False)
+    (task,) = project.client.post(project.path + "import?return_task_ids=true", [{"data": data}])["task_ids"]
+    texts = [(control, control.source.read(data)) for control in all_controls(config)]
+    asked = [(control, text, answer_of(control, text)) for control, text in texts]
+    result = [region for control, text, answer in asked for region in write_result(answer, text, control, data)]
+    row = {"task": task, "result": result, "score": 0.5, "model_version": "winnow-1"}
+    assert project.client.import_predictions(project.id, [row]) == in_bulk
+    assert in_bulk or project.client.add_prediction(row)
+    project.client.projects.update(project.id, {"model_version": "winnow-1"})
+    page.set_viewport_size({"width": 1400, "height": 2400})
+    project.open_in(page)
+    return asked
+
+
+def drawn(scope):
+    """The characters of each region that is highlighted there."""
+    expect(scope.locator(".htx-highlight").first).to_be_visible(timeout=40_000)
+    return scope.evaluate(
+        """root => Object.values(Object.groupBy(root.querySelectorAll(".htx-highlight"), part => part.className))
+        .map(parts => parts.map(part => part.textContent).join("").replace(/\\s/g, ""))"""
+    )
+
+
+def marked(text, answer):
+    return ["".join(text[span.start : span.end].split()) for span in answer]
+
+
+def drag_over(page, scope, label, word):
+    label.click()
+    box, frame = scope.evaluate(BOX_OF_WORD, word), scope.element_handle().owner_frame()
+    corner = frame.frame_element().bounding_box() if frame.parent_frame else {"x": 0, "y": 0}
+    page.mouse.move(corner["x"] + box["left"] + 1, middle := corner["y"] + box["top"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(corner["x"] + box["right"] - 1, middle, steps=4)
+    page.mouse.up()
+
+
+def read_back(result, asked):
+    notes = set()
+    answers = [read_result(result, text, control, notes) for control, text, _ in asked]
+    assert not notes
+    return answers
+
+
+def test_html_framed_and_inline(new_project, page):
+    tags = "".join(
+        spans("Labels" if inline else "HyperTextLabels", f"{name}_{inline}", f"of_{name}_{inline}")
+        + f'<HyperText name="of_{name}_{inline}" value="${name}" inline="{str(inline).lower()}"/>'
+        for inline in (False, True)
+        for name in PAGES
+    )
+    data = {name: html for name, (html, _) in PAGES.items()}
+    asked = opened(new_project, page, tags, data, lambda control, text: names_in(text))
+    bodies = [page.frame_locator("iframe.lsf-htx-richtext").nth(n).locator("body") for n in range(len(PAGES))]
+    bodies += [page.locator("div.lsf-htx-richtext").nth(n) for n in range(len(PAGES))]
+    found = [drawn(body) for body in bodies]
+    assert found == [marked(text, answer) for _, text, answer in asked]
+
+    drag_over(page, bodies[1], page.locator(".lsf-label", has_text="B").nth(1), "&bogus;")
+    result, expected = submit_in(page)["result"], [answer for *_, answer in asked]
+    expected[1] = tuple(sorted([*expected[1], Span(at := asked[1][1].index("&bogus;"), at + 7, "B")]))
+    assert read_back(result, asked) == expected
+    assert all("/text()[" in region["value"]["start"] for region in result)
+
+
+def test_dialogues_with_an_intent(new_project, page):
+    shown = '<Paragraphs name="{}" value="${}" nameKey="who" textKey="said" layout="dialogue" contextScroll="{}"/>'
+    tags = (
+        spans("ParagraphLabels", "slots", "chat")
+        + shown.format("chat", "turns", "false")
+        + spans("Labels", "timed", "call")
+        + shown.format("call", "timed", "true")
+        + '<Choices name="intent" toName="chat"><Choice value="Greet"/><Choice value="Ask"/></Choices>'
+    )
+    data = {"turns": TURNS, "timed": TURNS}
+    asked = opened(new_project, page, tags, data, lambda c, text: names_in(text) if c.kind.has_offsets else ("Ask",))
+    dialogues = page.locator(".lsf-paragraphs")
+    expect(page.get_by_role("checkbox", name="Ask")).to_be_checked(timeout=40_000)
+    for n, (_, text, answer) in enumerate(asked[:2]):
+        parts = ["".join(part.split()) for part in dialogues.nth(n).locator(".htx-highlight").all_text_contents()]
+        assert "".join(parts) == "".join(marked(text, answer))
+
+    drag_over(page, dialogues.first, page.locator(".lsf-label", has_text="B").first, "here")
+    result, expected = submit_in(page)["result"], [answer for *_, answer in asked]
+    expected[0] = tuple(sorted([*expected[0], Span(at := asked[0][1].index("here"), at + 4, "B")]))
+    assert read_back(result, asked) == expected
+
+
+def test_hierarchies_and_a_rating(new_project, page):
+    tags = (
+        '<Text name="t" value="$text"/><Rating name="stars" toName="t" maxRating="7"/>'
+        f'<View className="one"><Choices name="one" toName="t" allowNested="true">{TREE}</Choices></View>'
+        f'<View className="many"><Choices name="many" toName="t" allowNested="true" choice="multiple">{TREE}</Choices>'
+        f'</View><Taxonomy name="tree" toName="t">{TREE}</Taxonomy>'
+    )
+    answers = {"one": ("Life",), "many": ("Life > Plant > Oak", "Rock"), "stars": ("6",)}
+    answers["tree"] = ("Life > Plant", "Life > age >\u00a09")
+    asked = opened(new_project, page, tags, {"text": "Moss"}, lambda control, _: answers[control.name], in_bulk=False)
+    expect(page.locator(".ant-rate-star-full")).to_have_count(6, timeout=40_000)
+    ticked = "boxes => boxes.map(box => box.name)"
+    assert page.locator(".one :checked").evaluate_all(ticked) == ["Life", "Plant", "Oak", "age > 9"]
+    assert page.locator(".many :checked").evaluate_all(ticked) == ["Plant", "Oak", "Rock"]
+    expect(page.locator(".lsf-taxonomy .ant-select-selection-item")).to_have_text(["Plant", "age > 9"])
+
+    for _ in range(2):  # so that the editor writes this answer itself
+        page.locator(".many").get_by_role("checkbox", name="Rock").click()
+    result = submit_in(page)["result"]
+    own = [region["value"] for control, text, answer in asked for region in write_result(answer, text, control)]
+    assert [region["value"] for region in result] == own
+    task = {"data": {}, "annotations": [{"result": result}]}
+    learned = [(control.with_labels_of([task]), text, answer) for control, text, answer in asked]
+    assert read_back(result, learned) == [answer for *_, answer in asked]

@@ -165,7 +165,7 @@ def test_tables_as_people_save_them(saved, name, content):
         ("a.tsv", 'text\tlabel\n"one\ntwo"\tA\n"Hi" he\tB\n', "line 2: cannot tell whether"),
         ("a.tsv", 'id\ttext\n1\t"Open\n2\tplain\n3\tsize 5"\n4\n', "line 2: cannot tell whether"),
         ("a.csv", "A,good day\nsentiment,bad day\nB,ok\n", "no header"),
-        ("a.csv", 'text,labels\n\nin Rome now,"[""O"", ""B-LOC"", ""O""]"\n', "line 3: cannot read"),
+        ("a.csv", 'text,labels\n\nin Rome,"[""O"", ""B-LOC"", ""O""]"\n', "line 3: .* each of its 2 tokens"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b", "labels": [1, 0, 0]}', "line 2: cannot read"),
         ("a.csv", "label,text\n1,a\n1.0,b\n", "'1' and '1.0' look alike"),
         ("a.txt", "\n", "empty"),

@@ -79,6 +79,20 @@ RECORDS = {
         ],
         ENTITIES,
     ),
+    "prodigy with two annotators": (
+        [
+            {"text": text, "spans": spans, "answer": "accept", "_input_hash": len(text)}
+            for text, spans in ((ZOE, NAMED[:1]), (RAIN, []), (ZOE, NAMED), (RAIN, []))
+        ]
+        + [{"text": OPEN}],
+        ENTITIES,
+    ),
+    "prodigy with a span in each row": (
+        [{"text": ZOE, "spans": [span], "answer": "accept", "_view_id": "ner"} for span in NAMED]
+        + [{"text": RAIN, "tokens": [], "answer": "accept", "_view_id": "blocks"}]
+        + [{"text": OPEN, "user_input": "Nobody", "answer": "accept", "_view_id": "text_input"}],
+        ENTITIES,
+    ),
     "prodigy choice": (
         [
             {"text": ZOE, "options": [{"id": "trip"}], "accept": ["trip"], "answer": "accept"},
@@ -117,6 +131,23 @@ RECORDS = {
         [{"classes": ["PER"], "annotations": [[ZOE, {"entities": SPANS}], None, [RAIN, []], OPEN]}],
         ENTITIES,
     ),
+    "spacy pairs as fields": (
+        [{"text": ZOE, "annotations": {"entities": SPANS}}, {"text": RAIN, "annotations": {"entities": []}}, OPEN],
+        ENTITIES,
+    ),
+    "predictions beside annotations": (
+        [{"text": ZOE, "prediction": NAMED[:1], "annotation": NAMED}, {"text": RAIN, "annotation": []}, OPEN],
+        ENTITIES,
+    ),
+    "tags as numbers and as names": (
+        [
+            {"tokens": TOKENS, "pos_tags": ["X"] * 4, "ner_tags": [1, 2, 0, 3], "ner_tags_str": TAGS},
+            {"tokens": RAIN.split(), "ner_tags": [0, 0], "ner_tags_str": ["O", "O"]},
+            {"tokens": OPEN.split()},
+        ],
+        ENTITIES,
+    ),
+    "tags beside a text": ([{"text": ZOE, "labels": TAGS}, {"text": RAIN, "labels": ["O", "O"]}, OPEN], ENTITIES),
     "hugging face": (
         [
             {"id": "0", "tokens": TOKENS, "pos_tags": [1, 1, 2, 1], "ner_tags": TAGS},
@@ -167,6 +198,11 @@ TABLES = {
         [["_data_kind", *EXPORT], ["x", 1, 1, 1, "trip", ZOE], ["y", 2, 1, 2, "sky", RAIN], ["", "", "", 3, "", OPEN]],
         CLASSES,
     ),
+    "an export that R has saved": (
+        [EXPORT, [1, 1, 1, "trip", ZOE], [2, 1, 2, "sky", RAIN], ["NA", "NA", 3, "NA", OPEN]],
+        CLASSES,
+    ),
+    "tags in one string": ([["text", "labels"], [ZOE, " ".join(TAGS)], [RAIN, "O,O"], [OPEN, ""]], ENTITIES),
     "a missing value": ([["text", "label"], [ZOE, "trip"], [RAIN, "sky"], [OPEN, "#N/A"]], CLASSES),
     "NA among spans": ([["text", "label"], [ZOE, SPANS], [RAIN, []], [OPEN, "NA"]], ENTITIES),
     "a token in each row": (
@@ -257,6 +293,7 @@ def test_prodigys_rejections(read):
     [
         (["a", "b#a", "c#b"], [["a"], ["a", "b"], ["b", "c"]]),
         (["a", "b", "a; b"], [["a"], ["b"], ["a", "b"]]),
+        (["a#b", "b#c"], [["a", "b"], ["b", "c"]]),
         (["FOOD#PRICE", "FOOD#TASTE"], [["FOOD#PRICE"], ["FOOD#TASTE"]]),
         (["C", "C#", "#C"], [["C"], ["C#"], ["#C"]]),
         (["Home", "Home, garden"], [["Home"], ["Home, garden"]]),
@@ -286,6 +323,19 @@ def test_a_token_that_is_white_space(read, blank):
     lines = [separator.join(pair) for pair in TAGGED]
     lines.insert(1 if "PER" in blank else 3, blank)
     assert answers(read("\n".join(lines), name="a.conll")) == {ZOE: ENTITIES[ZOE]}
+
+
+@pytest.mark.parametrize("name", ["a.conll", "a.txt", "a.csv"])
+@pytest.mark.parametrize("separator", ",;|")
+def test_conll_that_has_been_through_a_spreadsheet(read, separator, name):
+    rows = [*TAGGED, (" ", "O"), ("", ""), (separator, "O"), ('"', "O"), ("Oslo", "B-LOC")]
+    for content in (table(rows, separator), "\n".join(map(separator.join, rows))):
+        assert answers(read(content, name=name)) == {ZOE: ENTITIES[ZOE], f'{separator} " Oslo': ["Oslo/LOC"]}
+
+
+def test_a_header_above_conll_is_no_token(read):
+    assert answers(read("Word Tag\nRome LOC\n", name="a.conll")) == {"Rome": ["Rome/LOC"]}
+    assert answers(read("word POS\n", name="a.conll")) == {"word": ["word/POS"]}
 
 
 def test_a_blank_token_still_parts_two_spans(read):
@@ -332,7 +382,16 @@ RANKING = {"from_name": "order", "type": "ranker", "value": {}}
         ("a.jsonl", [{"text": ZOE, "answer": "accept"}], "'answer'"),
         ("a.jsonl", [{"data": {"text": ZOE, "label": "trip"}}], "'label'"),
         ("a.jsonl", [{"data": {"text": ZOE}, "annotations": [{"result": [RANKING]}]}], "'order'"),
-        ("a.jsonl", [{"text": ZOE, "entities": SPANS, "cats": ["trip"], "relations": [{}]}], "'cats', 'relations'"),
+        ("a.jsonl", [{"text": ZOE, "entities": SPANS, "cats": ["trip"], "relations": [{}]}], "'cats'"),
+        ("a.jsonl", [{"text": ZOE, "entities": SPANS, "relations": [{}]}], "relations, which Winnow does not learn"),
+        ("a.jsonl", [{"text": ZOE, "label": "sky", "answer": False}], "'answer'"),
+        ("a.jsonl", [{"text": ZOE, "user_input": "x", "answer": "accept", "_view_id": "text_input"}], "'user_input'"),
+        ("a.txt", "I won;joy\nI lost;grief\nAt last;joy\n", "semicolons"),
+        ("a.txt", "joy,I won\ngrief,I lost, again\njoy,At last\n", "commas"),
+        ("a.txt", "Zoë/B-PER saw/O\n", "/B-PER"),
+        ("a.txt", "<START:PER> Zoë <END> saw\nIt rained\n", "<START:PER>"),
+        ("a.yml", "- intent: trip\n  examples: |\n    - to [Rome](LOC)\n", "(LOC)"),
+        ("a.csv", "text\n__label__trip Zoë saw Rome\n", "__label__trip"),
         ("a.txt", "ham\tSee you soon\nspam\tWin a prize\n", "tabs"),
     ],
 )
@@ -341,7 +400,8 @@ def test_labels_that_are_passed_over_are_named(read, name, content, named):
 
 
 def test_a_file_of_texts_alone_gets_no_remark(read):
-    assert read("id,text,label\n1,good,\n", name="a.csv").remarks == read("good\nbad\n", name="a.txt").remarks == ()
+    assert read("id,text,label\n1,good,\n", name="a.csv").remarks == ()
+    assert read("Well, it rained\nYes, a lot; and hard\nNo, sir\n", name="a.txt").remarks == ()
 
 
 @pytest.mark.parametrize(
@@ -354,6 +414,15 @@ def test_a_file_of_texts_alone_gets_no_remark(read):
         ("a.txt", "Who knows\n__label__trip __label__sky Zoë saw Rome\n", "fastText"),
         ("a.tsv", "Zoë saw Rome\t__LABEL__trip\n", "fastText"),
         ("a.jsonl", [{"tokens": TOKENS, "ner_tags": [1, 2, 0, 5]}], "are numbers. Write their names"),
+        ("a.jsonl", [{"tokens": TOKENS, "ner_tags": [*"1205"]}], "are numbers. Write their names"),
+        ("a.jsonl", [{"tokens": TOKENS, "ner": [[0, 1, "PER"]]}], "count tokens or characters"),
+        ("a.txt", f"TRAIN_DATA = [\n    {(ZOE, {'entities': SPANS})},\n]", "Python source"),
+        ("a.json", str([[ZOE, {"cats": {"trip": 1}}]]), "Python source"),
+        ("a.json", [{"text": [ZOE, RAIN], "label": ["trip", "sky"]}], "whole table"),
+        ("a.json", [{"text": {"0": ZOE, "1": RAIN}}], "whole table"),
+        ("a.json", [{"0": {"text": ZOE}, "1": {"text": RAIN}}], "whole table"),
+        ("a.json", [{"version": "1", "data": [{"tokens": TOKENS, "ner_tags": TAGS}]}], "whole table"),
+        ("a.parquet", "PAR1\0PAR1", "Parquet"),
         ("a.jsonl", [{"tokens": ["a"], "tags": ["O"]}, {"tokens": TOKENS, "tags": ["O"]}], "line 2: .* each of its 4"),
         ("a.jsonl", [{"text": "a", "cats": {"sky": 1}}, {"text": "b", "cats": {"sky": "yes"}}], "line 2: .* 0 or 1"),
         ("a.jsonl", [{"text": "a", "label": "x", "answer": one} for one in ("accept", "maybe")], "line 2: .*'maybe'"),
@@ -377,11 +446,18 @@ def test_what_cannot_be_read_is_refused_by_name(read, name, content, message):
         ("a;b,text\n1,good\n", {"good": None}),
         ("text,word,pos\ngood,good,ADJ\n", {"good": None}),
         ("text,label,answer\nWhy?,how,Because\n", {"Why?": ["how"]}),
+        ("text,label,answer\na,x,accept\nb,y,Maybe\nc,y,No\n", {"a": ["x"], "b": ["y"], "c": ["y"]}),
         ("text,label,tokens\ngood day,A,\"['good', 'day']\"\n", {"good day": ["A"]}),
     ],
 )
 def test_plain_tables_that_resemble_another_form(read, content, expected):
     assert answers(read(content, name="a.csv")) == expected
+
+
+def test_tokens_are_only_data_beside_a_text_of_any_name(read):
+    assert answers(read([{"tweet": ZOE, "tokens": ["zoë"], "label": "trip"}])) == {ZOE: ["trip"]}
+    words = parse_config(config(choices("tag", "noun", "verb"), text="word"))
+    assert answers(read("word,tag\nbank,noun\nset,\n", words, "a.csv")) == {"bank": ["noun"], "set": None}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])

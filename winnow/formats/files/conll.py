@@ -1,5 +1,6 @@
 """CoNLL columns (IOB1, IOB2, BIOES, BILOU, BMES or plain tags) and CoNLL-U."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from winnow.core.types import Label
 from winnow.formats.files.decoding import FileError
+from winnow.formats.files.reading.names import TAGS, TOKENS
 from winnow.formats.files.reading.tags import LOOSE_TAG, PREFIXED, Token, are_prefixed, labelled, respelt
 
 EXTENSIONS = frozenset({".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes", ".bioes"})
@@ -16,6 +18,7 @@ _EXPORTED = ["-X-", "_"]  # what Label Studio writes between a token and its tag
 _KEY_AND_VALUE = re.compile(r"#\s*[\w. -]+ =( |$)")
 _TOKEN_NUMBER = re.compile(r"\d+([-.]\d+)?")
 _NUMBER_AND_BLANK = re.compile(r"\d+\t *\t")
+_PARTED = re.compile(r'\S*([,;|])"?([^\s,;|"]+)"?')
 _CONLLU_COLUMNS, _CONLLU_UPOS = 10, 3
 
 
@@ -40,6 +43,26 @@ def looks_like_conll(lines: Sequence[str]) -> bool:
         return True
     repeated = all(tag == tag.upper() for tag in tags) or 4 * len(set(tags)) <= len(tags)
     return 1 < len(sentences) < len(rows) and repeated and not any(" " in cell for cells in rows for cell in cells)
+
+
+def with_tabs(lines: Sequence[str], only_prefixed: bool) -> Sequence[str]:
+    """In place of the commas, semicolons or bars of a file that has been through a spreadsheet."""
+    top = [line.strip() for line in lines[:3000] if line.strip(" \t,;|")]
+    ends = [found for line in top if (found := _PARTED.fullmatch(line))]
+    if 2 * sum(not only_prefixed or bool(LOOSE_TAG.fullmatch(end[2])) for end in ends) <= len(top):
+        return lines
+    separator = Counter(end[1] for end in ends).most_common(1)[0][0]
+    return ["\t".join(_cells(line, separator)) for line in lines]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """A token that is the separator, or a quotation mark, may lack its quotes."""
+    if line.startswith(2 * separator) and line.strip(separator):
+        return [separator, *line[2:].split(separator)]
+    try:
+        return next(csv.reader([line], delimiter=separator, strict=True), [])
+    except csv.Error:
+        return line.split(separator)
 
 
 def read_conll(path: Path, lines: Sequence[str], column: int | None = None) -> list[Label]:
@@ -87,10 +110,18 @@ def _sentences(lines: Sequence[str]) -> list[list[_Row]]:
             continue
         else:
             sentences[-1].append(_Row(number, cells))
+    for first in [sentence for sentence in sentences if sentence][:1]:
+        del first[: _is_header(first[0].cells)]
     rows = [row for sentence in sentences for row in sentence]
     _restore_blank_tokens(rows, lines)
     _respell_tags([row.cells for row in rows])
     return [sentence for sentence in sentences if sentence]
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    """`word POS` may be a token and its tag, so the two must be in one letter case."""
+    token, tag = cells[0], cells[-1]
+    return token.lower() in TOKENS and tag.lower() in TAGS and token.isupper() == tag.isupper()
 
 
 def _restore_blank_tokens(rows: Sequence[_Row], lines: Sequence[str]) -> None:

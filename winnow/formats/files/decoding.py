@@ -44,6 +44,8 @@ def read_text(path: Path) -> str:
         raise FileError(path, f"cannot be read ({error.strerror}). Check the path.") from None
     if data.startswith(b"PK\x03\x04"):
         raise FileError(path, "this is a zip archive or a spreadsheet. Unpack it, or save it as CSV.")
+    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+        raise FileError(path, "this is Parquet, which Winnow does not read. Save it as JSON Lines.")
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
     try:
         text = data.decode(found["encoding"] or "utf-8")

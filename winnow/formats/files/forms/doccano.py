@@ -50,7 +50,7 @@ def _spans(cell: Any) -> Any:
 
 
 def _joined(file: File) -> dict[str, list[str]]:
-    """The classes in each cell that has several. FOOD#QUALITY is one class, unless FOOD is one too."""
+    """The classes in each cell that has several. FOOD#QUALITY is one, unless FOOD also stands alone or second."""
     column = rows.answer_column(file) or ""
     if columns.are_written(file, column):
         return {}
@@ -61,6 +61,9 @@ def _joined(file: File) -> dict[str, list[str]]:
         split = {cell: list(dict.fromkeys(map(str.strip, cell.split(joiner)))) for cell in written if joiner in cell}
         split = {cell: parts for cell, parts in split.items() if all(parts) and not (file.control and cell in known)}
         are_known = [part in known for part in set[str]().union(*split.values())]
-        if any(are_known) and (joiner in "#|" or 2 * sum(are_known) > len(are_known)):  # names have commas too
+        later = {part for parts in split.values() for part in parts[1:]}
+        moves = not file.control and not later.isdisjoint(parts[0] for parts in split.values())
+        mostly_known = 2 * sum(are_known) > len(are_known)  # names have commas too
+        if mostly_known or (joiner in "#|" and (any(are_known) or moves)):
             return split
     return {}

@@ -6,12 +6,13 @@ from typing import Any
 
 from winnow.formats.files.reading import cells, columns
 from winnow.formats.files.reading.assembly import SAME, Dataset, annotation, from_tasks
-from winnow.formats.files.reading.file import File
+from winnow.formats.files.reading.file import File, changed
 from winnow.formats.files.reading.names import LABELS, TEXTS, first_named, lowered
 from winnow.formats.studio.sources import Json
 from winnow.kinds import KINDS
 
 _ALL_TASKS = "Export from Label Studio with download_all_tasks=true."
+_MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
 _REVIEWING = frozenset({"reviews", "comments", "comment_count", "last_action", "state", "history"})  # Enterprise's
 _OF_TASKS = ("id", "data", "annotations", "completions", "predictions")
 _OF_RESULTS = frozenset({"result", "value", "from_name", "to_name", "type", "start", "end", "text", *KINDS})
@@ -30,7 +31,7 @@ def read_full(file: File) -> Dataset:
     results = (region for task in tasks for one in task["annotations"] for region in one["result"])
     others = {str(r.get("from_name") or r.get("type")) for r in results} - {dataset.control.name}
     if any(label.answer for label in dataset.tasks.labelled):
-        return dataset if file.name else dataset.remarking(*columns.passed_over(sorted(others), file))
+        return dataset.remarking(*columns.passed_over(sorted(others & {"relation"} if file.name else others), file))
     imported = sorted({key for task in tasks for key in task["data"] if key.lower() in LABELS})
     remarks = [f"Passed over: the annotations of {columns.listed(sorted(others))}."] * bool(others)
     remarks += [f"Passed over: {columns.listed(imported)} in the tasks' data, which is no annotation."] * bool(imported)
@@ -51,6 +52,7 @@ def is_flat(file: File) -> bool:
 
 
 def read_flat(file: File) -> Dataset:
+    file = replace(file, rewritten=[*map(_without_markers, file.records)])
     column, remarks = (file.name, []) if file.texts_only else _answer_column(file)
     written, others = columns.are_written(file, column), columns.other_controls(file)
     tasks = []
@@ -70,6 +72,15 @@ def read_flat(file: File) -> Dataset:
             task["annotations"] = [made | {"updated_at": record.get("updated_at"), "ground_truth": truth}]
         tasks.append(task)
     return replace(from_tasks(file, tasks), to_get_pool=_ALL_TASKS).remarking(*remarks)
+
+
+def _without_markers(record: Json) -> Json:
+    """R and pandas fill the empty cells of a task without an annotation with a word of their own."""
+    if str(marker := record.get("annotation_id")).lower() not in _MISSING:
+        return record
+    return changed(
+        record, {key: "" if cell == marker or cells.is_blank(cell) else cell for key, cell in record.items()}
+    )
 
 
 def _objects(file: File, task: Json, items: Any) -> list[dict[str, Any]]:

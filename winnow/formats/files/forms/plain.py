@@ -12,14 +12,15 @@ _NO_POOL = "CoNLL cannot mark a task as unlabelled, so one without tags counts a
 
 
 def is_conll(file: File) -> bool:
-    return file.suffix in conll.EXTENSIONS or conll.looks_like_conll(file.lines)
+    return file.suffix in conll.EXTENSIONS or conll.looks_like_conll(conll.with_tabs(file.lines, only_prefixed=True))
 
 
 def read_conll(file: File) -> Dataset:
-    sentences = spelt_alike(dict(enumerate(conll.read_tokens(file.path, file.lines, file.column), 1)))
+    lines = conll.with_tabs(file.lines, only_prefixed=file.suffix not in conll.EXTENSIONS)
+    sentences = spelt_alike(dict(enumerate(conll.read_tokens(file.path, lines, file.column), 1)))
     dataset = replace(from_sentences(file, sentences), to_get_pool=_NO_POOL)
     empty = sum(not label.answer for label in dataset.tasks.labelled)
-    if empty and conll.is_exported(file.lines) and not file.needs_pool:
+    if empty and conll.is_exported(lines) and not file.needs_pool:
         return dataset.remarking(f"{empty:,} task(s) have no tags, and perhaps nobody has labelled them. {_NO_POOL}")
     return dataset
 
@@ -27,10 +28,6 @@ def read_conll(file: File) -> Dataset:
 def read_lines(file: File) -> Dataset:
     lines = {number: line for number, line in enumerate(file.lines, 1) if line.strip()}
     dataset = rows.read(replace(file, rewritten=[{"id": number, "text": line} for number, line in lines.items()]))
-    if 2 * sum("\t" in line.strip() for line in lines.values()) > len(lines):
-        return dataset.remarking(
-            "Each line is one text, with its tabs. If they part columns, name those in a first line: label and text."
-        )
     if file.suffix == ".txt" and (standoff := file.path.with_suffix(".ann")).exists():
         return dataset.remarking(f"Passed over: {standoff.name}, since Winnow does not read brat's annotations.")
     return dataset

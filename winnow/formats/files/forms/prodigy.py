@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from winnow.formats.files.forms import rows
 from winnow.formats.files.reading import cells, columns
-from winnow.formats.files.reading.assembly import LEFT_OUT, Dataset, annotation, from_tasks
+from winnow.formats.files.reading.assembly import LEFT_OUT, SAME, Dataset, annotation, from_tasks
 from winnow.formats.files.reading.file import File
 from winnow.formats.files.reading.guessing import refuse_respellings
 from winnow.formats.files.reading.names import lowered
@@ -15,7 +16,8 @@ from winnow.settings import suggest
 
 _ANSWERS = ("accept", "reject", "ignore")
 _VIEWS = {"spans": ("ner", "ner_manual", "spans", "spans_manual"), "accept": ("choice",), "label": ("classification",)}
-_KEYS = ("answer", "options", "_view_id", "id", "text", *_VIEWS)
+_OF_PRODIGY = ("answer", "options", "_view_id", "_input_hash")
+_KEYS = (*_OF_PRODIGY, "id", "text", "tokens", *_VIEWS)
 _IGNORED = "ignored in Prodigy (task set aside)"
 _REJECTED = "rejected in Prodigy, which does not say what is right (task set aside)"
 
@@ -24,21 +26,23 @@ def fits(file: File) -> bool:
     """A table may have a class `accept` in a column `answer`, but then no field that it answers."""
     if not file.takes_labels or (file.name or "").lower() == "answer" or not file.field(*_VIEWS, "_view_id"):
         return False
-    answers = {_word(record.get(file.field("answer") or "")) for record in file.records} - {""}
-    return bool(answers & {*_ANSWERS}) if answers else bool(file.field("accept") and file.field("options"))
+    column = file.field("answer") or ""
+    if answers := [answer for record in file.records if (answer := _word(record.get(column)))]:
+        return 2 * sum(answer in _ANSWERS for answer in answers) >= len(answers)
+    return bool(file.field("accept") and file.field("options"))
 
 
 def read(file: File) -> Dataset:
     records = [lowered(record, _KEYS) for record in file.records]
     key, has_answers = _answered_field(file, records), any(_word(record.get("answer")) for record in records)
     tasks, verdicts = [], defaultdict[str, dict[str, bool]](dict)
-    first: dict[str, dict[str, Any]] = {}
+    first, pieced = dict[str, dict[str, Any]](), dict[str, dict[str, Any]]()  # by text
     for position, record in enumerate(records):
         answer = _word(record.get("answer")) if has_answers else "accept" * bool(record.get(key))
         if answer and answer not in _ANSWERS:
             message = f"record {position + 1} has the answer {answer[:20]!r}. Prodigy's are accept, reject and ignore."
             raise file.error(message, file.line_of(position))
-        data = columns.task_data(file, record, {*_KEYS, "tokens"} - {"text"})
+        data = columns.task_data(file, record, {*_KEYS} - {"text"})
         task = {"id": record.get("id", position + 1), "data": data, "annotations": []}
         if answer == "ignore":
             task |= _set_aside(_IGNORED)
@@ -53,7 +57,15 @@ def read(file: File) -> Dataset:
         elif answer == "reject":
             task |= _set_aside(_REJECTED)
         else:
-            task["annotations"] = [annotation(file, key, cells.read(file, position, key, _accepted(file, record, key)))]
+            made = annotation(file, key, cells.read(file, position, key, _accepted(file, record, key)))
+            if _is_of_one_span(record) and (joint := pieced.setdefault(str(record.get("text")), made)) is not made:
+                joint["result"] += made["result"]
+                continue
+            # Each annotator of a text has a row, and the later rows were saved later.
+            task |= {
+                "annotations": [made | {"updated_at": f"{position:012}"}],
+                SAME: str(record.get("_input_hash") or ""),
+            }
         tasks.append(task)
     asked = {label for some in verdicts.values() for label in some}
     if not file.control:
@@ -62,10 +74,15 @@ def read(file: File) -> Dataset:
         task |= _judged(file, verdicts[text], asked)
     multiple = any(not any(some.values()) and some.keys() == asked for some in verdicts.values())
     multiple |= any(isinstance(c := r.get("config"), Mapping) and c.get("choice_style") == "multiple" for r in records)
-    dataset = from_tasks(file, tasks, multiple).remarking(*columns.labels_beside(file, file.field(key)))
-    if key == "spans" and any(_word(record.get("_view_id")) in ("ner", "spans") for record in records):
-        return dataset.remarking("Some rows answer yes or no to one span. They are learned as if it were the only one.")
+    dataset = from_tasks(file, tasks, multiple)
+    dataset = dataset.remarking(*rows.unread(file, dataset, file.field(key), besides=_OF_PRODIGY))
+    if key == "spans" and pieced:
+        return dataset.remarking("Some rows answer yes or no to one span. A text's accepted ones count as all it has.")
     return dataset
+
+
+def _is_of_one_span(record: Json) -> bool:
+    return _word(record.get("_view_id")) in ("ner", "spans")
 
 
 def _answered_field(file: File, records: list[dict[str, Any]]) -> str:
@@ -88,6 +105,8 @@ def _asks(record: Json, key: str) -> bool:
     view = _word(record.get("_view_id"))
     if any(view in views for views in _VIEWS.values()):
         return view in _VIEWS[key]
+    if view and "tokens" not in record:  # such as text_input
+        return key in record
     return key in record or (key == "spans" and not any(record.get(other) for other in ("accept", "options", "label")))
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
-from winnow.formats.files.reading import cells, columns
+from winnow.formats.files.reading import cells, columns, inline
 from winnow.formats.files.reading.assembly import EMPTY, Dataset, annotation, from_tasks
 from winnow.formats.files.reading.file import File
 from winnow.formats.files.reading.names import BOOK_KEEPING, LABELS, first_named
@@ -36,13 +37,16 @@ def read(file: File, column: str | None = None, is_complete: bool = False) -> Da
         tasks.append(task)
     has_none = is_complete and any(one["result"] == [] for task in tasks for one in task["annotations"])
     dataset = from_tasks(file, tasks, multiple=has_none).remarking(*remarks)
-    if file.texts_only:
-        return dataset
+    return dataset if file.texts_only else dataset.remarking(*unread(file, dataset, column))
+
+
+def unread(file: File, dataset: Dataset, column: str | None, besides: Collection[str] = ()) -> list[str]:
+    """Remarks on the other fields that look like labels or, where none were found, on whatever may hold some."""
     if any(label.answer for label in dataset.tasks.labelled):
-        return dataset.remarking(*columns.labels_beside(file, column))
-    read_fields = {str(name).lower() for name in (column, *dataset.control.data_keys)}
-    others = [name for name in file.fields if name.lower() not in {*read_fields, "", *BOOK_KEEPING}]
-    return dataset.remarking(*columns.passed_over(columns.filled(file, others), file))
+        return columns.labels_beside(file, column, besides)
+    known = {str(name).lower() for name in (column, *dataset.control.data_keys, "", *BOOK_KEEPING, *besides)}
+    others = columns.filled(file, [name for name in file.fields if name.lower() not in known])
+    return columns.passed_over(others, file) + inline.remarks([document.text for document in dataset.tasks.pool])
 
 
 def answer_column(file: File) -> str | None:
@@ -52,7 +56,7 @@ def answer_column(file: File) -> str | None:
     columns.refuse_misspelling(file)
     spans = columns.of_spans(file, others := columns.candidates(file))
     if spans and (not file.control or file.control.kind.has_offsets):
-        return first_named(spans, LABELS) or spans[0]
+        return first_named(spans, LABELS) or min(spans, key=lambda name: "predict" in name.lower())
     others = [column for column in others if column not in spans]
     return (
         columns.of_lists(file, others)

@@ -13,6 +13,8 @@ from winnow.formats.files.reading.file import File, changed
 from winnow.formats.files.reading.names import first_named, lowered
 from winnow.formats.studio.sources import Json
 
+_GIVEN = ("entities", "cats")
+
 
 def has_pairs(file: File) -> bool:
     return any(map(_is_pair, _listed(file)))
@@ -22,18 +24,26 @@ def read_pairs(file: File) -> Dataset:
     records: list[Json] = []
     for number, item in enumerate(_listed(file), 1):
         if _is_pair(item):
-            given = lowered(item[1], ("entities", "cats")) if isinstance(item[1], Mapping) else {"entities": item[1]}
+            given = lowered(item[1], _GIVEN) if isinstance(item[1], Mapping) else {"entities": item[1]}
             records.append({**given, "text": item[0]})
         elif isinstance(item, str):
             records.append({"text": item})
         elif item is not None:  # which annotation tools write for a text that was skipped
             raise file.error(f'item {number} is no pair. Write it as ["text", {{"entities": [[0, 4, "PER"]]}}].')
-    file = replace(file, rewritten=records)
-    if has_cats(file):
-        return read_cats(file)
-    takes_spans = file.control.kind.has_offsets if file.control else not file.wanted
-    dataset = rows.read(file, file.field("entities") if takes_spans else None, is_complete=True)
-    return replace(dataset, to_get_pool='Add the texts to rank as ["text", {}].')
+    return replace(_read(file, records), to_get_pool='Add the texts to rank as ["text", {}].')
+
+
+def has_halves(file: File) -> bool:
+    """A pair's two halves as the fields of a record."""
+    return file.takes_labels and bool(file.records) and bool(_second_half(file))
+
+
+def read_halves(file: File) -> Dataset:
+    half, records = _second_half(file), list[Json]()
+    for record in file.records:
+        given = lowered(cell, _GIVEN) if isinstance(cell := decoded(record.get(half or "")), Mapping) else {}
+        records.append(changed(record, given | {key: value for key, value in record.items() if key != half}))
+    return _read(replace(file, wanted=None) if file.wanted == half else file, records)
 
 
 def has_cats(file: File) -> bool:
@@ -57,12 +67,26 @@ def read_cats(file: File) -> Dataset:
     return dataset
 
 
+def _read(file: File, records: list[Json]) -> Dataset:
+    file = replace(file, rewritten=records)
+    if has_cats(file):
+        return read_cats(file)
+    takes_spans = file.control.kind.has_offsets if file.control else not file.wanted
+    return rows.read(file, file.field("entities") if takes_spans else None, is_complete=True)
+
+
+def _second_half(file: File) -> str | None:
+    column = rows.answer_column(file) or file.field("annotations", "annotation")
+    found = (decoded(record.get(column or "")) for record in file.records)
+    return column if any(isinstance(cell, Mapping) and first_named(cell, _GIVEN) for cell in found) else None
+
+
 def _listed(file: File) -> list[Any]:
     """The pairs may be the whole file, or lie under `annotations` beside a list of the classes."""
     match items := file.items or []:
         case [dict(whole)] if isinstance(inner := whole.get(first_named(whole, ["annotations"])), list):
             return inner
-        case [str(), dict(second)] if first_named(second, ["entities", "cats"]) and not first_named(second, ["text"]):
+        case [str(), dict(second)] if first_named(second, _GIVEN) and not first_named(second, ["text"]):
             return [items]  # JSON Lines of one line
     return items
 

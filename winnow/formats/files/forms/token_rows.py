@@ -20,6 +20,8 @@ def fits(file: File) -> bool:
     token, column = file.field(*TOKENS, "text"), file.field(*TAGS)
     if file.translates or not token or not column or any(" " in _cell(record, token) for record in file.records[:20]):
         return False
+    if file.control and not file.control.kind.has_offsets and token.lower() in map(str.lower, file.control.data_keys):
+        return False
     found = [tag for record in file.records if (tag := _cell(record, column))]
     if tags.are_prefixed(found) and "O" in map(str.upper, found):
         return file.control is None or file.control.kind.has_offsets

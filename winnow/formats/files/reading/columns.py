@@ -10,7 +10,8 @@ from winnow.formats.files.reading.names import BOOK_KEEPING, LABELS, TARGETS, TE
 from winnow.formats.studio.sources import Json
 from winnow.settings import suggest
 
-_OF_OTHER_TOOLS = ("cats", "entities", "ents", "spans", "accept", "relations")
+_RELATIONS = ("relation", "relations")
+_OF_OTHER_TOOLS = ("cats", "entities", "ents", "spans", "accept", "answer", "relations")
 
 
 def text_names(fields: Collection[str], translates: bool) -> list[str]:
@@ -59,16 +60,18 @@ def filled(file: File, columns: Sequence[str]) -> list[str]:
     return [c for c in columns if any(not is_blank(r.get(c)) and r[c] not in ([], {}) for r in file.records)]
 
 
-def labels_beside(file: File, column: str | None) -> list[str]:
+def labels_beside(file: File, column: str | None, besides: Collection[str] = ()) -> list[str]:
     """A remark on the other columns that look like labels."""
-    others = filled(file, [other for other in candidates(file) if other != column])
+    others = filled(file, [other for other in candidates(file) if other != column and other.lower() not in besides])
     spans = of_spans(file, others)
     return passed_over([c for c in others if c in spans or c.lower() in (*LABELS[:2], *_OF_OTHER_TOOLS)], file)
 
 
 def passed_over(columns: Sequence[str], file: File) -> list[str]:
     fix = f"call it {file.control.name!r}" if file.control else "name it: --set control=NAME"
-    return [f"Passed over: {listed(columns)}. To read the labels from such a field, {fix}."] if columns else []
+    fields = [column for column in columns if column.lower() not in _RELATIONS]
+    remarks = [f"Passed over: {listed(fields)}. To read the labels from such a field, {fix}."] * bool(fields)
+    return remarks + ["Passed over: relations, which Winnow does not learn."] * (len(fields) < len(columns))
 
 
 def listed(names: Sequence[str]) -> str:

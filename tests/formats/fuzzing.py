@@ -93,6 +93,8 @@ OF_TOOLS = [
     [{"text": "a", "options": [{"id": 1, "text": "A"}], "accept": [1], "config": {"choice_style": "multiple"}}],
     [{"text": "a", "entities": [{"start_offset": 0, "end_offset": 1, "label": "B"}], "cats": []}],
     {"annotations": [["a", {"cats": {"A": 1, "B": 0.2}}], None, ["b", []]]},
+    [{"text": "a b", "ner_tags": "B-B O"}, {"text": "b", "annotations": {"entities": [[0, 1, "B"]]}}],
+    {"text": {"0": "a"}, "label": ["A"], "data": []},
     [{"id": 1, "tokens": ["a", " "], "ner_tags": ["B-B", "O"]}, {"tokens": ["b"]}],
     [{"d": [{"text": "a"}], "id": 1, "n": [SPAN | {"startOffset": 0}], "annotator": 1, "annotation_id": 1}],
 ]

@@ -8,6 +8,7 @@ from tests.live.test_interactive import BOX_OF_WORD
 from winnow.core.types import Span
 from winnow.formats.studio.config import all_controls
 from winnow.formats.studio.results import read_result, write_result
+from winnow.models.tagging.nesting import arranged
 
 TREE = (
     '<Choice value="Life"><Choice value="Plant"><Choice value="Oak"/></Choice><Choice value="age > 9"/></Choice>'
@@ -109,8 +110,8 @@ def test_dialogues_with_an_intent(new_project, page):
     assert read_back(result, asked) == expected
 
 
-def test_hierarchies_and_a_rating(new_project, page):
-    tags = (
+def test_overlapping_spans_hierarchies_and_a_rating(new_project, page):
+    tags = spans("Labels", "spans", "t") + (
         '<Text name="t" value="$text"/><Rating name="stars" toName="t" maxRating="7"/>'
         f'<View className="one"><Choices name="one" toName="t" allowNested="true">{TREE}</Choices></View>'
         f'<View className="many"><Choices name="many" toName="t" allowNested="true" choice="multiple">{TREE}</Choices>'
@@ -118,7 +119,10 @@ def test_hierarchies_and_a_rating(new_project, page):
     )
     answers = {"one": ("Life",), "many": ("Life > Plant > Oak", "Rock"), "stars": ("6",)}
     answers["tree"] = ("Life > Plant", "Life > age >\u00a09")
-    asked = opened(new_project, page, tags, {"text": "Moss"}, lambda control, _: answers[control.name], in_bulk=False)
+    data = {"text": "😀 Bank of Velm Road"}
+    answers["spans"] = arranged([Span(2, 14, "A"), Span(10, 14, "A"), Span(10, 14, "B"), Span(10, 19, "B")])
+    asked = opened(new_project, page, tags, data, lambda control, _: answers[control.name], in_bulk=False)
+    assert sorted(drawn(page.locator(".lsf-htx-richtext"))) == ["BankofVelm", "Velm", "Velm", "VelmRoad"]
     expect(page.locator(".ant-rate-star-full")).to_have_count(6, timeout=40_000)
     ticked = "boxes => boxes.map(box => box.name)"
     assert page.locator(".one :checked").evaluate_all(ticked) == ["Life", "Plant", "Oak", "age > 9"]

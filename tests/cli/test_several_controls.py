@@ -28,7 +28,7 @@ def test_rank(winnow, tmp_path):
         _, filled, told = rank("--set", "control=topic", *config)
         assert filled == {"topic"} and "neither learns nor suggests: ner, " in told and "control=all" in told
     results, filled, told = rank("--set", "control=topic,who", "--config", CONFIG)
-    assert filled == {"topic", "who"}
+    assert filled == {"topic", "who"} and "'note' is free text" in told
     assert all(said(own, "topic")[0]["value"]["choices"] == [ASKED_OF] for own in results if said(own, "who"))
     results, filled, told = rank("--set", "control=all")
     assert filled >= {"ner", "topic", "alive"} and "control=all" not in told

@@ -1,13 +1,21 @@
 """Each shape of result in Label Studio's own editor: drawn in the right place, submitted, and read back equal."""
 
+import json
+from html import escape
+
 from playwright.sync_api import expect
 
 from tests.formats.shapes import PAGES, TURNS, names_in
-from tests.live.harness import submit_in
+from tests.live.harness import QUICK, submit_in
 from tests.live.test_interactive import BOX_OF_WORD
-from winnow.core.types import Span
+from tests.samples import TAGGED
+from winnow.backend.commands import doctor
+from winnow.backend.commands.applying import apply
+from winnow.backend.commands.auditing import begin
+from winnow.backend.http.handlers import Backend
+from winnow.core.types import Span, silent
 from winnow.formats.studio.config import all_controls
-from winnow.formats.studio.results import read_result, write_result
+from winnow.formats.studio.results import marks, read_result, write_result
 from winnow.models.tagging.nesting import arranged
 
 TREE = (
@@ -137,3 +145,55 @@ def test_overlapping_spans_hierarchies_and_a_rating(new_project, page):
     task = {"data": {}, "annotations": [{"result": result}]}
     learned = [(control.with_labels_of([task]), text, answer) for control, text, answer in asked]
     assert read_back(result, learned) == [answer for *_, answer in asked]
+
+
+def test_a_project_of_these_shapes_from_its_first_round_to_its_data_set(new_project, service, winnow):
+    config = f"""<View><HyperText name="page" value="$page"/><Paragraphs name="chat" value="$chat"/>
+      {spans("HyperTextLabels", "marks", "page")}{spans("ParagraphLabels", "slots", "chat")}
+      <Choices name="tree" toName="chat" allowNested="true">{TREE}</Choices>
+      <Rating name="stars" toName="page"/></View>"""
+    controls, project = all_controls(config), new_project(0, config=config)
+    data, gold = [], []
+    for example in TAGGED[:90]:
+        chat = [{"author": "A", "text": "😀 Hi"}, {"author": "B", "text": example.text}]
+        data.append({"page": f"<style>p {{}}</style><h1>😀  Hi</h1><p>{escape(example.text)}", "chat": chat})
+        found = tuple(Span(s.start + 5, s.end + 5, "AB"[s.label == "PER"]) for s in example.answer)
+        has_person = any(span.label == "B" for span in found)
+        classes = {"tree": ("Life" if has_person else "Rock",), "stars": ("5" if has_person else "1",)}
+        answers = [(classes.get(own.name, found), own.source.read(data[-1]), own) for own in controls]
+        gold.append([region for answer in answers for region in write_result(*answer)])
+    gold[0] = [gold[0][0] | {"id": "a"}, *gold[0][1:], {"type": "relation", "from_id": "a", "to_id": "a"}]
+    tasks = [{"data": own, "annotations": [{"result": gold[n]}] * (n < 40)} for n, own in enumerate(data)]
+    ids = project.client.post(project.path + "import?return_task_ids=true", tasks)["task_ids"]
+    backend = Backend(project.environment, lambda number: None)
+    backend.setup({"project": project.id, "schema": config, "extra_params": QUICK | {"evaluation_size": 0}})
+
+    def submit(task):
+        project.client.post(f"/api/tasks/{task}/annotations/", {"result": gold[ids.index(task)], "lead_time": 3})
+
+    def check(results):
+        """Most of each control's suggestions are right."""
+        for control in controls:
+            pairs = [(marks(result, control), marks(gold[ids.index(task)], control)) for task, result in results]
+            assert sum(len(own & true) for own, true in pairs) > 0.5 * sum(len(own) for own, _ in pairs), control.name
+
+    status = project.refresh().status
+    assert [(own["trained_on"], own["not_learned"]) for own in status["controls"]] == [(40, {})] * 4
+    examined = next(one for one in doctor.examine(project.environment, project.id, silent) if "config" in one.check)
+    for told in (examined.message, " ".join(status["notices"])):
+        assert "suggests relations" in told and "For 'marks', 'stars', the model reads only" in told
+    for _ in range(2):
+        submit(project.next()["id"])
+        check([(row["task"], row["result"]) for row in project.follow().queue()])
+    request = {"project": project.id, "label_config": config, "tasks": [{"data": own} for own in data[60:]]}
+    check([(task, entry["result"]) for task, entry in zip(ids[60:], backend.predict(request), strict=True)])
+
+    (related,) = project.client.get(f"/api/tasks/{ids[0]}/annotations/")
+    project.client.patch(f"/api/annotations/{related['id']}/", {"result": gold[0][:-1]})
+    begin(project.refresh().environment, project.id, 0.9, silent)
+    for task in project.folder.manifest().attempts[-1].audit:
+        submit(task)
+    assert apply(project.environment, project.id, None, silent).state == "applied"
+    assert winnow("dataset", project.id, "out.jsonl", **service.variables).exit_code == 0
+    rows = map(json.loads, (service.state / "out.jsonl").read_text().splitlines())
+    check([(row["id"], row["result"]) for row in rows if row["origin"] == "winnow"])

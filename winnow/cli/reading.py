@@ -12,6 +12,7 @@ from winnow.formats.files.decoding import read_text
 from winnow.formats.files.knowledge import load_knowledge
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.forms import Form, served_form
+from winnow.formats.studio.omissions import not_served
 from winnow.settings import ALL_CONTROLS, Settings
 
 
@@ -35,6 +36,8 @@ class Reader:
             form = served_form(xml, self.settings)
             wanted = form.names if len(form.names) > 1 else [self.settings.control]
             each, left_out = [self._read(path, *own) for own in zip(form.controls, wanted, strict=True)], form.left_out
+            for line in [] if names else not_served(xml, form.controls):
+                self.progress.say(line)
         for dataset in each:
             self._tell(path, dataset)
         return Form(tuple(own.control for own in each), left_out).with_owners(), each

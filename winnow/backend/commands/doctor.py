@@ -22,7 +22,7 @@ from winnow.backend.status.report import bypass_notice, project_status
 from winnow.backend.studio.client import LabelStudio, LabelStudioError
 from winnow.core.types import Progress, WinnowError
 from winnow.formats.studio.forms import Form, served_form
-from winnow.formats.studio.omissions import omissions
+from winnow.formats.studio.omissions import RELATIONS, omissions
 from winnow.formats.studio.versions import queue_number
 from winnow.models.encoders.store import FeatureStore
 from winnow.settings import KNOWLEDGE_FILES, Settings, parse_settings
@@ -157,7 +157,9 @@ class _Project:
         self._form.check(self._settings)
         kinds = ", ".join(control.kind.name for control in self._form.controls)
         left = omissions(self._project["label_config"], self._form)
-        return " ".join([f"Winnow serves {self._form.called} ({kinds}).", *left])
+        # Only the annotations show relations that have no tag, and the last refresh has read those.
+        drawn = [one for one in self._folder.read(Status).summary.omissions if one == RELATIONS and one not in left]
+        return " ".join([f"Winnow serves {self._form.called} ({kinds}).", *left, *drawn])
 
     def _backend(self) -> str:
         advice = f"{connection.LOCAL_ADDRESSES} {_CONTAINERS}"

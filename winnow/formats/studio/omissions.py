@@ -8,6 +8,7 @@ from winnow.formats.studio.forms import Form
 from winnow.formats.studio.layout import Layout, tag_of
 from winnow.formats.studio.sources import Json
 
+RELATIONS = "Winnow neither learns nor suggests relations. People have to draw them."
 _MOST_NAMED = 10
 
 
@@ -28,10 +29,12 @@ def not_served(xml: str, served: Sequence[Control], tasks: Iterable[Json] = ()) 
     if rest := len(reasons) - len(found):
         found.append(f"{rest:,} more control(s) cannot be served either.")
     if any(tag_of(element) == "relations" for element in Layout(xml).root.iter()) or any(map(_has_relations, tasks)):
-        found.append("Winnow neither learns nor suggests relations. People have to draw them.")
-    if unread := dict.fromkeys(name for control in served for name in control.around.unread):
+        found.append(RELATIONS)
+    for unread in [*dict.fromkeys(control.around.unread for control in served if control.around.unread)][:_MOST_NAMED]:
+        own = [repr(control.name) for control in served if control.around.unread == unread]
+        model = "The model" if len(own) == len(served) else f"For {', '.join(own)}, the model"
         found.append(
-            f"The model reads only the text that its control points to (toName), and not: {', '.join(unread)}. "
+            f"{model} reads only the text that its control points to (toName), and not: {', '.join(unread)}. "
             "Where the answer depends on that, as on a question, its suggestions cannot be right."
         )
     return found + [

@@ -164,6 +164,15 @@ def test_only_a_nested_tagger_is_stored_in_a_format_that_the_first_refuses(
         (["no Velm here"], "[[Velm|LOC] Opera|ORG]", "[Velm Opera|ORG]"),
         (["[[Velm|LOC]|ORG] won"], "see [Velm|PER]", "see [[Velm|LOC]|ORG]"),
         (["[Velm|ORG] won"], "see [[Velm|LOC]|ORG]", "see [Velm|ORG]"),
+        (["[[Velm|LOC]|ORG] won"], "see [Velm|LOC]", "see [[Velm|LOC]|ORG]"),
+        (["[Bank of [Velm|LOC]|ORG]", "at the [Velm Opera|ORG]"], "a Velm Opera", "a [Velm Opera|ORG]"),
+        (["[Bank of [Velm|LOC]|ORG]", "at the [Velm Opera|ORG]"], "to Velm", "to [Velm|LOC]"),
+        (["[Bank of [Velm|LOC]|ORG]", "at the [Velm Opera|ORG]"], "Bank of Velm", "[Bank of [Velm|LOC]|ORG]"),
+        (["at the [Velm Opera|ORG]", "[[Velm|LOC] Opera|ORG] won"], "a Velm Opera", "a [[Velm|LOC] Opera|ORG]"),
+        (["at the [Velm Opera|ORG]"], "a [[Velm|LOC] Opera|ORG]", "a [Velm Opera|ORG]"),
+        (["at the [Velm Opera|ORG]"], "[Bank of [Velm|LOC]|ORG]", "[Bank of [Velm|LOC]|ORG]"),
+        (["[Ana [Berg|PER]|PER] left", "[Bo Berg|PER] came"], "[Cy Berg|PER]", "[Cy Berg|PER]"),
+        (["[Dr [Ana Berg|PER]|PER]"], "see [Ana|PER] Berg", "see [Ana Berg|PER]"),
     ],
 )
 def test_memory_nests_what_people_or_the_model_have(labelled, suggested, expected):

@@ -3,8 +3,8 @@
 A deleted suggestion leaves no trace, and needs none: its words stand unmarked in a labelled text.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from winnow.core.text import Split, token_spans
@@ -16,6 +16,7 @@ from winnow.models.tagging.nesting import arranged, outermost
 _KEPT_TOKENS = 500_000  # beyond them the oldest texts go, which the model has long learned
 _LONGEST = 40  # tokens of a span that is looked for
 _CONSULTED = 8  # the latest verdicts on the same words
+_CONSULTED_INSIDE = 40  # and on those words inside longer spans, of which few are the same
 _AMBIGUOUS = 3  # changes of mind among those, or times that a common word was left unmarked
 _CONFIDENCE = 0.9  # about the share of remembered names that are right
 
@@ -69,11 +70,36 @@ class Mentions:
                 if label in was_nested or not may_overlap.isdisjoint(own):
                     may_overlap.add(Span(start, end, label))
         candidates = [*added, *(span for span in suggested.answer if span not in overruled)]
-        alone = outermost(span for span in candidates if span not in may_overlap)
-        spans = arranged([*alone, *(span for span in candidates if span in may_overlap)])
+        outer = outermost(sorted(candidates, key=may_overlap.__contains__))
+        spans = arranged([*outer, *(span for span in candidates if span in may_overlap)])
+        if any(span.nested for span in spans):
+            removed = set(self._removed_inside(Passage(text, bounds, spans), set(added)))
+            spans = arranged(span for span in spans if span not in removed)
         if spans == suggested.answer:
             return suggested
         return Prediction(spans, min((span.confidence or suggested.confidence for span in spans), default=0.0))
+
+    def _removed_inside(self, passage: Passage, added: Collection[Span]) -> Iterator[Span]:
+        """Spans whose words were last left unmarked in the same longer span or, if the model lacks them, in any."""
+        verdicts = dict[Phrase, list[tuple[Phrase, bool]]]()
+        for place in filter(passage.is_in_a_longer_span, passage.spans):
+            if (phrase := passage.phrase(place)) not in verdicts:
+                verdicts[phrase] = list(islice(self._marked_inside(phrase), _CONSULTED_INSIDE))
+            around = passage.around(place)
+            alike = [is_marked for longer, is_marked in verdicts[phrase] if longer == around]
+            anywhere = alike or [is_marked for _, is_marked in verdicts[phrase]]
+            yield from (span for span in passage.spans[place] if not all((anywhere if span in added else alike)[:1]))
+
+    def _marked_inside(self, phrase: Phrase) -> Iterator[tuple[Phrase, bool]]:
+        """Newest first: each longer span that held these words, and whether they were marked in it."""
+        for passage, places in self._occurrences(phrase):
+            yield from ((passage.around(at), at in passage.spans) for at in places if passage.is_in_a_longer_span(at))
+
+    def _occurrences(self, phrase: Phrase) -> Iterator[tuple[Passage, list[Place]]]:
+        """Newest first. Within one text, a mention that was marked says more than one that may have been overlooked."""
+        rarest = min(range(len(phrase)), key=lambda at: self._by_word.count(phrase[at]))
+        for passage in self._by_word.newest_first(phrase[rarest]):
+            yield passage, sorted(passage.find(phrase, rarest), key=passage.spans.__contains__, reverse=True)
 
     def _marked_before(self, passage: Passage) -> Iterator[Place]:
         for first in range(len(passage.words)):
@@ -86,10 +112,8 @@ class Mentions:
     def _verdicts(self, phrase: Phrase, spelling: str, in_any_case: bool) -> list[Verdict]:
         """Newest first. Another case may be another word, so it never overrules the model or the same spelling."""
         same, alike = list[Verdict](), list[Verdict]()
-        rarest = min(range(len(phrase)), key=lambda at: self._by_word.count(phrase[at]))
-        for passage in self._by_word.newest_first(phrase[rarest]):
-            # Within one text, a mention that was marked says more than one that may have been overlooked.
-            for place in sorted(passage.find(phrase, rarest), key=passage.spans.__contains__, reverse=True):
+        for passage, places in self._occurrences(phrase):
+            for place in places:
                 spans, written = passage.spans.get(place, []), passage.spelling(place)
                 if written == spelling and (spans or not passage.is_in_a_longer_span(place)):
                     same.append(_verdict(spans, passage.neighbours(place)))

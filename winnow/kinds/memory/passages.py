@@ -47,6 +47,11 @@ class Passage:
         first, after = place
         return bool(self._reach[first] > after or (first > 0 and self._reach[first - 1] >= after))
 
+    def around(self, place: Place) -> Phrase:
+        """The words of the longer span that it is in."""
+        after = int(self._reach[place[0]])
+        return self.words[int(self._reach.searchsorted(after)) : after]
+
     def find(self, phrase: Phrase, rarest: int) -> Iterator[Place]:
         """`rarest` says which of its words to search for."""
         for first in (np.flatnonzero(self._hashes == hash(phrase[rarest])) - rarest).tolist():

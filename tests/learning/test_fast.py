@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.samples import CLASSES, CLASSIFIED, SPANS, TAGGED, Solo, answered, documents
+from winnow.core.types import Document
 from winnow.learning.fast import FastLearner
 from winnow.settings import Settings
 
@@ -42,3 +43,11 @@ def test_a_look_alike_goes_back_once_and_a_fixed_one_never():
     fast.take([[answered(9, f"{text} too", ())]])
     assert fast.reorder(queue, {0, 3}) == [0, 2, 4, 3, 1]
     assert fast.reorder(queue, {0, 3}) == [0, 1, 2, 3, 4]
+
+
+def test_a_look_alike_goes_back_also_where_a_follow_up_was_not_asked():
+    text = "the parcel was left at the wrong door again on a rainy day"
+    fast, other = FastLearner([None, None], [[], []], []), answered(8, "who won the match", ())
+    fast.take([[other, answered(9, f"{text} too", ())], [other]])
+    assert fast.reorder(documents([text, "rates rose"]), ()) == [1, 0]
+    assert fast.reorder([Document.of(2, [text, "a new reply"]), Document(3, "rates fell")], ()) == [2, 3]

@@ -47,11 +47,16 @@ class FastLearner:
         near = [document for document in movable[:_AHEAD] if document.id not in self._pushed] if any(self._new) else []
         doubts = self._doubts_of([document for document in near if document.id in self._doubts])
         settled = {task for task, doubt in doubts.items() if (doubt / self._doubts[task]).mean() < _SETTLED}
-        copies = [set(alike_any([d.read_by(n).text for d in near], new)) for n, new in enumerate(self._new) if new]
-        settled |= {document.id for place, document in enumerate(near) if all(place in own for own in copies)}
+        settled |= self._near_copies(near)
         self._pushed |= settled
         moved = iter(sorted((document.id for document in movable), key=settled.__contains__))
         return [document.id if document.id in fixed else next(moved) for document in queue]
+
+    def _near_copies(self, documents: Sequence[Document]) -> set[int]:
+        """In each of their texts. One control that reads a text can tell, since another may not have been asked."""
+        texts = {place: [d.read_by(place).text for d in documents] for place, new in enumerate(self._new) if new}
+        copied = {own[row] for place, own in texts.items() for row in alike_any(own, self._new[place])}
+        return {d.id for row, d in enumerate(documents) if all(own[row] in copied for own in texts.values())}
 
     def _doubts_of(self, documents: Sequence[Document]) -> dict[int, Array]:
         """Of each model that takes updates."""

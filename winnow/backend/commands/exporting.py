@@ -38,8 +38,7 @@ def export(
     config = folder.manifest().label_config
     config = config or LabelStudio.of(Environment.read()).project(folder.id)["label_config"]
     form = _as_learned(project_form(folder, config, team.settings), team)
-    ready = [place for place, learner in enumerate(team.learners) if learner.trained]
-    ready = [place for place in ready if not place or set(form.gates(place)) <= set(ready)]
+    ready, notes = _ready(form, team)
     if onnx:
         from winnow.export.onnx import writing  # slow to import
 
@@ -76,8 +75,24 @@ def export(
             draft.replace(target.absolute())
     except OSError as error:
         raise WinnowError(f"Cannot write {target} ({error.strerror or error}). Choose another folder.") from None
-    lacking = [name for place, name in enumerate(form.names) if place not in ready]
-    return parts[0].tasks, [f"Left out, for want of a model so far: {', '.join(lacking)}."] * bool(lacking)
+    return parts[0].tasks, notes
+
+
+def _ready(form: Form, team: Team) -> tuple[list[int], list[str]]:
+    """The controls that go into the folder, and notes. A model learns no blank, so it would set a flag on any text."""
+    trained = [place for place, learner in enumerate(team.learners) if learner.trained]
+    blank = [place for place in trained if team.learners[place].is_optional and not team.learners[place].suggests]
+    ready = [place for place in trained if not place or place not in blank]
+    for _ in trained:  # the longest that a chain of conditions can be
+        ready = [place for place in ready if not place or set(form.gates(place)) <= set(ready)]
+    notes = [
+        f"People mostly leave {form.names[place]!r} blank, but its model answers every text."
+        + f" So it is left out. To export it alone, set control={form.names[place]}." * bool(place)
+        for place in blank
+    ]
+    if lacking := [name for place, name in enumerate(form.names) if place not in (*ready, *blank)]:
+        notes.append(f"Left out, for want of a model for it or for the answer that shows it: {', '.join(lacking)}.")
+    return ready, notes
 
 
 def _as_learned(form: Form, team: Team) -> Form:

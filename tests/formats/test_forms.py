@@ -3,11 +3,13 @@
 import pytest
 
 from tests.several import CONFIG, FORM, part, result_of, said
-from winnow.core.types import Document, Span, WinnowError
+from winnow.core.types import Document, Label, Span, WinnowError
 from winnow.formats.files.knowledge import load_knowledge
 from winnow.formats.studio.forms import served_form
 from winnow.formats.studio.omissions import omissions
 from winnow.formats.studio.tasks import is_mostly_blank, read_for_all, read_untouched, together
+from winnow.learning.handover import whole_answers
+from winnow.learning.team import Team
 from winnow.settings import Settings
 
 TEXT = "Anna Berg left Acme for Oslo"
@@ -86,6 +88,16 @@ def test_a_class_goes_onto_the_span_that_it_overlaps_most_if_it_is_asked_of_that
     ]
 
 
+def test_an_answer_that_is_handed_over_is_written_just_as_it_is_audited(resources):
+    document, berg = Document(1, TEXT), Span(5, 9, "PER")
+    moved = FORM.asked([(ANNA, berg), ("Travel",), (), (Span(0, 4, "yes"),)], document)
+    hidden = FORM.joined([(ANNA,), ("Travel",), ("somebody",), ()])  # as a person's result may hold it
+    team = Team(FORM.problems, Settings(), resources)
+    (copied,) = whole_answers(team, FORM, [document], [Label(document, hidden)])
+    for stored in (FORM.joined(moved), copied.answer):
+        assert FORM.joined(FORM.read(FORM.write(FORM.split(stored), document), document, set())) == stored
+
+
 def test_controls_on_different_texts_each_keep_their_own():
     form = served_form(TWO_TEXTS, Settings(control="all"))
     data = [{"q": "Who?", "a": "<b>Dr</b> Anna"}, {"q": "Who?", "a": "<p>Bo</p>"}, {"a": "Cy"}, {}]
@@ -95,6 +107,7 @@ def test_controls_on_different_texts_each_keep_their_own():
     answers = [("who",), (Span(3, 7, "PER"),)]
     result = form.write(answers, found.pool[0])
     assert result[1]["value"]["text"] == "Anna" and form.read(result, found.pool[0], set()) == answers
+    assert not said(form.write([("who",), ()], found.pool[2]), "kind")  # it has no text to go by
 
 
 def test_two_pages_that_read_alike_keep_their_own_offsets():

@@ -17,8 +17,11 @@ _KEPT_OUTCOMES = 300  # older ones are of models that were sure in another way
 
 
 def whole_answers(team: Team, form: Form, documents: Sequence[Document], labelled: Sequence[Label]) -> list[Label]:
-    """The surest first, with the confidence as their weight. A copy of a `labelled` text gets people's answer."""
-    found = {label.text: Prediction(label.answer, 1.0) for label in labelled}
+    """The surest first, with the confidence as their weight. A copy of a `labelled` text gets people's answer.
+
+    Each is just what would be written, since the audit speaks for that.
+    """
+    found = {x.text: Prediction(form.joined(form.asked(form.split(x.answer), x.document)), 1.0) for x in labelled}
     new = list({document.text: document for document in documents if document.text not in found}.values())
     for first in range(0, len(new), _CHUNK):
         some = new[first : first + _CHUNK]

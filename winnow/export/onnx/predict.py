@@ -177,14 +177,18 @@ class _Labeller:
         if not self.about["per_region"]:
             return own["result"] if all(_holds(condition, result) for condition in conditions) else []
         pairs = [pair for one in found for pair in zip(one.get("spans", ()), one["result"], strict=False)]
-        regions = []
+        asked, regions = [], []
         for span, region in pairs:
             context = [one for one in result if one.get("id") in (None, region.get("id"))]
             context = [one for one in context if "id" in one or "start" not in one["value"]]
-            best = max((_shared(span, other) for other in own["spans"]), default=0)
             is_asked = region in result and _holds(self.about["per_region"], [region])
-            if best > 0 and is_asked and all(_holds(condition, context) for condition in conditions):
-                nearest = sorted((o for o in own["spans"] if _shared(span, o) == best), key=lambda o: -o["confidence"])
+            if is_asked and all(_holds(condition, context) for condition in conditions):
+                asked.append((span, region))
+        taken = {(span["start"], span["end"]) for span, _ in asked}
+        for span, region in asked:
+            free = [o for o in own["spans"] if _shared(span, o) == 1 or (o["start"], o["end"]) not in taken]
+            if (best := max((_shared(span, other) for other in free), default=0)) > 0:
+                nearest = sorted((o for o in free if _shared(span, o) == best), key=lambda o: -o["confidence"])
                 names = [*dict.fromkeys(other["label"] for other in nearest)][: None if self.about["multiple"] else 1]
                 place = {key: value for key, value in region["value"].items() if key != region["type"]}
                 regions.append(self.region(names, **place) | {"id": region["id"]})

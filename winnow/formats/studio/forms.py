@@ -207,6 +207,8 @@ class Form:
 
     def _shown(self, answers: Sequence[Answer], document: Document, data: Json | None = None) -> list[Result | None]:
         texts = [document.read_by(place).text for place in range(len(self.controls))]
+        if document.texts:  # a control whose own text is missing has nothing to go by
+            answers = [answer if text else () for answer, text in zip(answers, texts, strict=True)]
         whole = [write_result(*own, data) for own in zip(answers, texts, self.controls, strict=True)]
         owners = {name for control in self.controls if control.per_region for name in control.per_region.controls}
         for place, own in enumerate(whole):
@@ -263,11 +265,16 @@ def _conditions(control: Control) -> list[Any]:
 
 
 def _on_spans(answer: Answer, control: Control, spans: Sequence[Json], text: str, data: Json | None) -> Result:
-    """Each span gets the class of the stretch that shares most with it. A model of classes finds its own edges."""
+    """Each span gets the class of the stretch that shares most with it. A model of classes finds its own edges.
+
+    A stretch that is just one span says nothing of those that overlap it. So what was audited is written unchanged.
+    """
     offered, result = control.offered(data) if data is not None else control.labels, []
-    own = [region for region in control.kind.write(answer) if set(region.names) <= set(offered)]
-    for span in spans:
-        where = control.source.offsets(span["value"], text)
+    classes = [region for region in control.kind.write(answer) if set(region.names) <= set(offered)]
+    places = [control.source.offsets(span["value"], text) for span in spans]
+    taken = set(places)
+    for span, where in zip(spans, places, strict=True):
+        own = [region for region in classes if region.where == where or region.where not in taken]
         if (best := max((_shared(region, where) for region in own), default=0)) > 0:
             nearest = sorted((r for r in own if _shared(r, where) == best), key=lambda r: -(r.confidence or 0))
             names = [*dict.fromkeys(name for region in nearest for name in region.names)]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.samples import SPANS, TAGGED, build_model, unlabelled
 from tests.several import ASKED_OF, CONFIG, GOLD
-from winnow.core.types import Resources
+from winnow.core.types import Document, Resources
 from winnow.formats.studio.forms import served_form
 from winnow.formats.studio.tasks import read_for_all
 from winnow.learning.learner import Learner, Lesson
@@ -81,3 +81,13 @@ def test_the_queue_heeds_each_controls_doubts_where_it_would_be_shown(resources)
     assert sum(doubts[d] for d in pool if d.id in everywhere[:20]) > sum(doubts[d] for d in pool if d.id in alone[:20])
     assert gated != alone
     assert [task for task in gated if task not in shown] == [task for task in alone if task not in shown]
+
+
+def test_a_first_control_whose_texts_are_all_labelled_leaves_the_order_to_another(resources):
+    form = served_form(CONFIG, Settings(control="topic,who"))
+    tasks = [{"id": x.id, "data": {"text": x.text}, "annotations": [{"result": GOLD[x.text]}]} for x in TAGGED[:100]]
+    lessons = [Lesson(own.labelled) for own in read_for_all(tasks, form)]
+    pool = [Document.of(x.id, [TAGGED[x.id % 3].text, x.text]) for x in TAGGED[100:140]]
+    team = Team(form.problems, Settings(suggestions="never", filter="none"), resources)
+    picks = team.run_round(lessons, pool, 10).picks
+    assert len(picks) == 10 and picks[0].reason == "uncertain"

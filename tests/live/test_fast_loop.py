@@ -7,6 +7,7 @@ import pytest
 from tests.live.harness import QUICK, wait_for
 from tests.live.test_classes import GOLD as TOPIC_GOLD
 from tests.samples import CONFIG, TAGGED
+from tests.several import options
 from winnow.backend.commands.auditing import begin
 from winnow.backend.http.predict import retrieve
 from winnow.backend.jobs import fast_loop
@@ -15,6 +16,7 @@ from winnow.core.types import Span, silent
 from winnow.demo.projects import ENTITIES, TOPICS
 from winnow.formats.studio.config import write_config
 from winnow.formats.studio.results import write_result
+from winnow.settings import Settings
 
 TEXTS = [f"{example.text} Ask Zorblax." for example in TAGGED[:60]]
 
@@ -132,3 +134,11 @@ def test_only_a_few_projects_stay_in_memory(new_project, monkeypatch):
         project.fast = projects[0].follow().fast
         project.follow()
     assert list(projects[0].fast._followers) == [projects[0].id, projects[2].id]
+
+
+def test_a_model_says_nothing_under_the_name_of_a_newly_chosen_control(new_project):
+    other = f'<Choices name="other" toName="text">{options("Choice", TOPICS.labels)}</Choices></View>'
+    project = new_project(60, 30, write_config(TOPICS).removesuffix("</View>") + other, TOPIC_GOLD)
+    project.start(control=TOPICS.name, suggestions="always")
+    project.folder.register(Settings(control="other", suggestions="always"))
+    assert {region["from_name"] for row in project.follow().queue() for region in row["result"]} == {TOPICS.name}

@@ -75,11 +75,11 @@ class Team:
         self._turns.fit(lessons, pools)
 
     def choose(self, lessons: Sequence[Lesson], pool: Sequence[Document], size: int, form: Form | None = None) -> Round:
-        """The first control that has a model scores the pool, and its filter thins it. The others have their say.
+        """One control scores the pool, and its filter thins it. The others have their say.
 
         With the `form`, a control has none where the answers to the others would hide it.
         """
-        first = next((place for place, learner in enumerate(self.learners) if learner.trained), 0)
+        first = self._ordering(lessons, pool, size)
         labelled, tasks = max(len(lesson.labels) for lesson in lessons), {document.id: document for document in pool}
         needs = [
             Need(self.learners[n], selector, lessons[n], labelled, partial(self._asked, n, tasks, form))
@@ -137,6 +137,14 @@ class Team:
             if f"filter{suffix}" in parts:
                 selector.grouper.restore(parts[f"filter{suffix}"])
                 selector.filter_round = parts[f"learner{suffix}"].facts["filter_round"]
+
+    def _ordering(self, lessons: Sequence[Lesson], pool: Sequence[Document], size: int) -> int:
+        """The first that has a model. One whose few texts many tasks share gives way, as it cannot fill a queue."""
+        trained = [place for place, learner in enumerate(self.learners) if learner.trained] or [0]
+        if len(trained) == 1 or not any(document.texts for document in pool):
+            return trained[0]
+        views = self._views(pool)
+        return max(trained, key=lambda n: min(size, len(distinct_texts(views[n], excluding=lessons[n].labels))))
 
     def _by_suffix(self) -> list[tuple[str, Learner, Selector]]:
         return [(str(n or ""), learner, self._selectors[n]) for n, learner in enumerate(self.learners)]

@@ -45,7 +45,9 @@ class Follower:
         self._queued = {task: form.document(task, data) for task, data in self._data.items()}
         annotated = read_for_all(self._tasks.values(), form)
         self._memories = memories_of(annotated, self._tasks, form, self._settings)
-        self._learners = _updatable(None if plan.taught is None else load_team(folder, silent), form)
+        team = None if plan.taught is None else load_team(folder, silent)
+        self._is_for_other_controls = team is not None and team.settings.control != self._settings.control
+        self._learners = _updatable(team, form)
         self._knowledge = [self._knowledge_of(place) for place in range(len(form.controls))]
         each = [in_order_of_edits(own.labelled, self._tasks) for own in annotated]
         self._blind, taught = set(plan.blind), set(plan.taught or self._tasks)
@@ -58,6 +60,8 @@ class Follower:
     def update(self) -> bool:
         """False if a publisher has the board, so that it must be tried again."""
         plan, lineup = self._plan, self._folder.read(Lineup)
+        if self._is_for_other_controls:  # the round that the new setting started will make another plan
+            return True
         if lineup.plan != plan.name:
             return False
         self._heard |= self._listen()

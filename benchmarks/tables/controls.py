@@ -8,19 +8,24 @@ from typing import Any
 import numpy as np
 
 from benchmarks.controls import MARKS, SERVED
-from benchmarks.tables.cells import Rows, saved, spread
+from benchmarks.tables.cells import Rows, saved
 
 _PAIRS = [served for served in SERVED if len(served) > 1]
 
 
-def controls_cost() -> Rows:
-    results = saved("controls")
+def _compared(pair: tuple[str, ...]) -> list[dict[str, Any]]:
+    """Each alone, and then both: on the seeds that were run for all three."""
+    results = [saved("controls")[name] for name in (*pair, "+".join(pair))]
+    seeds = min(len(result["runs"]) for result in results)
+    return [result | {"runs": result["runs"][:seeds]} for result in results]
 
+
+def controls_cost() -> Rows:
     def warm(result: dict[str, Any]) -> float:
         return float(np.mean([sum(parts) for run in result["runs"] for parts in run["rounds"]]))
 
     def row(pair: tuple[str, ...], title: str, seconds: Callable[[dict[str, Any]], float]) -> tuple[str, ...]:
-        *alone, both = (seconds(results[name]) for name in (*pair, "+".join(pair)))
+        *alone, both = map(seconds, _compared(pair))
         return " and ".join(pair), title, *(f"{one:.1f}" for one in (*alone, both)), f"{both / max(alone):.2f}"
 
     rounds = {"Warm": warm, "First": lambda result: result["cold"]}
@@ -31,17 +36,17 @@ def controls_cost() -> Rows:
 
 
 def controls_scores() -> Rows:
-    results = saved("controls")
+    def cells(pair: tuple[str, ...], place: int, mark: int) -> list[str]:
+        results = _compared(pair)
+        alone, both = ([run["scores"][pair[place]][mark] for run in results[n]["runs"]] for n in (place, -1))
+        return [", ".join(f"{one:.1f}" for one in alone), ", ".join(f"{one:+.1f}" for one in np.subtract(both, alone))]
 
-    def cells(pair: tuple[str, ...], control: str, mark: int) -> list[str]:
-        alone, both = ([run["scores"][control][mark] for run in results[n]["runs"]] for n in (control, "+".join(pair)))
-        return [spread(alone), f"{np.mean(both) - np.mean(alone):+.1f}"]
-
+    titles = (title for mark in MARKS for title in (f"Alone, {mark} labels", "Together, less alone"))
     return [
-        ("F1 of", "Beside", *(title for mark in MARKS for title in (f"Alone, {mark} labels", "Together, less alone"))),
+        ("F1 in each seed", "Beside", *titles),
         *(
-            (control, other, *(cell for mark in range(len(MARKS)) for cell in cells(pair, control, mark)))
+            (pair[place], pair[1 - place], *(cell for mark in range(len(MARKS)) for cell in cells(pair, place, mark)))
             for pair in _PAIRS
-            for control, other in (pair, pair[::-1])
+            for place in (0, 1)
         ),
     ]

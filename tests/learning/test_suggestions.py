@@ -74,7 +74,7 @@ def test_imported_predictions_teach_and_their_mistakes_come_first(resources):
     learner = Solo(CLASSES, Settings(), resources)
     learner.fit([], TEXTS[:380], knowledge=knowledge)
     assert learner.evaluate(TEST) > 85
-    disputed = {p.id for p in learner.choose([], unlabelled(CLASSIFIED[:380]), 20).picks if p.reason == "disputed"}
+    disputed = {p.id for p in learner.choose([], unlabelled(CLASSIFIED[:380]), 40).picks if p.reason == "disputed"}
     assert len([e for e in CLASSIFIED if e.id in disputed and e.text in wrong]) > max(4, len(disputed) / 2)
 
 

@@ -11,8 +11,9 @@ from scipy.special import logsumexp
 
 from winnow.core.types import Span
 from winnow.models.tagging.crf import CRF, UNKNOWN, Lattice
+from winnow.models.tagging.decoding import Decoded
+from winnow.models.tagging.nesting import Nesting
 from winnow.models.tagging.scheme import TagScheme
-from winnow.models.tagging.tagger import _chance
 
 SCHEME = TagScheme(("A", "B"), ("A",))
 NAMES = ["O", "B-A", "B-B", "I-A"]
@@ -114,5 +115,5 @@ def test_a_spans_chance_is_that_of_the_paths_that_hold_exactly_it(seed, first, l
     scores = all_paths(emissions[0].tolist(), crf.transitions.tolist(), crf.start.tolist())
     span, total = Span(covered.start, covered.stop, label), logsumexp(list(scores.values()))
     holding = [s for path, s in scores.items() if span in SCHEME.decode(np.array(path), offsets, np.ones(4))]
-    found = _chance(span, covered, SCHEME, crf.lattice(emissions, np.array([4])), 0)
+    found = Decoded(SCHEME, Nesting(), offsets, crf.lattice(emissions, np.array([4])), range(1)).chances([span])[span]
     assert found == pytest.approx(sum(np.exp(score - total) for score in holding), abs=1e-9)

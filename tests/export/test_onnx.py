@@ -163,8 +163,9 @@ def test_a_tagger_of_dialogues_counts_turns_and_html_is_refused(tmp_path, encode
     control = replace(ENTITIES, type="paragraphlabels", source=Paragraphs("chat", "turns"))
     answers = agreed_answers(exported(tmp_path, control, TAGGED[:60], Settings(encoder=encoders["bert"])))
     assert max(span["start"] for span in answers[-1]) > len(SENTENCES[0])
+    html = replace(ENTITIES, source=HyperText("page", "html"))
     with pytest.raises(WinnowError, match="not for HyperText"):
-        writing.check_source(replace(ENTITIES, source=HyperText("page", "html")))
+        writing.check_source(html, html)
 
 
 def test_a_classifier_for_which_most_texts_have_one_class(tmp_path):

@@ -70,7 +70,7 @@ def test_an_exported_folder_labels_files_and_strings(tmp_path, shape, winnow, mo
     model.fit([*other, *(answered(row.id, row.text, row.answer) for row in rows)], 0, [])
     (folder := tmp_path / "model").mkdir()
     portable.save(folder, control, settings, model, silent)
-    assert portable.load(folder).control == control
+    assert portable.load(folder).form.controls == (control,)
     assert json.loads((folder / portable.DESCRIPTION).read_text())["format"] == 3  # or an older Winnow would misread it
 
     (tmp_path / "tasks.json").write_text(json.dumps([{"data": row.data} for row in rows]))

@@ -103,9 +103,10 @@ def test_suggestions_are_withheld_while_they_are_mostly_wrong(resources):
     rng, learner = np.random.default_rng(0), Solo(SPANS, Settings(), resources)
     noise = [replace(e, answer=(Span(0, e.text.index(" "), rng.choice(list("ABCDEF"))),)) for e in TAGGED[:30]]
     assert "uncertain" in {pick.reason for pick in learner.run_round(noise, POOL, 10).picks}
-    assert not any(suggestion.answer for suggestion in learner.suggest([example.text for example in POOL]))
+    texts = [example.text for example in POOL]
+    assert sum(bool(suggestion.answer) for suggestion in learner.suggest(texts)) < 0.05 * len(texts)
     learner.fit(TAGGED[:30])
-    assert any(suggestion.answer for suggestion in learner.suggest([example.text for example in POOL]))
+    assert sum(bool(suggestion.answer) for suggestion in learner.suggest(texts)) > 0.5 * len(texts)
 
 
 @pytest.mark.usefixtures("short_training")

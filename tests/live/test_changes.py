@@ -38,7 +38,7 @@ def test_a_control_that_is_added_learns_only_from_those_who_saw_it(new_project, 
     before, old = project.folder.manifest().evaluation, [task["id"] for task in project.label(10)]
     both = write_config(TOPICS).replace("<View>", CONFIG[: CONFIG.index("<Text")])
     project.client.patch(project.path, {"label_config": both})
-    status, project.gold = project.refresh().status, GOLD
+    status, project.gold = project.start(control="label", **TINY).status, GOLD
     assert (status["state"], status["labelled"], [*status["not_learned"].values()]) == ("cold start", 0, [sorted(old)])
     assert before[0] in old and before[0] not in project.folder.manifest().evaluation
     project.label(5)

@@ -106,7 +106,7 @@ def test_the_project(connected):
         connected.refresh()
     images = '<View><Image name="i" value="$text"/><Choices name="c" toName="i"><Choice value="a"/></Choices></View>'
     connected.client.patch(connected.path, {"label_config": images})
-    only(problems(connected), "labeling config", "needs a Text tag")
+    only(problems(connected), "labeling config", "needs Text, HyperText or Paragraphs")
 
 
 def test_the_state_folder_and_the_rounds(connected, tmp_path, monkeypatch):

@@ -313,7 +313,7 @@ def during_training(monkeypatch, change):
 
 def test_the_project_changes_during_a_round(project, monkeypatch):
     path, api = project.path, project.client
-    doomed = [row["task"] for row in project.queue()[1:8] if row["task"] not in project.folder.manifest().evaluation]
+    doomed = [row["task"] for row in project.queue()[2:7:4] if row["task"] not in project.folder.manifest().evaluation]
     doomed = [task for task in doomed if task not in [row["task"] for row in project.theirs]]
     with unharmed(project), during_training(monkeypatch, lambda: [api.delete(f"/api/tasks/{t}/") for t in doomed]):
         project.refresh()

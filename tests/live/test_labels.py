@@ -137,7 +137,8 @@ def test_a_later_import_gets_its_share_of_the_evaluation_tasks(new_project):
 
 def test_a_small_project_is_too_small_to_measure_and_then_finished(new_project, winnow):
     other = '<Choices name="mood" toName="text"><Choice value="good"/></Choices></View>'
-    project = new_project(24, config=CONFIG.replace("</View>", other)).start(suggestions="never", filter="none")
+    project = new_project(24, config=CONFIG.replace("</View>", other))
+    project.start(control="label", suggestions="never", filter="none")
 
     def printed():
         return winnow("status", project.refresh().id, WINNOW_STATE_DIR=str(project.folder.state)).stdout

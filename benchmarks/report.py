@@ -4,27 +4,18 @@ from __future__ import annotations
 
 import json
 import re
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
+from benchmarks import tables
 from benchmarks.common import RESULTS, ROOT
-from benchmarks.tables import (
-    cells,
-    classes,
-    controls,
-    handover,
-    headline,
-    insight,
-    quality,
-    scale,
-    speed,
-    tagging,
-    translation,
-    yardstick,
-)
+from benchmarks.tables import cells, headline, tagging
 from winnow.simulation.report import plot
 
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "benchmarks" / "README.md")
-SUBJECTS = (headline, yardstick, controls, handover, insight, tagging, classes, translation, quality, speed, scale)
+_CANDIDATES = (ROOT / "README.md", ROOT / "docs" / "results.md", *sorted((ROOT / "benchmarks").glob("*.md")))
+PAGES = [path for path in _CANDIDATES if "<!--" in path.read_text()]
+SUBJECTS = [import_module(module.name) for module in iter_modules(tables.__path__, f"{tables.__name__}.")]
 TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*(?:\n<sub>.*\n)?")
 
 
@@ -35,7 +26,7 @@ def source(name: str) -> str:
 
 
 def filled(marker: re.Match[str]) -> str:
-    (make,) = [getattr(subject, marker[1]) for subject in SUBJECTS if hasattr(subject, marker[1])]
+    (make,) = {getattr(subject, marker[1]) for subject in SUBJECTS if callable(getattr(subject, marker[1], None))}
     cells.files_read.clear()
     try:
         table = make()

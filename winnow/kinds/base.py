@@ -20,6 +20,8 @@ from winnow.kinds.memory.copies import Copies
 from winnow.models.encoders.store import FeatureStore
 from winnow.selection import uncertainty
 from winnow.settings import Settings, parse_settings
+from winnow.teachers.phrases import Phrases
+from winnow.teachers.questions import Inquiry, Question
 
 
 @dataclass(frozen=True)
@@ -203,6 +205,19 @@ class Kind(ABC):
     def label_chances(self, model: Model, texts: Sequence[str]) -> Array | None:
         """That each text has each of the control's labels. None if the model cannot search for a label."""
         return None
+
+    # Phrases, if it `takes_phrases`
+
+    def questions(self, inquiry: Inquiry, count: int) -> list[Question]:
+        """Up to `count`, about phrases that have not been asked."""
+        return []
+
+    def wave_size(self, asked: int) -> int:
+        """How many phrases to ask before their answers guide the next ones. Early answers help most."""
+        return 50 if asked < 100 else 100
+
+    def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:
+        return []
 
     # Suggestions and disputes
 

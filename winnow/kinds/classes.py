@@ -13,9 +13,15 @@ from winnow.kinds import intervals
 from winnow.kinds.base import Defaults, Kind, Problem
 from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
+from winnow.selection.phrases import contexts
+from winnow.selection.terms import project_terms
 from winnow.settings import Settings
 from winnow.teachers.guesses import Guesses
 from winnow.teachers.names import Names
+from winnow.teachers.phrases import Phrases
+from winnow.teachers.questions import Inquiry, Question
+from winnow.teachers.self_training import teachers_from
+from winnow.teachers.waves import next_phrases
 
 _MONOTONOUS = 0.85  # of the suggestions have one answer
 _LEAST_KAPPA = 0.25
@@ -85,6 +91,15 @@ class Classes(Kind):
         if terms:
             found.append(Guesses(TERMS, lambda text: self.matched(terms.matches(text))))
         return found + [Guesses(IMPORTED, knowledge.imported.get)] * bool(knowledge.imported)
+
+    def questions(self, inquiry: Inquiry, count: int) -> list[Question]:
+        known, pool = inquiry.known, inquiry.pool
+        phrases = next_phrases(inquiry.names, known, pool, inquiry.so_far, count, inquiry.resources)
+        shown = contexts(project_terms(known, pool), phrases)
+        return [Question(phrase, tuple(lines)) for phrase, lines in zip(phrases, shown, strict=True)]
+
+    def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:
+        return teachers_from(phrases)
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         return tuple(sorted({match.label for match in matches}))

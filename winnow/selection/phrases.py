@@ -25,11 +25,6 @@ _UNJUDGEABLE = regex.compile(r"[\d'’\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibe
 _CONTEXT_CHARACTERS = 40
 
 
-def wave_size(asked: int) -> int:
-    """How many phrases to ask before their answers guide the next ones. Early answers help most."""
-    return 50 if asked < 100 else 100
-
-
 def judgeable(terms: PoolTerms, most: int = CANDIDATES) -> Array:
     """The commonest terms that occur twice, hold no number, and neither start nor end with a function word."""
     everywhere = terms.spread > max(_FUNCTION_WORD_SHARE * len(terms.texts), 200)

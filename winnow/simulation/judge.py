@@ -8,7 +8,6 @@ from winnow.core.types import Document, Label
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
-from winnow.selection.phrases import wave_size
 from winnow.selection.terms import PoolTerms
 from winnow.simulation.curves import Point
 from winnow.teachers.phrases import Phrases
@@ -56,7 +55,7 @@ def ask_phrases(
     answers: list[Label] = []
     curve, so_far = [], Phrases(team.lead.problem.labels, answers)
     while len(answers) < budget and (
-        wave := choose(team, pool, so_far, min(wave_size(len(answers)), budget - len(answers)))
+        wave := choose(team, pool, so_far, min(team.lead.kind.wave_size(len(answers)), budget - len(answers)))
     ):
         answers += [Label(Document(number, phrase), judge(phrase)) for number, phrase in enumerate(wave, len(answers))]
         team.fit([Lesson([], teachers_from(so_far))], pool)

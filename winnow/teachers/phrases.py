@@ -23,12 +23,13 @@ _HALVING_LABELS = 200  # with so many labelled texts, the guesses weigh half
 @dataclass(frozen=True)
 class Phrases:
     labels: tuple[str, ...]
-    answered: Sequence[Label] = ()  # each with the classes that it points to; none for "can't tell"
+    answered: Sequence[Label] = ()  # each with the labels that it points to, which may be none
     waiting: Sequence[Document] = ()
+    unsure: Sequence[Document] = ()  # skipped or "can't tell", for a kind to which that is not the same as none
 
     @property
     def asked(self) -> list[Label | Document]:
-        return [*self.answered, *self.waiting]
+        return [*self.answered, *self.unsure, *self.waiting]
 
     @property
     def told(self) -> list[Answer]:

@@ -26,7 +26,6 @@ from winnow.core.types import WinnowError
 from winnow.learning.learner import Learner
 from winnow.learning.team import Team
 from winnow.models.encoders.store import small_pool
-from winnow.selection.phrases import wave_size
 
 logger = logging.getLogger(__name__)
 _LOCK_WAIT = 2.0
@@ -332,7 +331,8 @@ class _Refresh:
         if not most or not extent[0] or manifest.phrases_exhausted_at == extent:
             return
         labels.find_phrases()
-        wanted = min(wave_size(len(labels.phrases.asked)), most - len(labels.phrases.asked))
+        asked = len(labels.phrases.asked)
+        wanted = min(labels.phrased.control.kind.wave_size(asked), most - asked)
         if wanted > 0 and len(labels.phrases.waiting) <= _WAVE_OVERLAP:
             if labels.add_phrases(wanted) < wanted:
                 manifest.phrases_exhausted_at = extent

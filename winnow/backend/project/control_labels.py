@@ -17,7 +17,6 @@ from winnow.formats.studio.tasks import Annotated, is_mostly_blank
 from winnow.learning.learner import Lesson
 from winnow.quality import evaluation
 from winnow.teachers.phrases import Phrases
-from winnow.teachers.self_training import teachers_from
 
 
 class ControlLabels:
@@ -73,4 +72,5 @@ class ControlLabels:
 
     def lesson(self) -> Lesson:
         is_optional = not self._is_alone and is_mostly_blank(self.annotated, self.tasks.values())
-        return Lesson(self.training(), teachers_from(self.phrases), self.knowledge, is_optional)
+        teachers = self.control.kind.phrase_teachers(self.phrases, self._visit.settings)
+        return Lesson(self.training(), teachers, self.knowledge, is_optional)

@@ -19,6 +19,10 @@ from winnow.models.encoders.store import FeatureStore
 from winnow.models.tagging.nesting import arranged
 from winnow.settings import Settings
 from winnow.teachers.names import NameSpans
+from winnow.teachers.phrases import Phrases
+from winnow.teachers.questions import Inquiry, Question
+from winnow.teachers.span_phrases.asking import next_questions
+from winnow.teachers.span_phrases.teaching import PhraseSpans, PhraseTerms
 from winnow.teachers.spans import ImportedSpans, Rehearsal
 from winnow.teachers.term_spans import TermSpans, spans_of
 
@@ -29,7 +33,7 @@ class Spans(Kind):
     name, metric = "spans", "span F1"
     usual = Defaults("entropy", "siamese", scored_tokens=400_000)
     models = ("default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned")
-    has_offsets = takes_updates = True
+    has_offsets = takes_phrases = takes_updates = True
 
     def read(self, regions: Sequence[Region], text: str, problem: Problem, notes: set[str]) -> Answer:
         spans = [Span(*region.where, name) for region in regions if region.where for name in region.names]
@@ -102,6 +106,16 @@ class Spans(Kind):
         if settings.model != "default":  # the others take minutes to train
             return teachers
         return [Rehearsal(teachers, NameSpans(problem.labels, knowledge))]
+
+    def questions(self, inquiry: Inquiry, count: int) -> list[Question]:
+        return next_questions(inquiry, count)
+
+    def wave_size(self, asked: int) -> int:
+        return 25 if asked < 100 else 50
+
+    def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:
+        teacher = PhraseSpans if settings.model == "default" else PhraseTerms
+        return [teacher(phrases, settings.split)] if phrases.told else []
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         return spans_of(matches)

@@ -21,8 +21,9 @@ from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
 from winnow.models.encoders.store import small_pool
 from winnow.settings import Settings
+from winnow.simulation.asking import Judge, MentionJudge, ask
 from winnow.simulation.curves import Point, Run, Study, Suggestions
-from winnow.simulation.judge import BlindJudge, ask_phrases
+from winnow.simulation.judge import BlindJudge
 from winnow.simulation.shipped import ShippedLoop, marks_up_to
 from winnow.simulation.truth import Truth, documents_of
 
@@ -79,7 +80,7 @@ class Replay:
 
     def study(self, methods: Sequence[str], seeds: Sequence[int], until: float) -> Study:
         if "phrases" in methods and not self.problem.kind.takes_phrases:
-            raise WinnowError("The method phrases is for classification. Give a table of labels and texts.")
+            raise WinnowError("The method phrases is for spans and classes. Give a CoNLL file or a labelled table.")
         if "phrases" in methods and self.others:
             raise WinnowError("The method phrases is for one control. Name it: --set control=NAME.")
         runs = [self.run(method, seed, until) for method in methods for seed in seeds]
@@ -157,20 +158,24 @@ class Replay:
         return [self.pool[index] for index in np.random.default_rng(seed).permutation(len(self.pool))]
 
     def _run_phrases(self, seed: int) -> Run:
-        """The judge gets a random half of the labelled data, and the other half is the pool."""
         path = self._checkpoint(
             ["phrases", self.settings.model_dump(exclude_defaults=True), seed, self.phrase_budget], ".json"
         )
         saved = storage.read_json(path)
         if saved is None:
-            order = self._shuffled(seed)
-            judge, pool = BlindJudge(self.problem, order[::2]), [example.document for example in order[1::2]]
-            curve, _ = ask_phrases(
-                self.team(self.settings, seed, "phrases"), pool, self.test, judge, self.phrase_budget
-            )
+            team, (judge, pool) = self.team(self.settings, seed, "phrases"), self._judge(seed)
+            curve, _ = ask(team, pool, self.test, judge, self.phrase_budget, self.knowledge)
             saved = {"curve": [astuple(point) for point in curve]}
             storage.write_json(path, saved)
         return Run("phrases", seed, [Point(*point) for point in saved["curve"]])
+
+    def _judge(self, seed: int) -> tuple[Judge, list[Document]]:
+        """With its pool. One who judges by whole texts gets a random half of them, and the other half is the pool."""
+        if self.problem.kind.has_offsets:
+            return MentionJudge(self.pool), self.documents
+        order = self._shuffled(seed)
+        blind = BlindJudge(self.problem, order[::2])
+        return lambda question: blind(question.phrase), [example.document for example in order[1::2]]
 
     def final_team(self, run: Run) -> Team:
         """The model that a run of rounds ended with."""

@@ -15,6 +15,7 @@ from winnow.teachers.phrases import Phrases
 class Question:
     phrase: str
     contexts: tuple[str, ...] = ()
+    places: tuple[tuple[int, int, int], ...] = ()  # of a tagger's mentions in those: the task, the start and the end
 
     @property
     def words(self) -> int:

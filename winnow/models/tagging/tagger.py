@@ -88,6 +88,11 @@ class Tagger:
         if self._architecture.encoder:
             self._architecture.encoder.prepare(texts)
 
+    def features(self, texts: Sequence[str]) -> list[Array]:
+        """The frozen encoder's, a row a token. Only the default architecture has them."""
+        assert self._architecture.encoder
+        return self._architecture.encoder.features(texts)
+
     def fit(self, labels: Sequence[Label], seed: int, pool: Sequence[Document] = ()) -> None:
         texts = [label.text for label in labels]
         annotated = [(label.answer, token_offsets(label.text, self._split)) for label in labels]

@@ -1,9 +1,12 @@
 """What `winnow phrases` says to a project that cannot have any."""
 
-from tests.samples import CLASSIFIED, CONFIG
+from tests.samples import CLASSIFIED
+from winnow.backend.state.folder import ProjectFolder
 from winnow.demo.projects import TOPICS
 from winnow.formats.studio.config import write_config
+from winnow.settings import Settings
 
+TRANSLATION = '<View><Text name="text" value="$text"/><TextArea name="target" toName="text"/></View>'
 CHOICES = '<Choices name="mood" toName="text"><Choice value="a"/><Choice value="b"/></Choices></View>'
 
 
@@ -12,9 +15,11 @@ def test_the_advice_fits_the_project(new_project, label_studio, winnow, tmp_path
         variables = {"LABEL_STUDIO_URL": label_studio.url, "LABEL_STUDIO_API_KEY": label_studio.token}
         return winnow("phrases", number, "--budget", 3, WINNOW_STATE_DIR=str(state), **variables)
 
-    spans = phrases(new_project(0).id).stderr
-    assert "labels spans. Label its tasks" in spans and "control" not in spans
-    assert '{"control": "mood"}' in phrases(new_project(0, config=CONFIG.replace("</View>", CHOICES)).id).stderr
+    alone = phrases(new_project(0, config=TRANSLATION).id).stderr
+    assert "is for translation. Label its tasks" in alone and "control" not in alone
+    beside = new_project(0, config=TRANSLATION.replace("</View>", CHOICES))
+    ProjectFolder(tmp_path, beside.id).register(Settings(control="target", languages="en-de"))
+    assert '{"control": "mood"}' in phrases(beside.id).stderr
 
     source = new_project(0, config=write_config(TOPICS))
     source.add([example.text for example in CLASSIFIED[::8]])

@@ -6,10 +6,10 @@ from playwright.sync_api import expect
 from tests.live.harness import submit_in, wait_for
 from tests.samples import CLASSES, CLASSIFIED, answered
 from winnow.backend.commands.asking import ask_phrases
-from winnow.backend.project.phrase_project import CANNOT_TELL
 from winnow.core.types import WinnowError, silent
 from winnow.demo.projects import TOPICS
 from winnow.formats.studio.config import parse_config, write_config
+from winnow.formats.studio.phrase_tasks import CANNOT_TELL
 from winnow.formats.studio.results import write_result
 from winnow.simulation.judge import BlindJudge
 
@@ -70,12 +70,9 @@ def test_the_setting_asks_in_waves_and_survives_answers_that_tell_nothing(new_pr
     assert (status["phrases"]["asked"], status["phrases"]["ticked"]) == (55, 0)
 
 
-def test_phrases_are_refused_where_they_cannot_work(new_project):
-    for project, message in (
-        (new_project(20), "for classification"),
-        (new_project(0, config=write_config(TOPICS)), "Import more"),
-    ):
-        with pytest.raises(WinnowError, match=message):
+def test_phrases_are_refused_without_texts(new_project):
+    for project in (new_project(0), new_project(0, config=write_config(TOPICS))):
+        with pytest.raises(WinnowError, match="Import more"):
             ask_phrases(project.environment, project.id, 10, silent)
         assert project.folder.manifest().phrase_project is None
 

@@ -77,18 +77,18 @@ def disconnect(project: int) -> None:
 
 @click.command()
 @project_argument
-@click.option("--budget", required=True, type=click.IntRange(1, 10_000), help="How many phrases to add.")
-def phrases(project: int, budget: int) -> None:
-    """Create a linked project of phrases to tick, for a classification project.
+@click.option("--budget", type=click.IntRange(1, 10_000), help="How many phrases to add. Unset, one wave.")
+def phrases(project: int, budget: int | None) -> None:
+    """Create a linked project of phrases to answer, for a project of classes or spans.
 
-    Run it again for more. Later phrases are chosen in the light of the answers, so 50 to 100 at a time works best.
+    Run it again for more. Later phrases are chosen in the light of the answers, so a wave at a time works best.
     """
     from winnow.backend.commands.asking import ask_phrases
 
     environment, progress = Environment.read(), ProgressLine()
     asked = ask_phrases(environment, project, budget, progress)
     progress.say("Done.")
-    shortfall = " The texts hold no more that are worth asking." if asked.added < budget else ""
+    shortfall = " The texts hold no more that are worth asking." if asked.added < asked.wanted else ""
     echo(f"Added {asked.added} phrases to project {asked.project}.{shortfall}")
     echo(f"Open {data_page(environment.browser_url, asked.project)} and click Label All Tasks.")
     if not asked.connected:

@@ -134,8 +134,8 @@ class Kind(ABC):
         unusable = self._unusable(settings)
         if "phrases" in unusable:
             raise WinnowError(
-                f"The setting phrases is for classification, and this control labels {self}. Remove it or, if the "
-                "config also has Choices, name them: control=NAME."
+                f"The setting phrases is for classes and spans, and this control is for {self}. Remove it or, if the "
+                "config also has Choices or Labels, name them: control=NAME."
             )
         if "model" in unusable:
             raise WinnowError(f"model={settings.model} cannot label {self}. Choose from: {', '.join(self.models)}.")

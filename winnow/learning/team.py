@@ -8,7 +8,7 @@ from functools import partial
 from winnow.core.knowledge import Knowledge
 from winnow.core.protocols import Memory
 from winnow.core.text import count_tokens
-from winnow.core.types import Document, Pick, Prediction, Resources, Round, Snapshot
+from winnow.core.types import Document, Label, Pick, Prediction, Resources, Round, Snapshot
 from winnow.formats.studio.forms import Form
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Learner, Lesson
@@ -20,6 +20,8 @@ from winnow.models.encoders.language import is_foreign
 from winnow.models.encoders.store import LARGER_ENCODER, FeatureStore, small_pool
 from winnow.selection.pools import distinct_texts
 from winnow.settings import Settings
+from winnow.teachers.phrases import Phrases
+from winnow.teachers.questions import Inquiry, Question
 
 _OUTGROWN = 4  # times a small pool: a model then gives the larger encoder up
 
@@ -92,6 +94,24 @@ class Team:
             rest = [Pick(document.id, "diverse") for document in distinct_texts(pool) if document.id not in picked]
             chosen = replace(chosen, picks=(*chosen.picks, *rest)[:size])
         return chosen
+
+    def questions(
+        self,
+        place: int,
+        names: Sequence[str],
+        known: Sequence[Label],
+        pool: Sequence[Document],
+        so_far: Phrases,
+        count: int,
+    ) -> list[Question]:
+        """The next phrases for one control, seen through the encoders that its model uses, or will."""
+        if not self.trained:
+            self._choose_encoders([*(label.text for label in known), *(document.text for document in pool)])
+        one, texts = self.learners[place], distinct_texts(document.read_by(place) for document in pool)
+        model = one.model if one.trained else None
+        return one.kind.questions(
+            Inquiry(names, known, texts, so_far, one.settings, one.resources, self.features, model), count
+        )
 
     def encode_more(self, pool: Sequence[Document]) -> bool:
         """One more slice for each encoder. Returns whether any is left."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.project.labels import ProjectLabels
-from winnow.backend.project.phrase_project import CANNOT_TELL, described_source
+from winnow.backend.project.phrase_project import described_source
 from winnow.backend.project.serving import project_form
 from winnow.backend.project.visit import visiting
 from winnow.backend.queue import connection
@@ -15,16 +15,19 @@ from winnow.backend.state.folder import ProjectFolder
 from winnow.core.types import Progress, WinnowError
 from winnow.formats.studio.config import parse_config
 from winnow.formats.studio.controls import Control
+from winnow.formats.studio.phrase_tasks import CANNOT_TELL
 
 
 @dataclass(frozen=True)
 class Asked:
     project: int  # the phrase project
+    wanted: int
     added: int
     connected: bool  # whether Winnow serves the source project
 
 
-def ask_phrases(environment: Environment, number: int, budget: int, progress: Progress) -> Asked:
+def ask_phrases(environment: Environment, number: int, budget: int | None, progress: Progress) -> Asked:
+    """Without a `budget`, one wave."""
     with visiting(environment, number, progress) as visit:
         project = visit.project
         if CANNOT_TELL in project["label_config"]:
@@ -34,26 +37,25 @@ def ask_phrases(environment: Environment, number: int, budget: int, progress: Pr
             raise WinnowError(_other_kind_advice(project, form.first))
         labels = ProjectLabels(visit)
         labels.find_phrases()
-        added = labels.add_phrases(budget)
+        wanted = budget or labels.phrased.control.kind.wave_size(len(labels.phrases.asked))
+        added = labels.add_phrases(wanted)
         connection.watch_phrases(visit)
-        return Asked(visit.manifest.phrase_project or 0, added, visit.folder.registered)
+        return Asked(visit.manifest.phrase_project or 0, wanted, added, visit.folder.registered)
 
 
-def _phrase_project_advice(project: dict[str, Any], folder: ProjectFolder, budget: int) -> str:
+def _phrase_project_advice(project: dict[str, Any], folder: ProjectFolder, budget: int | None) -> str:
     source = described_source(project) or folder.source().id
     if source == folder.id:
         return f"Project {folder.id} holds another project's phrases. For more, give that project's number."
-    return (
-        f"Project {folder.id} holds the phrases of project {source}. For more, run "
-        f"`winnow phrases {source} --budget {budget}`."
-    )
+    command = f"winnow phrases {source}" + f" --budget {budget}" * bool(budget)
+    return f"Project {folder.id} holds the phrases of project {source}. For more, run `{command}`."
 
 
 def _other_kind_advice(project: dict[str, Any], control: Control) -> str:
-    lead = f"Phrases are for classification, and project {project['id']} labels {control.kind}."
+    lead = f"Phrases are for classes and spans, and project {project['id']} is for {control.kind}."
     for name in sorted(control.around.tags or ()):
         with suppress(WinnowError):
             if parse_config(project["label_config"], name).kind.takes_phrases:
                 setting = json.dumps({"control": name}, ensure_ascii=False)
-                return f"{lead} To have Winnow learn its classes instead, set {setting} under Settings > Model."
+                return f"{lead} To have Winnow learn its labels instead, set {setting} under Settings > Model."
     return f"{lead} Label its tasks instead: Winnow puts the most useful first."

@@ -332,8 +332,9 @@ class _Refresh:
             return
         labels.find_phrases()
         asked = len(labels.phrases.asked)
-        wanted = min(labels.phrased.control.kind.wave_size(asked), most - asked)
-        if wanted > 0 and len(labels.phrases.waiting) <= _WAVE_OVERLAP:
+        wave = labels.phrased.control.kind.wave_size(asked)
+        wanted = min(wave, most - asked)
+        if wanted > 0 and len(labels.phrases.waiting) <= min(_WAVE_OVERLAP, wave // 3):
             if labels.add_phrases(wanted) < wanted:
                 manifest.phrases_exhausted_at = extent
             connection.watch_phrases(self._visit)

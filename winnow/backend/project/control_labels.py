@@ -33,7 +33,8 @@ class ControlLabels:
         self._learnable = [label for label in annotated.labelled if label.id not in auditing]
         self.answered, plain = [*self._learnable, *phrases.answered], self.control.kind.to_plain
         # Task ids are unique across projects, so phrases and documents can share one mapping.
-        self.digests = {label.id: json_digest([label.text, plain(label.answer)])[:12] for label in self.answered}
+        said = [(x, plain(x.answer)) for x in self._learnable] + [(x, list(x.answer)) for x in phrases.answered]
+        self.digests = {label.id: json_digest([label.text, answer])[:12] for label, answer in said}
 
     @property
     def findings(self) -> Findings:

@@ -6,6 +6,7 @@ from winnow.backend.project.control_labels import ControlLabels
 from winnow.backend.project.phrase_project import PhraseProject
 from winnow.backend.project.serving import project_form
 from winnow.backend.project.visit import Visit
+from winnow.backend.state import model_store
 from winnow.backend.state.lineup import Lineup
 from winnow.backend.state.records import Draw
 from winnow.backend.studio.predictions import PredictionMirror
@@ -47,9 +48,12 @@ class ProjectLabels:
             self.form = self.form.with_labels_of([*self.mirror.tasks(True), *untouched])
         self.each = [ControlLabels(visit, self.form, place, self.predictions) for place in range(len(form.controls))]
         self.first = self.each[0]
-        self.phrased = next((own for own in self.each if own.control is self.form.phrased), self.first)
-        self._phrase_project = PhraseProject(visit, self.phrased.control)
+        self._phrase_project = PhraseProject(visit, self.form)
         self._read(changed=True)
+
+    @property
+    def phrased(self) -> ControlLabels:
+        return next(own for own in self.each if own.control is self._phrase_project.control)
 
     def sync(self) -> None:
         self._read(self.mirror.sync(self._hurry))
@@ -176,11 +180,15 @@ class ProjectLabels:
         return [document for document in texts if document.text.strip() not in reserved]
 
     def find_phrases(self) -> None:
-        if self._manifest.phrase_project is None and self._phrase_project.find():
+        if self._phrase_project.find():
             self.sync()
 
     def add_phrases(self, count: int) -> int:
-        pool = distinct_texts(document.read_by(self.phrased.place) for document in self.teachable())
-        added = self._phrase_project.add(self.phrased.training(), pool, self.phrases, count)
+        """Returns how many there were to add."""
+        visit, own = self._visit, self.phrased
+        team = model_store.resume(visit.folder, self.form.problems, visit.settings, visit.progress)
+        questions = team.questions(own.place, own.control.names, own.training(), self.teachable(), self.phrases, count)
+        if questions:
+            self._phrase_project.add(questions)
         self.sync()
-        return added
+        return len(questions)

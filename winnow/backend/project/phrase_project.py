@@ -1,101 +1,79 @@
-"""The linked project in which people tick phrases."""
+"""The linked project in which people answer phrases."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, tostring
 
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.folder import ProjectFolder
 from winnow.backend.state.records import Link
 from winnow.backend.studio.client import LabelStudioError
 from winnow.backend.studio.mirror import Mirror
-from winnow.core.types import Document, Label, Resources
 from winnow.formats.studio.controls import Control
-from winnow.formats.studio.sources import Text
-from winnow.formats.studio.tasks import read_tasks
-from winnow.selection.phrases import contexts
-from winnow.selection.terms import project_terms
+from winnow.formats.studio.forms import Form
+from winnow.formats.studio.phrase_tasks import phrase_config, phrase_task, read_phrases
 from winnow.teachers.phrases import Phrases
-from winnow.teachers.waves import next_phrases
-
-CANNOT_TELL = "winnow:cannot-tell"
-_CONTROL = "classes"
-_HOTKEYS = "123456789qwertyiop"
-
-
-def phrase_config(control: Control) -> str:
-    """Text tags show their value as text, whatever markup it holds."""
-    view = Element("View")
-    SubElement(view, "Style").text = ".phrase * { font-size: 32px; line-height: 48px } .contexts { opacity: 0.75 }"
-    SubElement(view, "Header", value="A text that contains this phrase is probably:", size="5")
-    for name in ("phrase", "contexts"):
-        SubElement(SubElement(view, "View", className=name), "Text", name=name, value=f"${name}")
-    choices = SubElement(view, "Choices", name=_CONTROL, toName="phrase", choice="multiple", showInline="true")
-    for place, (label, title) in enumerate(zip(control.labels, control.names, strict=True)):
-        extras = {"alias": label} if label != title else {}
-        SubElement(
-            choices, "Choice", extras | ({"hotkey": _HOTKEYS[place]} if place < len(_HOTKEYS) else {}), value=title
-        )
-    SubElement(choices, "Choice", value="Can't tell", alias=CANNOT_TELL, hotkey="0")
-    return tostring(view, encoding="unicode")
+from winnow.teachers.questions import Question
 
 
 class PhraseProject:
-    def __init__(self, visit: Visit, control: Control) -> None:
-        self._visit, self._client, self._manifest, self._control = visit, visit.client, visit.manifest, control
+    """It stays with its control when others are added, and is of no use to another tagger."""
+
+    def __init__(self, visit: Visit, form: Form) -> None:
+        self._visit, self._client, self._manifest = visit, visit.client, visit.manifest
+        self._able = form.phrased
+        self.control = next(filter(self._is_linked, self._able), None) or next(iter(self._able), form.first)
 
     def read(self) -> Phrases:
-        """A phrase that was skipped, or that nobody could tell, has an empty answer."""
-        if self._manifest.phrase_project is None or not self._control.kind.takes_phrases:
-            return Phrases(self._control.labels)
+        if not self._is_linked(self.control):
+            return Phrases(self.control.labels)
         mirror = Mirror(self._folder.path, self._folder.id, self._client)
         # If the project was deleted, its answers live on in the mirror, and the model keeps them.
         if self._exists():
             mirror.sync()
-        control = Control(
-            _CONTROL, "choices", Text("phrase", "phrase"), (*self._control.labels, CANNOT_TELL), multiple=True
-        )
-        found = read_tasks([*mirror.tasks(annotated=True), *mirror.tasks(annotated=False)], control)
-        unsure = [e.document for e in found.labelled if CANNOT_TELL in e.answer] + found.set_aside
-        sure = [e for e in found.labelled if CANNOT_TELL not in e.answer]
-        return Phrases(self._control.labels, [*sure, *(Label(phrase, ()) for phrase in unsure)], found.pool)
+        return read_phrases([*mirror.tasks(annotated=True), *mirror.tasks(annotated=False)], self.control)
 
     def find(self) -> bool:
         """Link up again with a phrase project that the state folder does not know, so that its answers count."""
-        for project in self._client.projects.where(page_size=1000, include="id,description")["results"]:
-            if project["description"] == _description(self._visit.project):
-                self._link(project["id"])
-        return self._manifest.phrase_project is not None
+        if self._is_linked(self.control):
+            return False
+        listed = self._client.projects.where(page_size=1000, include="id,description")["results"]
+        numbers = {project["description"]: project["id"] for project in listed}
+        for control in self._able:
+            if number := numbers.get(_description(self._visit.project, control)):
+                self.control = control
+                self._link(number)
+                return True
+        return False
 
-    def add(self, labelled: Sequence[Label], pool: Sequence[Document], so_far: Phrases, count: int) -> int:
-        """Create the project if need be. Returns how many phrases there were to add."""
-        source, resources = self._visit.project, Resources(self._visit.folder.features, self._visit.progress)
-        phrases = next_phrases(self._control.names, labelled, pool, so_far, count, resources)
-        if not phrases:
-            return 0
-        config = {"label_config": phrase_config(self._control)}
-        if not self._exists():
-            details = {"title": f"Phrases: {source['title']}"[:50], "description": _description(source)}
+    def add(self, questions: Sequence[Question]) -> None:
+        """Create the project if need be."""
+        source, config = self._visit.project, {"label_config": phrase_config(self.control)}
+        if not (self._is_linked(self.control) and self._exists()):
+            details = {"title": f"Phrases: {source['title']}"[:50], "description": _description(source, self.control)}
             self._link(self._client.projects.create(details | config)["id"])
-        with suppress(LabelStudioError):  # new classes; Label Studio refuses to drop one that an answer uses
+        with suppress(LabelStudioError):  # new labels; Label Studio refuses to drop one that an answer uses
             self._client.projects.update(self._folder.id, config)
-        shown = contexts(project_terms(labelled, pool), phrases)
-        tasks = [{"phrase": phrase, "contexts": "\n".join(lines)} for phrase, lines in zip(phrases, shown, strict=True)]
-        self._client.import_tasks(self._folder.id, tasks)
-        return len(phrases)
+        self._client.import_tasks(self._folder.id, [*map(phrase_task, questions)])
 
     @property
     def _folder(self) -> ProjectFolder:
         return ProjectFolder(self._visit.folder.state, self._manifest.phrase_project or 0)
 
+    def _is_linked(self, control: Control) -> bool:
+        manifest = self._manifest
+        return bool(manifest.phrase_project) and control in self._able and manifest.phrase_tagger == _tagger(control)
+
     def _link(self, number: int) -> None:
-        self._manifest.phrase_project = number
+        manifest = self._manifest
+        if manifest.phrase_tagger != _tagger(self.control):
+            manifest.phrases_exhausted_at = None
+        manifest.phrase_project, manifest.phrase_tagger = number, _tagger(self.control)
         self._folder.write(Link(source=self._visit.id))
 
     def _exists(self) -> bool:
-        return bool(self._manifest.phrase_project and self._client.find_project(self._manifest.phrase_project))
+        return bool(self._client.find_project(self._folder.id))
 
 
 def described_source(project: dict[str, Any]) -> int | None:
@@ -104,5 +82,10 @@ def described_source(project: dict[str, Any]) -> int | None:
     return int(found[1]) if found else None
 
 
-def _description(source: dict[str, Any]) -> str:
-    return f"Winnow learns project {source['id']} (created {source['created_at'][:19]}) from these phrases."
+def _tagger(control: Control) -> str | None:
+    return control.name if control.kind.has_offsets else None
+
+
+def _description(source: dict[str, Any], control: Control) -> str:
+    learns = f"Winnow learns project {source['id']} (created {source['created_at'][:19]}) from these phrases."
+    return learns + f" They teach the control {control.name}." * control.kind.has_offsets

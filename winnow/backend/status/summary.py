@@ -53,8 +53,8 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
         asked=len(labels.phrases.asked),
-        answered=len(labels.phrases.answered),
-        ticked=len(labels.phrases.told),
+        answered=len(labels.phrases.asked) - len(labels.phrases.waiting),
+        ticked=sum(bool(phrase.answer) for phrase in labels.phrases.answered),
     )
     problems = [*(problem for own in labels.each for problem in own.given.problems), labels.predictions.problem]
     return Summary(
@@ -104,7 +104,7 @@ def _of_control(
         metric=control.kind.metric,
         labelled=len(annotated.labelled),
         label_counts={label: annotated.counts[label] for label in control.labels},
-        tick_counts=Counter(name for answer in labels.phrases.told for name in answer),
+        tick_counts=Counter(name for phrase in labels.phrases.answered for name in phrase.answer),
         not_learned=annotated.notes,
         advice=labels.findings.advice,
         acceptance=Acceptance(

@@ -83,9 +83,10 @@ class Form:
         return replace(having[0], labels=tuple(titles), titles=tuple(titles.values()), label_field=own)
 
     @property
-    def phrased(self) -> Control | None:
-        """The control that phrases are ticked for."""
-        return next((control for control in self.controls if control.kind.takes_phrases), None)
+    def phrased(self) -> list[Control]:
+        """The controls that phrases can teach. Classes come first, since a phrase saves them a whole text's reading."""
+        able = [control for control in self.controls if control.kind.takes_phrases and not control.per_region]
+        return sorted(able, key=lambda control: control.kind.has_offsets)
 
     def check(self, settings: Settings) -> None:
         """Refuse the settings that none of the controls can use."""

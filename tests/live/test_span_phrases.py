@@ -8,8 +8,13 @@ from tests.live.harness import submit_in
 from tests.live.test_classes import phrase_tasks
 from tests.samples import CONFIG, GOLD, TAGGED
 from winnow.backend.commands.asking import ask_phrases
+from winnow.backend.project import next_step
+from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.visit import visiting
 from winnow.core.types import silent
 from winnow.formats.studio.phrase_tasks import CANNOT_TELL, NONE
+from winnow.kinds.spans import Spans
+from winnow.teachers.span_phrases import step
 
 MARKED = {example.text[span.start : span.end]: span.label for example in TAGGED for span in example.answer}
 MOOD = '<Choices name="mood" toName="text"><Choice value="PER"/><Choice value="calm"/></Choices></View>'
@@ -77,3 +82,43 @@ def test_phrases_stay_with_their_control(new_project):
     project.start(filter="cosine", control="label")
     assert ask_phrases(project.environment, project.id, 1, silent).project == linked
     assert [project.refresh().status["phrases"][count] for count in ("asked", "answered")] == [7, 2]
+
+
+def test_one_command_leads_through_the_phrases_and_status_says_when_to_change_over(new_project, monkeypatch):
+    def advice():
+        return project.refresh().status["phrase_advice"]
+
+    project = new_project(150).start(filter="cosine")
+    assert advice() == {"now": False, "message": "Start with the tasks. Phrases pay where 500 tasks or more are left."}
+    monkeypatch.setattr(next_step, "_FEWEST_TASKS", 100)
+    monkeypatch.setattr(step, "_ENOUGH_PHRASES", 12)
+    monkeypatch.setattr(Spans, "wave_size", lambda self, asked: 9)
+    assert advice()["message"].startswith(f"Start with phrases: run `winnow phrases {project.id}`.")
+
+    ask_phrases(project.environment, project.id, None, silent)
+    answer(project, phrase_tasks(project)[:5])
+    assert advice()["message"].startswith("Answer about 7 more phrases.")
+    assert len(phrase_tasks(project)) == 9
+    answer(project, phrase_tasks(project)[5:6])
+    assert advice()["now"] and len(phrase_tasks(project)) == 12
+
+    answer(project, phrase_tasks(project)[6:])
+    assert advice()["message"].startswith("Change over from the phrases to the tasks.")
+    assert len(phrase_tasks(project)) == 12
+    project.add([example.text for example in TAGGED[150:160]], annotated=10)
+    assert advice() is None
+
+
+def test_no_wave_follows_a_budget_or_brings_a_deleted_project_back(new_project, monkeypatch):
+    monkeypatch.setattr(next_step, "_FEWEST_TASKS", 10)
+    monkeypatch.setattr(Spans, "wave_size", lambda self, asked: 3)
+    project = new_project(40).start(filter="cosine")
+    linked = ask_phrases(project.environment, project.id, 1, silent).project
+    assert project.refresh().status["phrases"]["asked"] == 1
+
+    ask_phrases(project.environment, project.id, None, silent)
+    answer(project, phrase_tasks(project))
+    with visiting(project.environment, project.id) as visit:
+        assert ProjectLabels(visit).phrases.done == 4
+    project.client.delete(f"/api/projects/{linked}/")
+    assert project.refresh().status["phrases"]["project"] == linked

@@ -77,11 +77,11 @@ def disconnect(project: int) -> None:
 
 @click.command()
 @project_argument
-@click.option("--budget", type=click.IntRange(1, 10_000), help="How many phrases to add. Unset, one wave.")
+@click.option("--budget", type=click.IntRange(1, 10_000), help="Add just this many phrases, all at once.")
 def phrases(project: int, budget: int | None) -> None:
     """Create a linked project of phrases to answer, for a project of classes or spans.
 
-    Run it again for more. Later phrases are chosen in the light of the answers, so a wave at a time works best.
+    They come in waves, each chosen by the answers so far, until labelling tasks is the better step.
     """
     from winnow.backend.commands.asking import ask_phrases
 
@@ -91,6 +91,10 @@ def phrases(project: int, budget: int | None) -> None:
     shortfall = " The texts hold no more that are worth asking." if asked.added < asked.wanted else ""
     echo(f"Added {asked.added} phrases to project {asked.project}.{shortfall}")
     echo(f"Open {data_page(environment.browser_url, asked.project)} and click Label All Tasks.")
+    if asked.step and asked.step.what == "documents":
+        echo(f"Labelling project {project}'s own tasks is the better step now. {asked.step.reason}")
+    elif asked.step and budget is None and asked.connected:
+        echo(f"More follow as these are answered, about {asked.step.phrases_left:,} in all.")
     if not asked.connected:
         echo(f"For the answers to train a model, connect the source: winnow connect {project} --backend-url URL")
 

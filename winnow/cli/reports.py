@@ -139,6 +139,8 @@ def _work_lines(facts: Report) -> Iterator[str]:
         yield "Phrases: {answered} of {asked} answered in project {project}, {ticked} of them with a label".format(
             **dict(asked)
         )
+    if facts.phrase_advice:
+        yield facts.phrase_advice.message
     yield f"Time spent: {say.time_spent(facts.work)}"
     yield f"Left by hand: {say.left_by_hand(facts.work)}"
     if shared := say.left_with_winnow(facts):

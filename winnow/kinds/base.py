@@ -20,6 +20,7 @@ from winnow.kinds.memory.copies import Copies
 from winnow.models.encoders.store import FeatureStore
 from winnow.selection import uncertainty
 from winnow.settings import Settings, parse_settings
+from winnow.teachers.first_step import Step
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
 
@@ -215,6 +216,10 @@ class Kind(ABC):
     def wave_size(self, asked: int) -> int:
         """How many phrases to ask before their answers guide the next ones. Early answers help most."""
         return 50 if asked < 100 else 100
+
+    def next_step(self, problem: Problem, words_per_text: float, answered: int, labelled: int) -> Step | None:
+        """After so many `answered` phrases and `labelled` texts."""
+        return None
 
     def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:
         return []

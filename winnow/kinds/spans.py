@@ -18,10 +18,12 @@ from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
 from winnow.models.tagging.nesting import arranged
 from winnow.settings import Settings
+from winnow.teachers.first_step import Step
 from winnow.teachers.names import NameSpans
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
 from winnow.teachers.span_phrases.asking import next_questions
+from winnow.teachers.span_phrases.step import tagging_step
 from winnow.teachers.span_phrases.teaching import PhraseSpans, PhraseTerms
 from winnow.teachers.spans import ImportedSpans, Rehearsal
 from winnow.teachers.term_spans import TermSpans, spans_of
@@ -116,6 +118,9 @@ class Spans(Kind):
     def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:
         teacher = PhraseSpans if settings.model == "default" else PhraseTerms
         return [teacher(phrases, settings.split)] if phrases.told else []
+
+    def next_step(self, problem: Problem, words_per_text: float, answered: int, labelled: int) -> Step:
+        return tagging_step(answered, labelled)
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         return spans_of(matches)

@@ -32,6 +32,11 @@ class Phrases:
         return [*self.answered, *self.unsure, *self.waiting]
 
     @property
+    def done(self) -> int:
+        """Decisions that people have made."""
+        return len(self.answered) + len(self.unsure)
+
+    @property
     def told(self) -> list[Answer]:
         return [phrase.answer for phrase in self.answered if phrase.answer]
 

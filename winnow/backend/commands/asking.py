@@ -7,6 +7,7 @@ from typing import Any
 
 from winnow.backend.environment import Environment
 from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.next_step import next_step
 from winnow.backend.project.phrase_project import described_source
 from winnow.backend.project.serving import project_form
 from winnow.backend.project.visit import visiting
@@ -16,6 +17,7 @@ from winnow.core.types import Progress, WinnowError
 from winnow.formats.studio.config import parse_config
 from winnow.formats.studio.controls import Control
 from winnow.formats.studio.phrase_tasks import CANNOT_TELL
+from winnow.teachers.first_step import Step
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,11 @@ class Asked:
     wanted: int
     added: int
     connected: bool  # whether Winnow serves the source project
+    step: Step | None
 
 
 def ask_phrases(environment: Environment, number: int, budget: int | None, progress: Progress) -> Asked:
-    """Without a `budget`, one wave."""
+    """Without a `budget`, one wave, which more follow for as long as phrases are the better step."""
     with visiting(environment, number, progress) as visit:
         project = visit.project
         if CANNOT_TELL in project["label_config"]:
@@ -39,8 +42,12 @@ def ask_phrases(environment: Environment, number: int, budget: int | None, progr
         labels.find_phrases()
         wanted = budget or labels.phrased.control.kind.wave_size(len(labels.phrases.asked))
         added = labels.add_phrases(wanted)
+        if not labels.phrases.asked:
+            raise WinnowError("The unlabelled texts hold no phrase that is worth asking. Import more, or label them.")
+        visit.manifest.phrases_follow = budget is None
         connection.watch_phrases(visit)
-        return Asked(visit.manifest.phrase_project or 0, wanted, added, visit.folder.registered)
+        linked = visit.manifest.phrase_project or 0
+        return Asked(linked, wanted, added, visit.folder.registered, next_step(visit, labels))
 
 
 def _phrase_project_advice(project: dict[str, Any], folder: ProjectFolder, budget: int | None) -> str:

@@ -9,6 +9,7 @@ from winnow.backend.environment import Environment
 from winnow.backend.jobs.insights import Insights, keep_disputes_tab
 from winnow.backend.jobs.tending import meanwhile
 from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.next_step import next_step
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue import connection
 from winnow.backend.queue.planner import QueueKeeper
@@ -325,12 +326,15 @@ class _Refresh:
         return unread
 
     def _top_up_phrases(self) -> None:
-        """With the setting `phrases`, each wave is chosen when the one before is nearly answered."""
+        """Each wave is chosen when the one before is nearly answered."""
         labels, manifest = self._labels, self._manifest
         extent, most = self._mirror.extent(), self._visit.settings.phrases
-        if not most or not extent[0] or manifest.phrases_exhausted_at == extent:
+        if not (most or manifest.phrases_follow) or not extent[0] or manifest.phrases_exhausted_at == extent:
             return
-        labels.find_phrases()
+        if most:
+            labels.find_phrases()
+        elif (step := next_step(self._visit, labels)) and step.phrases_left and labels.has_phrase_project():
+            most = labels.phrases.done + step.phrases_left
         asked = len(labels.phrases.asked)
         wave = labels.phrased.control.kind.wave_size(asked)
         wanted = min(wave, most - asked)

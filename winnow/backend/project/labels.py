@@ -179,6 +179,9 @@ class ProjectLabels:
         texts = distinct_texts([*self.pool(), *self.annotated.by_winnow], excluding=self.annotated.labelled)
         return [document for document in texts if document.text.strip() not in reserved]
 
+    def has_phrase_project(self) -> bool:
+        return bool(self.phrases.asked) and self._phrase_project.exists()
+
     def find_phrases(self) -> None:
         if self._phrase_project.find():
             self.sync()

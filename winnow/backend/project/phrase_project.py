@@ -30,7 +30,7 @@ class PhraseProject:
             return Phrases(self.control.labels)
         mirror = Mirror(self._folder.path, self._folder.id, self._client)
         # If the project was deleted, its answers live on in the mirror, and the model keeps them.
-        if self._exists():
+        if self.exists():
             mirror.sync()
         return read_phrases([*mirror.tasks(annotated=True), *mirror.tasks(annotated=False)], self.control)
 
@@ -50,7 +50,7 @@ class PhraseProject:
     def add(self, questions: Sequence[Question]) -> None:
         """Create the project if need be."""
         source, config = self._visit.project, {"label_config": phrase_config(self.control)}
-        if not (self._is_linked(self.control) and self._exists()):
+        if not (self._is_linked(self.control) and self.exists()):
             details = {"title": f"Phrases: {source['title']}"[:50], "description": _description(source, self.control)}
             self._link(self._client.projects.create(details | config)["id"])
         with suppress(LabelStudioError):  # new labels; Label Studio refuses to drop one that an answer uses
@@ -72,7 +72,7 @@ class PhraseProject:
         manifest.phrase_project, manifest.phrase_tagger = number, _tagger(self.control)
         self._folder.write(Link(source=self._visit.id))
 
-    def _exists(self) -> bool:
+    def exists(self) -> bool:
         return bool(self._client.find_project(self._folder.id))
 
 

@@ -120,6 +120,13 @@ class PhraseCounts(BaseModel):
     ticked: int
 
 
+class PhraseAdvice(BaseModel):
+    """Whether to answer phrases now, or to label tasks."""
+
+    now: bool
+    message: str
+
+
 class Acceptance(BaseModel):
     suggested: int = 0
     accepted: int = 0
@@ -206,6 +213,7 @@ class Facts(ControlFacts):
     finished: bool = False
     labels_until_round: int | None = None
     phrases: PhraseCounts | None = None
+    phrase_advice: PhraseAdvice | None = None
     next: list[Upcoming] = []
     autolabel: Autolabel | None = None
     autolabel_advice: Handover | None = None

@@ -143,6 +143,7 @@ class Manifest(Record):
     tab_made: bool = False  # once only: people may delete it
     phrase_project: int | None = None
     phrase_tagger: str | None = None  # the span control that its phrases are for; None if they are for classes
+    phrases_follow: bool = False  # whether waves follow by themselves, for as long as phrases are the better step
     phrases_exhausted_at: list[int] | None = None  # the pool's extent when it had no more phrases to give
     published: int = 0  # the last version's number; never reused, since a deletion by name may still be on its way
     queue: Queue = Queue()

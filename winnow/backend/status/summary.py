@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from winnow.backend.autolabel import telling
 from winnow.backend.project.control_labels import ControlLabels
 from winnow.backend.project.labels import ProjectLabels
+from winnow.backend.project.next_step import phrase_advice
 from winnow.backend.project.visit import Visit
 from winnow.backend.queue.planner import QueueKeeper
 from winnow.backend.state import model_store
@@ -53,7 +54,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
     phrases = PhraseCounts(
         project=visit.manifest.phrase_project,
         asked=len(labels.phrases.asked),
-        answered=len(labels.phrases.asked) - len(labels.phrases.waiting),
+        answered=labels.phrases.done,
         ticked=sum(bool(phrase.answer) for phrase in labels.phrases.answered),
     )
     problems = [*(problem for own in labels.each for problem in own.given.problems), labels.predictions.problem]
@@ -68,6 +69,7 @@ def summarise(visit: Visit, labels: ProjectLabels, queue: QueueKeeper, earlier: 
         finished=queue.is_finished and not (half_done or without_text or labels.url_texts.pending),
         labels_until_round=labels.until_round,
         phrases=phrases if phrases.asked else None,
+        phrase_advice=phrase_advice(visit, labels),
         next=[
             Upcoming(**dict(one), reason=reasons.get(one.task), alike=shown(offers.alike.get(one.task, [])))
             for one in shown(waiting[:_LISTED])

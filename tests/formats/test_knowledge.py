@@ -149,7 +149,53 @@ def test_so_are_bad_descriptions(load, content, message):
         load(content, "descriptions")
 
 
-@pytest.mark.parametrize("key", ["terms", "descriptions"])
-def test_translation_takes_neither_file(load, key):
-    with pytest.raises(WinnowError, match=f"{key} is for spans and classes"):
-        load("source,target\na,b", key, TRANSLATION)
+def test_translation_takes_no_descriptions(load):
+    with pytest.raises(WinnowError, match="descriptions is for spans and classes"):
+        load("source,target\na,b", "descriptions", TRANSLATION)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "source,target\nsales tax,Umsatzsteuer\nkey,Schlüssel\nkey,Taste\n",
+        "Our glossary;\r\n;\r\nTARGET;Source\r\nUmsatzsteuer; sales tax\r\n;\r\nSchlüssel;key\r\nTaste;key\r\n",
+        "Term\tTranslation\tSource\nsales tax\tUmsatzsteuer\tlaw\nkey\tSchlu\u0308ssel\t\nkey\tTaste\t\n",
+        "Source term,Target term\nsales tax,Umsatzsteuer\nSource term,Target term\nkey,Schlüssel\nkey,Taste",
+    ],
+)
+def test_a_glossary_as_people_save_it(load, content):
+    knowledge = load(content, control=TRANSLATION)
+    matches = knowledge.glossary.matches("The Sales Tax key is a source term.")
+    assert [(match.start, match.label) for match in matches] == [(4, "Umsatzsteuer"), (14, "Schlüssel"), (14, "Taste")]
+    assert not knowledge.has_answers
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("dog,Hund\nsource,Quelle\n", "names the columns source and target"),
+        ("English,German\ndog,Hund\n", "in place of the languages"),
+        ("label,term\nLOC,Paris\n", "names the columns source and target"),
+        ("source,target\ndog,Hund\ncat,\n", "line 3.*'cat' has no target"),
+        ("source,target\n,Hund\n", "line 2.*'Hund' has no source"),
+        ('source,target\ndog,"Hund\nKöter"\n', "line 2.*several lines"),
+        ("source,target\ndog,Hund,Köter\n", "line 2.*more cells"),
+        ("source,target\n", "no term in it"),
+    ],
+)
+def test_a_bad_glossary_is_refused_with_the_cause(load, content, message):
+    with pytest.raises(WinnowError, match=message):
+        load(content, control=TRANSLATION)
+
+
+def test_beside_a_translation_the_file_serves_the_control_that_it_fits(tmp_path):
+    def served(content, **settings):
+        (tmp_path / "file").write_text(content)
+        settings = Settings(terms=str(tmp_path / "file"), **settings)
+        each = [load_knowledge(control, settings, NAMES) for control in (NAMES, TRANSLATION)]
+        return [(bool(own.terms), bool(own.glossary)) for own in each]
+
+    assert served("source,target\ndog,Hund", languages="en-de") == [(False, False), (False, True)]
+    assert served("label,term,translation\nLOC,Rome,Rom", languages="en-de") == [(True, False), (False, False)]
+    with pytest.raises(WinnowError, match="label and term"):
+        served("source,target\ndog,Hund")

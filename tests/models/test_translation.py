@@ -15,16 +15,20 @@ from hypothesis import strategies as st
 from tests.samples import Solo, answered, toy_pairs, unlabelled, written
 from winnow import kinds
 from winnow.core import metrics, segments, storage
+from winnow.core.knowledge import Knowledge
+from winnow.core.term_list import TermList
 from winnow.core.types import Document, Translation, WinnowError
 from winnow.formats.files.datasets import read_dataset
 from winnow.formats.studio.config import parse_config
 from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
 from winnow.kinds.base import Problem
-from winnow.models.encoders import hub
-from winnow.models.translation import languages, translator
-from winnow.models.translation.beam import beam_search
+from winnow.models.encoders import hub, int8
+from winnow.models.translation import languages, precision, runtime, translator
+from winnow.models.translation.beam import Pruning, beam_search
 from winnow.models.translation.lstm_engine import LstmEngine
+from winnow.models.translation.pretrained_engine import _runtimes
+from winnow.models.translation.stand_ins import StandIns
 from winnow.selection import uncertainty
 from winnow.settings import Settings, parse_settings
 
@@ -36,8 +40,10 @@ PAIRS = toy_pairs(700)
 ENGLISH = ["A dog runs.", "Two women are talking in a large and very noisy kitchen.", "The bridge is closed today."]
 
 
-def drafts(learner, texts):
-    return [written(answer) for answer in learner.answers(texts)]
+def drafts(learner, texts, terms=()):
+    return [
+        written(answer) for answer in learner.answers(texts, Knowledge(glossary=TermList(terms) if terms else None))
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +113,14 @@ def test_a_beam_finds_what_greedy_misses_and_padding_gets_no_attention():
     assert (greedy.attention[0], padded.attention[0]) == (pytest.approx([0.1, 0.3, 0.6]), pytest.approx([0.25, 0.75]))
 
 
+def test_a_required_phrase_goes_where_it_costs_least_and_gets_no_ending():
+    assert [found.tokens for found in beam_search(Table(), 2, [[((3,),)], []])] == [[1, 3, 0], [2, 0]]
+    assert beam_search(Table(), 2, [[((3,), (2, 1))], []])[0].tokens == [1, 3, 0]  # the likelier way to write it
+    assert beam_search(Table(), 2, [[((2,),), ((2,),)], []])[0].tokens.count(2) == 2
+    assert beam_search(Table(), 2, [[((2,),)], []])[0].tokens == [2, 0]
+    assert beam_search(Table(), 2, [[((2,),)], []], endings=[0])[0].tokens == [2, 1, 0]
+
+
 @pytest.mark.parametrize("strategy", ["least-confidence", "coverage", "distraction"])
 @pytest.mark.parametrize("name", ["lstm", "t5"])
 def test_a_score_does_not_depend_on_the_padding_of_its_batch(request, name, strategy):
@@ -115,7 +129,9 @@ def test_a_score_does_not_depend_on_the_padding_of_its_batch(request, name, stra
     model._decoded.clear()
     together = model.uncertainty(texts, strategy, 0)
     model._decoded.clear()
-    assert together == pytest.approx([model.uncertainty([text], strategy, 0)[0] for text in texts], abs=1e-3)
+    assert together == pytest.approx(
+        [model.uncertainty([text], strategy, 0)[0] for text in texts], abs=0.02 if name == "t5" else 1e-3
+    )  # int8
     assert len(set(together)) > 1
 
 
@@ -232,6 +248,104 @@ def test_a_language_pair_finds_marian_which_is_tagged_and_adapted(marian, resour
     assert all(drafts(learner, [example.text for example in held[:3]]))
 
 
+@pytest.mark.parametrize("name", ["t5", "marian"])
+def test_the_runtime_decodes_as_the_library_does_with_an_adapter(request, resources, monkeypatch, name):
+    monkeypatch.setattr(int8, "has_kernel", lambda: False)
+    monkeypatch.setattr("winnow.models.translation.pretrained_engine._runtimes", _runtimes.__wrapped__)
+    folder = str(request.getfixturevalue(name)) if name == "marian" else languages.T5
+    learner = Solo(PROBLEM, Settings(translator=folder, languages="en-de"), resources)
+    learner.fit([])
+    engine = learner.model._engine
+    for up in engine.trainable.up:
+        torch.nn.init.normal_(up, std=0.02, generator=torch.Generator().manual_seed(0))
+    sources = engine.source_ids(ENGLISH if name == "t5" else [example.text for example in PAIRS[:6]])
+    with torch.inference_mode():
+        ours = beam_search(engine.decoder(sources), 4, pruning=Pruning(hopeless=5))
+        monkeypatch.setattr(runtime, "knows", lambda config: False)
+        theirs = beam_search(engine.decoder(sources), 4, pruning=Pruning(hopeless=5))
+    for own, other in zip(ours, theirs, strict=True):
+        assert own.tokens == other.tokens
+        for part in ("log_probabilities", "attention", "states"):
+            assert getattr(own, part) == pytest.approx(getattr(other, part), abs=1e-3)
+
+
+@pytest.mark.skipif(not int8.has_kernel(), reason="this processor has no int8")
+def test_int8_is_used_only_for_a_network_that_bears_it(t5):
+    engine = t5.model._engine
+    sample = engine.source_ids(precision.SAMPLE)
+    assert _runtimes(engine.network, tuple(map(tuple, sample)), engine.first_token).uses_int8
+    torch.manual_seed(0)  # with such weights, attention turns on the last digit
+    config = transformers.T5Config(d_model=256, d_ff=64, num_layers=2, vocab_size=50, initializer_factor=10.0)
+    touchy = transformers.T5ForConditionalGeneration(config).eval().requires_grad_(False)
+    assert not precision.Runtimes(touchy, [[number % 50 for number in ids] for ids in sample], 0).uses_int8
+
+
+def test_drafts_follow_the_training(marian, resources):
+    learner = Solo(PROBLEM, Settings(translator=str(marian), languages="en-de"), resources)
+    learner.fit(PAIRS[:1])
+    (before,) = learner.model.predict([PAIRS[600].text])
+    learner.fit(PAIRS[:100])
+    assert learner.model.predict([PAIRS[600].text])[0].confidence != pytest.approx(before.confidence)
+
+
+def test_drafts_obey_a_glossary(t5):
+    terms = [("dog", "Vierbeiner"), ("bridge", "Viadukt"), ("bridge", "Brücke"), ("kitchen", "Ölküche")]
+    plain, obeying = drafts(t5, ENGLISH), drafts(t5, [*ENGLISH, "The dog sees a dog."], terms)
+    assert obeying[0] == plain[0].replace("Hund", "Vierbeiner") != plain[0]
+    assert ("Ölküche" in obeying[1], "Küche" in obeying[1], "Frauen" in obeying[1]) == (True, False, True)
+    assert obeying[2] == plain[2]  # it has one of the term's translations
+    assert obeying[3].count("Vierbeiner") == 2
+    assert drafts(t5, ENGLISH) == plain
+
+
+def test_translators_that_cannot_copy_obey_too(lstm, marian, resources):
+    untaught = Solo(PROBLEM, Settings(translator=str(marian), languages="en-de"), resources)
+    untaught.fit([])
+    text = PAIRS[600].text
+    term = next(word for word in written(PAIRS[601].answer).split() if word not in written(PAIRS[600].answer))
+    for learner in (lstm, untaught):
+        assert term.lower() in drafts(learner, [text], [(text.split()[1], term)])[0].lower()
+
+
+def test_what_the_vocabulary_lacks_is_carried_into_the_draft(t5):
+    kept = {
+        "Maëlle is reading a book.": ["Maëlle liest"],
+        "Zoë and Zoe are friends.": ["Zoë und Zoe"],
+        "Mr. Nguyễn met Søren and Łukasz.": ["Nguyễn", "Søren", "Łukasz"],
+        "We fly to 東京 and then to Нижний Новгород 😀": ["nach 東京", "Нижний Новгород", "😀"],
+        "Hello {name}, click <b>Save</b>.": ["{name}", "klicken", " <b>S", "</b>."],
+        "The flat has 80 m².": ["80 m²"],
+        "He is a naïve man.": ["naiver Mann"],
+    }
+    for draft, parts in zip(drafts(t5, list(kept)), kept.values(), strict=True):
+        assert all(part in draft for part in parts), draft
+
+
+def test_training_has_the_same_stand_ins_and_teaches_spellings(t5, resources, tmp_path, monkeypatch):
+    learner, lessons = copy_of(t5, resources, tmp_path), []
+    engine = learner.model._engine
+
+    def loss(self, sources, targets):
+        lessons.extend(zip(sources, targets, strict=True))
+        return 0 * self.trainable.up[0].sum()
+
+    monkeypatch.setattr(type(engine), "loss", loss)
+    learner.fit([answered(1, "Maëlle's change in 東京", (Translation("In 東京: Maëlles Änderung"),))])
+    source, target = (engine.tokenizer.decode(ids) for ids in lessons[0])
+    assert source.endswith("Maelle's change in X1</s>")
+    assert target == "In X1: Maelles Anderung</s>"
+    restored = copy_of(learner, resources, tmp_path)
+    monkeypatch.setattr(type(engine), "text", lambda self, ids: "Eine Anderung")
+    assert drafts(restored, ["A change", "Mr. Anderung"]) == ["Eine Änderung", "Eine Anderung"]
+
+
+@given(st.lists(st.sampled_from([*"aZoeX1 ëŁ東😀{}<>²'.", "e\u0308"]), max_size=25).map("".join))
+def test_a_copied_sentence_comes_back_whole(text):
+    own = StandIns(text, lambda character: not character.isascii() or character in "{}<")
+    assert own.source.isascii()
+    assert own.restored(own.source).replace(" ", "") == text.replace(" ", "")
+
+
 def test_without_marian_t5_serves_its_pairs_and_others_say_what_to_set(monkeypatch, t5):
     def refuse(*_):
         raise WinnowError("Cannot download.")
@@ -326,6 +440,8 @@ def test_a_target_beside_a_source_is_a_translation_and_beside_a_text_a_class(tmp
 def test_bleu_and_chrf():
     # Precisions 5/6, 3/5, 2/4 and 1/3, at equal lengths.
     assert metrics.bleu(["a b c d e f"], ["a b c d x f"]) == pytest.approx(100 * (5 / 6 * 3 / 5 * 2 / 4 / 3) ** 0.25)
+    # One word is replaced and two are moved together, of five and a full stop.
+    assert metrics.ter(["a b c d e."], ["c d a b E."]) == pytest.approx(100 * 2 / 6)
     assert metrics.bleu(["今天天气很好"], ["今天天气很坏"]) > 50
     assert (metrics.chrf(["Haus"], ["Haus"]), metrics.chrf(["Haus"], [""])) == (100, 0)
 
@@ -348,5 +464,8 @@ def test_rank_and_simulate(winnow, tmp_path, monkeypatch):
     ranked = winnow("rank", "pool.txt", f"--set=translator={languages.T5}", "--set=languages=en-de").stdout
     by_text = {line["text"]: line["result"][0]["value"]["text"][0] for line in map(json.loads, ranked.splitlines())}
     assert "Hund" in by_text["A dog runs."]
+    (tmp_path / "terms.csv").write_text("source,target\ndog,Vierbeiner\n")
+    t5 = [f"--set=translator={languages.T5}", "--set=languages=en-de", "--set=terms=terms.csv"]
+    assert "Vierbeiner" in winnow("rank", "pool.txt", *t5).stdout
     started = winnow("rank", "pool.txt", "--set=translator=lstm", "--set=parallel=train.tsv")
     assert "by a model" in started.stderr

@@ -30,6 +30,7 @@ class Knowledge:
     descriptions: Mapping[str, str] = field(default_factory=dict)  # by label
     terms: Matcher | None = None
     imported: Mapping[str, Answer] = field(default_factory=dict)  # by text: somebody else's prediction
+    glossary: Matcher | None = None  # for a translator: each match's label is a translation of its term
 
     @property
     def has_answers(self) -> bool:

@@ -62,5 +62,13 @@ def chrf(references: Sequence[str], drafts: Sequence[str]) -> float:
     return CHRF().corpus_score(list(drafts), [list(references)]).score if references else 0.0
 
 
+def ter(references: Sequence[str], drafts: Sequence[str]) -> float:
+    """Words inserted, deleted, replaced or moved, for each 100 of the references. Letter case and punctuation count."""
+    from sacrebleu import TER
+
+    measure = TER(case_sensitive=True, normalized=True, asian_support=True)
+    return measure.corpus_score(list(drafts), [list(references)]).score if references else 0.0
+
+
 def differing(some: Sequence[Answer], others: Sequence[Answer]) -> int:
     return sum(set(one) != set(other) for one, other in zip(some, others, strict=True))

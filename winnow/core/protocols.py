@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from winnow.core.knowledge import Matcher
 from winnow.core.types import Answer, Array, Document, Label, Prediction, Reading, Snapshot
 
 
@@ -31,6 +32,12 @@ class Model(Reader, Protocol):
     def snapshot(self) -> Snapshot: ...
 
     def restore(self, snapshot: Snapshot) -> None: ...
+
+
+class Obedient(Protocol):
+    """The model of a control that has a glossary."""
+
+    def predict(self, texts: Sequence[str], terms: Matcher) -> list[Prediction]: ...
 
 
 class Teacher(Protocol):

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from typing import cast
 
 from winnow.core.knowledge import NOTHING, Knowledge
-from winnow.core.protocols import Memory, Model, Teacher
+from winnow.core.protocols import Memory, Model, Obedient, Teacher
 from winnow.core.types import Answer, Document, Label, Prediction, Resources, Snapshot
 from winnow.kinds.base import Problem
 from winnow.learning.panel import SHOWN, Panel, is_the_models
@@ -138,7 +139,10 @@ class Learner:
         self, texts: Sequence[str], knowledge: Knowledge, with_model: bool, trim: Callable[[Answer], Answer]
     ) -> list[Prediction]:
         """The model's own answer, unless a term or an imported prediction has a say."""
-        own = self.model.predict(texts) if with_model else [Prediction((), 0.0)] * len(texts)
+        if with_model and knowledge.glossary:
+            own = cast(Obedient, self.model).predict(texts, knowledge.glossary)
+        else:
+            own = self.model.predict(texts) if with_model else [Prediction((), 0.0)] * len(texts)
         own = [Prediction(trim(prediction.answer), prediction.confidence) for prediction in own]
         if not (knowledge := self.distrust.applied(knowledge)).has_answers:
             return own

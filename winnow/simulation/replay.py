@@ -255,7 +255,8 @@ class Replay:
 
 def _told(truth: Truth) -> object:
     known, texts = truth.knowledge, [label.text for label in [*truth.pool, *truth.test]]
-    return known.names, known.descriptions, known.imported, known.terms and [*map(known.terms.matches, texts)]
+    terms = known.terms or known.glossary
+    return known.names, known.descriptions, known.imported, terms and [*map(terms.matches, texts)]
 
 
 def _point(labelled: Sequence[Label], score: float, chrf: float | None = None, others: Sequence[float] = ()) -> Point:

@@ -13,7 +13,7 @@ from winnow.core.text import Split, excerpt
 from winnow.core.types import WinnowError
 from winnow.formats.files import tables
 from winnow.formats.files.decoding import FileError, read_text
-from winnow.formats.files.terms import read_terms
+from winnow.formats.files.terms import Glossary, is_glossary, read_glossary, read_terms
 from winnow.formats.studio.controls import Control, composed
 from winnow.settings import KNOWLEDGE_FILES, Settings, suggest
 
@@ -25,7 +25,7 @@ _COLUMNS = "the first row must name the columns label and description, parted by
 def load_knowledge(control: Control, settings: Settings, vocabulary: Control | None = None) -> Knowledge:
     """The settings name files by their paths."""
     paths = {key: Path(os.path.expanduser(name)) for key in KNOWLEDGE_FILES if (name := getattr(settings, key))}
-    asked = control, vocabulary or control, settings.split
+    asked = control, vocabulary or control, settings.split, True, settings.translates
     return assembled(control, {key: own_part(key, path, file_text(path), *asked) for key, path in paths.items()})
 
 
@@ -42,9 +42,14 @@ def file_text(path: Path) -> str:
 
 
 def parsed(
-    key: str, path: Path, text: str, control: Control, split: Split, strict: bool = True
+    key: str, path: Path, text: str, control: Control, split: Split, strict: bool = True, translates: bool = False
 ) -> TermList | dict[str, str]:
-    """The file of that setting. Unless `strict`, rows whose label the control lacks are left out."""
+    """The file of that setting. Unless `strict`, rows whose label the control lacks are left out.
+
+    If the project `translates`, the terms may be a glossary for another control.
+    """
+    if key == "terms" and (not control.kind.has_labels or (translates and is_glossary(text))):
+        return read_glossary(path, text)
     if not control.kind.has_labels:
         raise WinnowError(
             f"The setting {key} is for spans and classes, and this control is for translation. Remove it."
@@ -54,11 +59,18 @@ def parsed(
 
 
 def own_part(
-    key: str, path: Path, text: str, control: Control, vocabulary: Control, split: Split, strict: bool = True
+    key: str,
+    path: Path,
+    text: str,
+    control: Control,
+    vocabulary: Control,
+    split: Split,
+    strict: bool = True,
+    translates: bool = False,
 ) -> TermList | dict[str, str]:
     """Of a file that serves several controls. The `vocabulary` has the labels of them all."""
-    whole = parsed(key, path, text, vocabulary, split, strict)
-    if control is vocabulary:
+    whole = parsed(key, path, text, vocabulary, split, strict, translates)
+    if control is vocabulary or isinstance(whole, Glossary):
         return whole
     own = parsed(key, path, text, control, split, strict=False) if control.kind.has_labels else {}
     return {} if isinstance(own, TermList) and own.is_empty else own
@@ -69,7 +81,9 @@ def assembled(control: Control, files: Mapping[str, Any]) -> Knowledge:
     names = {label: title for label, title in zip(control.labels, control.titles, strict=False) if title != label}
     described = {**control.hints, **files.get("descriptions", {})}
     descriptions = {label: described[label] for label in control.labels if label in described}
-    return Knowledge(names, descriptions, files.get("terms") or None)
+    if isinstance(terms := files.get("terms") or None, Glossary):
+        return Knowledge(names, descriptions, glossary=None if control.kind.has_labels else terms)
+    return Knowledge(names, descriptions, terms)
 
 
 class _Labels:

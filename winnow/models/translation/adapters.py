@@ -5,10 +5,10 @@ The network's own weights never change, so all projects of a process share one c
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 
 import torch
 from torch import Tensor, nn
@@ -22,13 +22,16 @@ def make_adaptable(network: nn.Module) -> list[nn.Linear]:
     network.requires_grad_(False)
     layers = [module for module in network.modules() if isinstance(module, nn.Linear)]
     for number, layer in enumerate(layers):
-        layer.register_forward_hook(partial(_adapted, number))
+        layer.forward = partial(_adapted, number, layer, cache(layer.weight.bfloat16))  # type: ignore[method-assign]
     return layers
 
 
-def _adapted(number: int, layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
-    adapter = _active.get()
-    return output if adapter is None else output + inputs[0] @ adapter.down[number] @ adapter.up[number]
+def _adapted(number: int, layer: nn.Linear, halved: Callable[[], Tensor], rows: Tensor) -> Tensor:
+    adapter, weight = _active.get(), layer.weight
+    if torch.is_autocast_enabled("cpu"):  # which would convert a frozen weight anew at each step
+        rows, weight = rows.bfloat16(), halved()
+    output = nn.functional.linear(rows, weight, layer.bias)
+    return output if adapter is None else output + rows @ adapter.down[number] @ adapter.up[number]
 
 
 class Adapter(nn.Module):
@@ -39,6 +42,12 @@ class Adapter(nn.Module):
         self.down = nn.ParameterList(torch.randn(layer.in_features, _RANK) / layer.in_features**0.5 for layer in layers)
         self.up = nn.ParameterList(torch.zeros(_RANK, layer.out_features) for layer in layers)
         self.to(layers[0].weight.device)
+        self._numbers = {layer: number for number, layer in enumerate(layers)}
+
+    def merged(self, layer: nn.Linear) -> Tensor:
+        """The layer's weight with the addition in it."""
+        number = self._numbers[layer]
+        return torch.addmm(layer.weight, self.up[number].T, self.down[number].T)
 
     @contextmanager
     def applied(self) -> Iterator[None]:

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import regex
 import torch
 from torch import Tensor, nn
 
+from winnow.core.text import SPACED_LETTER
 from winnow.core.types import TextPair
 from winnow.models.encoders import loading
 from winnow.models.nn.batching import padding_mask
-from winnow.models.translation.beam import Decoder
+from winnow.models.translation.beam import CAREFUL, Decoder
 
 Ids = list[int]
+_LETTER = regex.compile(SPACED_LETTER, regex.V1)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Course:
 class Engine(ABC):
     pretrained: bool
     least_pairs: int  # fewer are not learned from
+    pruning = CAREFUL
     first_course: Course
     further_course: Course
     trainable: nn.Module
@@ -63,6 +67,29 @@ class Engine(ABC):
 
     @abstractmethod
     def text(self, ids: Ids) -> str: ...
+
+    def phrase_ids(self, phrase: str) -> Ids:
+        """As it stands within a translation."""
+        return self.target_ids([phrase])[0][:-1]
+
+    @abstractmethod
+    def subwords(self) -> list[str]:
+        """The target's, by their ids. One that starts a word starts with a space."""
+
+    def endings(self) -> Ids:
+        """The subwords that would make a word longer."""
+        subwords = self.subwords()
+        has_spaces = any(subword.startswith(" ") for subword in subwords)
+        return [n for n, subword in enumerate(subwords) if has_spaces and _LETTER.match(subword)]
+
+    def cannot_read(self, character: str) -> bool:
+        return False
+
+    def cannot_write(self, character: str) -> bool:
+        return False
+
+    def weights_changed(self) -> None:  # noqa: B027
+        """After training."""
 
     @abstractmethod
     def loss(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> Tensor:

@@ -118,6 +118,9 @@ class LstmEngine(Engine):
     def text(self, ids: Ids) -> str:
         return self._target.decode(ids).replace("\ufffd", "").strip()  # bytes that make no character
 
+    def subwords(self) -> list[str]:
+        return self._target.decode_batch([[number] for number in range(self._target.get_vocab_size())])
+
     def loss(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> Tensor:
         wanted, mask = padded_ids(targets, _MARK)
         previous = nn.functional.pad(wanted[:, :-1], (1, 0), value=_MARK)

@@ -8,12 +8,15 @@ import torch
 from torch import Tensor
 
 from winnow.core import metrics, segments
+from winnow.core.knowledge import Matcher
 from winnow.core.text import digest, encodable, is_unspaced
 from winnow.core.types import Array, Document, Label, Prediction, Progress, Reading, Snapshot, TextPair, Translation
 from winnow.models.nn.batching import by_length
 from winnow.models.nn.training import arrays_of, load_arrays, optimise, seeded
-from winnow.models.translation.beam import Decoded, beam_search
+from winnow.models.translation import glossary, stand_ins
+from winnow.models.translation.beam import Decoded, Phrase, beam_search
 from winnow.models.translation.engines import Course, Engine
+from winnow.models.translation.stand_ins import StandIns
 from winnow.selection import uncertainty
 
 _SCORED_SENTENCES = 3  # of one text, spread evenly over it
@@ -23,6 +26,8 @@ _QUICK_RESTART = 200  # pairs; with more, a withdrawn one is unlearned within `_
 _STALE_ROUNDS = 5
 _CHECKED_PAIRS = 50
 _USEFUL_CHRF = 40.0
+
+_Request = tuple[str, tuple[Phrase, ...]]  # a sentence as the network reads it, and what it must write
 
 
 class Translator:
@@ -37,7 +42,8 @@ class Translator:
         self._started_with = 0
         self._stale_rounds = 0
         self._unseen_scores: list[float] = []
-        self._decoded: dict[tuple[str, int], Decoded] = {}
+        self._spellings: dict[str, str] = {}
+        self._decoded: dict[tuple[_Request, int], Decoded] = {}
 
     @property
     def pretrained(self) -> str | None:
@@ -78,18 +84,22 @@ class Translator:
                 self._check(new[:_CHECKED_PAIRS])
             self._train(new, [pair for key, pair in pairs.items() if key in learned], engine.further_course, rng)
         self._learned = learned | pairs.keys()
+        found = stand_ins.spellings([target for _, target in pairs.values()], engine.cannot_write)
+        # What is one subword is a common word in its own right: maïs must not respell every mais.
+        self._spellings = {plain: word for plain, word in found.items() if len(engine.phrase_ids(plain)) > 1}
 
-    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+    def predict(self, texts: Sequence[str], terms: Matcher | None = None) -> list[Prediction]:
+        """`terms` is a glossary, whose labels are the target terms."""
         cut = [segments.pieces(text) for text in texts]
-        decoded = self._decode([p.strip() for pieces in cut for p in pieces if segments.has_words(p)], self._beam)
+        drafts = self._drafts([p.strip() for pieces in cut for p in pieces if segments.has_words(p)], terms)
         predictions = []
         for pieces in cut:
-            own = [decoded[piece.strip()] for piece in pieces if segments.has_words(piece)]
+            own = [drafts[piece.strip()][1] for piece in pieces if segments.has_words(piece)]
             draft = ""
             for piece in pieces:
                 words = piece.strip()
                 if segments.has_words(piece):  # where the model has nothing to say, the source stays in sight
-                    piece = piece.replace(words, self._engine.text(decoded[words].tokens) or words)
+                    piece = piece.replace(words, drafts[words][0] or words)
                 draft += " " * _need_space(draft, piece) + piece
             confidence = math.exp(np.concatenate([d.log_probabilities for d in own]).mean()) if own else 1.0
             predictions.append(Prediction((Translation(draft.strip()),) if draft.strip() else (), confidence))
@@ -122,6 +132,7 @@ class Translator:
             "started_with": self._started_with,
             "stale_rounds": self._stale_rounds,
             "unseen_scores": self._unseen_scores,
+            "spellings": self._spellings,
         }
         learned = np.array(sorted(self._learned or ()), dtype=np.int64)
         return Snapshot(arrays_of(self._engine.trainable) | {"learned": learned}, facts)
@@ -130,7 +141,7 @@ class Translator:
         arrays, facts = dict(snapshot.arrays), snapshot.facts
         self._learned, self._decoded = set(arrays.pop("learned").tolist()), {}
         self._started_with, self._stale_rounds = facts["started_with"], facts["stale_rounds"]
-        self._unseen_scores = facts["unseen_scores"]
+        self._unseen_scores, self._spellings = facts["unseen_scores"], facts.get("spellings", {})
         self._engine.rebuild(facts["engine"])
         load_arrays(self._engine.trainable, arrays)
 
@@ -146,8 +157,8 @@ class Translator:
         return not self._learned or outgrown or stale
 
     def _check(self, pairs: Sequence[TextPair]) -> None:
-        decoded = self._decode([source for source, _ in pairs], 1)
-        scores = [metrics.chrf([target], [self._engine.text(decoded[source].tokens)]) for source, target in pairs]
+        drafts = [self._engine.text(found.tokens) for found in self._decode([(source, ()) for source, _ in pairs], 1)]
+        scores = [metrics.chrf([target], [draft]) for (_, target), draft in zip(pairs, drafts, strict=True)]
         self._unseen_scores = [*self._unseen_scores, *scores][-_CHECKED_PAIRS:]
 
     def _train(
@@ -158,7 +169,9 @@ class Translator:
             return
         replayed, epochs = min(len(old), course.replayed * len(new)), course.epochs_for(len(new))
         pairs = [*new, *(old[index] for index in rng.permutation(len(old))[: replayed * epochs])]
-        sources, targets = engine.source_ids([s for s, _ in pairs]), engine.target_ids([t for _, t in pairs])
+        hidden = [(StandIns(source, engine.cannot_read), target) for source, target in pairs]
+        sources = engine.source_ids([own.source for own, _ in hidden])
+        targets = engine.target_ids([own.hidden(text, engine.cannot_write, invents=False) for own, text in hidden])
         sizes = np.array([max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)])
         batches: list[Array] = []
         epoch = 0
@@ -173,6 +186,36 @@ class Translator:
 
         groups = [{"params": engine.trainable.parameters(), "lr": course.rate, "weight_decay": course.weight_decay}]
         optimise(engine.trainable, groups, batches, loss, self._progress, clip=1.0)
+        engine.weights_changed()
+
+    def _drafts(self, sentences: Sequence[str], terms: Matcher | None) -> dict[str, tuple[str, Decoded]]:
+        """Most drafts have their names and terms unasked. The others are made again, and required to."""
+        engine, drafts = self._engine, dict[str, tuple[str, Decoded]]()
+
+        def draft(requests: dict[str, tuple[StandIns, tuple[Phrase, ...]]], width: int) -> None:
+            decoded = self._decode([(own.source, required) for own, required in requests.values()], width)
+            for (sentence, (own, _)), found in zip(requests.items(), decoded, strict=True):
+                text = own.restored(engine.text(found.tokens))
+                drafts[sentence] = stand_ins.respelled(text, self._spellings, sentence), found
+
+        free = {sentence: StandIns(encodable(sentence), engine.cannot_read) for sentence in sentences}
+        draft({sentence: (own, ()) for sentence, own in free.items()}, self._beam)
+        again = {}
+        for sentence, own in free.items():
+            demands = glossary.demands(sentence, terms)
+            names = [(name,) for name, at in own.names if not any(d.start <= at < d.end for d in demands)]
+            if unmet := glossary.unmet(wanted := [*(d.targets for d in demands), *names], drafts[sentence][0]):
+                # A translator that was learned from nothing has not learned to copy.
+                replaced = [demand for demand in demands if demand.targets in unmet and engine.pretrained]
+                own = StandIns(encodable(glossary.steered(sentence, replaced)), engine.cannot_read)
+                again[sentence] = own, tuple(filter(None, (self._phrase(targets, own) for targets in wanted)))
+        draft(again, max(2, self._beam))
+        return drafts
+
+    def _phrase(self, targets: Sequence[str], own: StandIns) -> Phrase:
+        spelled = dict.fromkeys(form for target in targets for form in (target, glossary.capitalised(target)))
+        hidden = (own.hidden(encodable(form), self._engine.cannot_read) for form in spelled)
+        return tuple(tuple(ids) for form in hidden if (ids := self._engine.phrase_ids(form)))
 
     def _sampled(self, texts: Sequence[str], wordless: bool = False) -> list[list[Decoded]]:
         """Greedy translations of a few sentences of each text."""
@@ -181,22 +224,26 @@ class Translator:
             pieces = [piece.strip() for piece in segments.pieces(text) if segments.has_words(piece)]
             pieces = pieces or ([text.strip()[:100] or "."] if wordless else [])
             chosen.append(pieces[:: max(1, math.ceil(len(pieces) / _SCORED_SENTENCES))])
-        decoded = self._decode([piece for pieces in chosen for piece in pieces], 1)
-        return [[decoded[piece] for piece in pieces] for pieces in chosen]
+        sources = [StandIns(encodable(piece), self._engine.cannot_read).source for own in chosen for piece in own]
+        decoded = iter(self._decode([(source, ()) for source in sources], 1))
+        return [[next(decoded) for _ in pieces] for pieces in chosen]
 
     @torch.inference_mode()
-    def _decode(self, sentences: Sequence[str], width: int) -> dict[str, Decoded]:
+    def _decode(self, requests: Sequence[_Request], width: int) -> list[Decoded]:
         """Remembered until the next training, since a filter reads the texts that were just scored."""
         if len(self._decoded) > _REMEMBERED:
-            self._decoded = {key: self._decoded[key] for s in sentences if (key := (s, width)) in self._decoded}
-        pending = [sentence for sentence in dict.fromkeys(sentences) if (sentence, width) not in self._decoded]
-        sources, done = self._engine.source_ids([*map(encodable, pending)]) if pending else [], 0
-        for batch in by_length([len(ids) for ids in sources], _DECODED_SUBWORDS // math.ceil(width / 2)):
+            self._decoded = {key: self._decoded[key] for one in requests if (key := (one, width)) in self._decoded}
+        pending = [request for request in dict.fromkeys(requests) if (request, width) not in self._decoded]
+        sources, done = self._engine.source_ids([sentence for sentence, _ in pending]) if pending else [], 0
+        sizes = [len(ids) * (1 + len(required)) for ids, (_, required) in zip(sources, pending, strict=True)]
+        endings = self._engine.endings() if any(required for _, required in pending) else []
+        for batch in by_length(sizes, _DECODED_SUBWORDS // math.ceil(width / 4)):
             self._progress(f"Translating sentences: {done:,} of {len(pending):,}")
-            found = beam_search(self._engine.decoder([sources[index] for index in batch]), width)
+            decoder = self._engine.decoder([sources[index] for index in batch])
+            found = beam_search(decoder, width, [pending[index][1] for index in batch], self._engine.pruning, endings)
             self._decoded |= {(pending[index], width): decoded for index, decoded in zip(batch, found, strict=True)}
             done += len(batch)
-        return {sentence: self._decoded[sentence, width] for sentence in sentences}
+        return [self._decoded[request, width] for request in requests]
 
 
 def _need_space(before: str, after: str) -> bool:

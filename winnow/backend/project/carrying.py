@@ -79,7 +79,7 @@ def check_arrival(folder: ProjectFolder, settings: Settings) -> None:
 
 def _check(key: str, path: Path, control: Control, settings: Settings) -> None:
     """Labels that come from the tasks are known only to a round."""
-    parsed(key, path, file_text(path), control, settings.split, strict=not control.label_field)
+    parsed(key, path, file_text(path), control, settings.split, not control.label_field, settings.translates)
 
 
 def _name_of_copy(project: int, key: str, source: Path) -> str:

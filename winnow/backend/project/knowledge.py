@@ -88,15 +88,11 @@ def _read(
 ) -> tuple[str, Any]:
     """The file's text and its content. A copy was good once, so it outlives a label that has left the config."""
     text, is_copy = file_text(path), path == folder.last_good(key)
-    slot, of = (
-        (folder.path, control.name, key, is_copy),
-        (path, digest(text), control.type, control.labels, control.titles, vocabulary.labels, settings.split),
-    )
+    slot, how = (folder.path, control.name, key, is_copy), (settings.split, not is_copy, settings.translates)
+    of = path, digest(text), control.type, control.labels, control.titles, vocabulary.labels, how
     if (reading := _readings.get(slot)) is None or reading.of != of:
         try:
-            reading = _Reading(
-                of, own_part(key, Path(path.name), text, control, vocabulary, settings.split, not is_copy)
-            )
+            reading = _Reading(of, own_part(key, Path(path.name), text, control, vocabulary, *how))
         except WinnowError as error:
             reading = _Reading(of, error=str(error))
         _readings[slot] = reading

@@ -39,7 +39,10 @@ class Trace:
 
 
 class ShippedLoop:
-    """One annotator, who waits for each round and each fast update. The whole pool is encoded at once."""
+    """The `annotators`, or one, each have a task open and submit in turn. They wait for rounds and fast updates.
+
+    The whole pool is encoded at once.
+    """
 
     def __init__(
         self,
@@ -60,6 +63,7 @@ class ShippedLoop:
         self._team, self._trace = self._new_team(), Trace(more_suggestions=[Suggestions() for _ in others])
         self._memories = [truth.problem.kind.new_memory(truth.problem, settings) for truth in self._truths]
         self._fast = FastLearner([None] * len(self._truths), [()] * len(self._truths), ())
+        self._screens = settings.annotators or 1  # so many of the queue's first tasks are open
         self._queue: list[int] = []
         self._reasons: dict[int, str] = {}
         self._shown: dict[int, list[Answer]] = {}
@@ -105,16 +109,16 @@ class ShippedLoop:
         return team
 
     def _publish(self) -> None:
-        """The task that is on the screen stays, with its suggestion."""
+        """The tasks that are on the screens stay, with their suggestions."""
         pool, size, count = self._pool(), self._settings.queue_size, len(self._trace.chosen)
-        chosen, front = self._team.choose(self._lessons(), pool, size, self._form), self._queue[:1]
+        chosen, front = self._team.choose(self._lessons(), pool, size, self._form), self._queue[: self._screens]
         is_last = len(chosen.picks) == len(pool)
         learners = [one if one.takes_updates else None for one in self._team.learners]
         picks = arrange(chosen, self._blind, self._reasons, front, self._open, count, size, is_last)
         self._queue, self._reasons = [pick.id for pick in picks], {pick.id: pick.reason for pick in picks}
         doubted = [self._open[pick.id] for pick in picks if pick.reason == "uncertain"]
         self._fast = FastLearner(learners, [lesson.labels for lesson in self._lessons()], doubted)
-        self._suggest(self._queue[len(front) : 2])
+        self._suggest(self._queue[len(front) : self._screens + 1])
 
     def _label(self, task: int) -> None:
         """The next task is on the screen before Winnow has heard of this one."""
@@ -129,8 +133,8 @@ class ShippedLoop:
         self._fast.take([] if is_blind else each)
         if self._settings.strategy != "random":
             queue = [self._open[task] for task in self._queue]
-            self._queue = self._fast.reorder(queue, {*self._queue[:1], *self._blind})
-        self._suggest(self._queue[1:2])
+            self._queue = self._fast.reorder(queue, {*self._queue[: self._screens], *self._blind})
+        self._suggest(self._queue[self._screens : self._screens + 1])
 
     def _suggest(self, tasks: Sequence[int]) -> None:
         if len(self._trace.chosen) < WATCHED:

@@ -1,7 +1,7 @@
 """What a round is written against."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from winnow.core.knowledge import Matcher
 from winnow.core.types import Answer, Array, Document, Label, Prediction, Reading, Snapshot
@@ -9,6 +9,12 @@ from winnow.core.types import Answer, Array, Document, Label, Prediction, Readin
 
 class Reader(Protocol):
     def read(self, texts: Sequence[str]) -> list[Reading]: ...
+
+
+@runtime_checkable
+class Grounded(Protocol):
+    def inputs(self, texts: Sequence[str]) -> list[Array]:
+        """For each text a row for each state of its `Reading`: the features that it learns from."""
 
 
 class Model(Reader, Protocol):

@@ -122,6 +122,9 @@ class Reading:
     states: Array  # (tokens, width)
     weights: Array  # (tokens,), summing to 1: where the model's doubt lies
     structure: Array  # a unit vector: what kind of answer the model expects, whatever the topic
+    # A row a token in both: the chances less the likeliest answer, and what the last layer makes those chances of.
+    last_layer: tuple[Array, Array] | None = None
+    inside: Array | None = None  # (tokens,): the chance that each lies in a span
 
 
 @dataclass(frozen=True)

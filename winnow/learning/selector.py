@@ -14,7 +14,9 @@ from winnow.core.types import Answer, Array, Document, Pick, Round
 from winnow.kinds.base import Defaults
 from winnow.learning.learner import Learner, Lesson
 from winnow.learning.needs import Need, shared_worth
+from winnow.models.filters.picking import Picker, Shortlist
 from winnow.selection import ordering, seeking
+from winnow.selection.clustering import interleave
 from winnow.selection.diverse import SPREADS, diverse_order
 from winnow.selection.pools import distinct_texts, fitting, shuffled, weave, window
 
@@ -41,7 +43,7 @@ class Selector:
         self.filter_round: int | None = None  # in which the filter last learned
 
     @cached_property
-    def grouper(self) -> Grouper:
+    def grouper(self) -> Grouper | Picker:
         from winnow.models.filters.catalogue import build_filter  # loads torch
 
         learner = self._learner
@@ -160,22 +162,40 @@ class Selector:
     def _uncertain(self, sample: Sequence[Document], lesson: Lesson, size: int, others: Sequence[Need]) -> list[Pick]:
         doubts, worth, disputed = self.worth(sample, lesson)
         ids = {sample[row].id for row in np.flatnonzero(disputed).tolist()}
-        picks = self._by_worth(sample, doubts, shared_worth(sample, worth, others, size), size)
+        picks = self._by_worth(sample, lesson, doubts, shared_worth(sample, worth, others, size), size)
+        if ids and isinstance(self.grouper, Picker):
+            picks.sort(key=lambda pick: pick.id not in ids)
         return [replace(pick, reason="disputed") if pick.id in ids else pick for pick in picks]
 
-    def _by_worth(self, sample: Sequence[Document], doubts: Array, worth: Array, size: int) -> list[Pick]:
-        ranked, shortlisted = ordering.by_worth(sample, doubts, worth, self.strategy, self._settings, size)
+    def _by_worth(self, sample: Sequence[Document], lesson: Lesson, doubts: Array, worth: Array, size: int) -> list[Pick]:
+        rows, shortlisted = ordering.by_worth(doubts, worth, self.strategy, self._settings, size)
+        ranked = [sample[row] for row in rows]
         if self.filter == "none":
             return [Pick(document.id, "uncertain") for document in ranked[:size]]
         self._progress("Grouping look-alikes")
-        group = None if self.filter == "copies" else partial(self._group, seed=self._seed)
-        return ordering.without_redundancy(ranked, shortlisted, size, self._settings, group)
+        thin = None if self.filter == "copies" else partial(self._thin, ranked, ordering.from_zero(worth[rows]), lesson)
+        return ordering.without_redundancy(ranked, shortlisted, size, self._settings, thin)
 
-    def _group(self, texts: Sequence[str], clusters: int, seed: int) -> Array:
+    def _thin(
+        self, ranked: Sequence[Document], worth: Array, lesson: Lesson, places: Sequence[int], count: int
+    ) -> tuple[Array, Array]:
+        texts, settings = [ranked[place].text for place in places], self._settings
+        if not isinstance(self.grouper, Picker):
+            groups = self._groups(self.grouper, texts, settings.clusters or math.ceil(count / settings.per_cluster))
+            return interleave(groups, settings.per_cluster), groups
+        costs = 1 / self._learner.kind.worth(np.ones(len(texts)), texts, "margin", settings)  # of a whole answer
+        awaited = [document.text for document in ranked if document.id in lesson.awaited]
+        shortlist = Shortlist(texts, worth[list(places)], costs, [label.text for label in lesson.labels], awaited)
+        picks, groups = self.grouper.pick(shortlist, count, self._seed)
+        return np.r_[picks, np.delete(np.arange(len(texts)), picks)], groups
+
+    def _groups(self, grouper: Grouper, texts: Sequence[str], clusters: int) -> Array:
+        if not 1 < clusters < len(texts):
+            return np.arange(len(texts))
         if self.filter_round is None or self.rounds - self.filter_round >= self._settings.filter_period:
-            self.grouper.fit(texts, seed)
+            grouper.fit(texts, self._seed)
             self.filter_round = self.rounds
-        return self.grouper.group(texts, clusters, seed)
+        return grouper.group(texts, clusters, self._seed)
 
 
 def _mixed(picks: Sequence[Pick], others: Sequence[Pick], every: int) -> list[Pick]:

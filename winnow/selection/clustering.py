@@ -56,6 +56,22 @@ def _far_apart(rows: Array, count: int, seed: int) -> list[int]:
     return chosen
 
 
+def far_apart_by_chance(points: Array, taken: Array, count: int, seed: int) -> tuple[list[int], Array]:
+    """k-means++ seeding, which goes on from the `taken` points or starts at the longest. Also each one's nearest."""
+    rng, lengths = np.random.default_rng(seed), (points**2).sum(axis=1)
+    distances, nearest = np.full(len(points), np.inf), np.arange(len(points))
+    to_taken = euclidean_distances(points, taken, squared=True).min(axis=1) if len(taken) else distances
+    picks = list[int]()
+    while len(picks) < min(count, len(points)):
+        odds = np.minimum(distances, to_taken).clip(1e-20)
+        odds[picks] = 0
+        picks.append(int(rng.choice(len(odds), p=odds / odds.sum()) if picks or len(taken) else lengths.argmax()))
+        own = lengths + lengths[picks[-1]] - 2 * points @ points[picks[-1]]
+        own[picks[-1]] = -np.inf
+        nearest[own < distances], distances = picks[-1], np.minimum(own, distances)
+    return picks, nearest
+
+
 def k_means(points: Array, count: int, seed: int, start: Array | str = "k-means++") -> KMeans:
     with warnings.catch_warnings():
         # Fewer distinct points than clusters is no fault: some clusters stay empty.

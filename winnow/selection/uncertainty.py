@@ -57,6 +57,11 @@ def distraction(attention: Array) -> float:
     return -float(np.divide(fourth, variance**2, out=np.ones_like(fourth), where=variance > 1e-12).mean())
 
 
+def errors(chances: Array) -> Array:
+    """The gradient of the loss in each row's scores, if its likeliest option were right."""
+    return chances - (np.arange(chances.shape[1]) == chances.argmax(axis=1)[:, None])
+
+
 def per_cost(uncertainty: Array, strategy: str, tokens: Array, costs: Array) -> Array:
     """A text's total uncertainty, divided by what labelling it costs."""
     if strategy == "distraction":  # it is negative, and no amount of anything

@@ -12,7 +12,7 @@ from winnow.core.types import PERSON, Answer, Array, Document, Label, Prediction
 from winnow.models.classification import thresholds
 from winnow.models.classification.fitting import PRIORS, expected_shares, fit_weights, unseen_scores
 from winnow.models.classification.logistic import NEVER, chances_of, fit_logistic
-from winnow.models.classification.rows import Rows
+from winnow.models.classification.rows import Rows, folded
 from winnow.models.classification.space import Space, stored_rows
 from winnow.models.encoders.frozen import SentenceEncoder
 from winnow.selection import uncertainty
@@ -151,9 +151,16 @@ class Classifier:
         projection[:-1] *= np.linalg.norm(self._weights[:-1], axis=1, keepdims=True)
         projection[-1] = 0
         content = normalize(self._features(texts) @ projection)
-        classes = normalize(np.sqrt(self.label_chances(texts) + 1e-9))
+        classes = normalize(np.sqrt((chances := self.label_chances(texts)) + 1e-9))
         states = np.hstack([content, classes]).astype(np.float32)
-        return [Reading(state[None], np.ones(1, np.float32), kind) for state, kind in zip(states, classes, strict=True)]
+        errors = chances - chances.round() if self._each else uncertainty.errors(chances)
+        parts = zip(states[:, None], classes, zip(errors[:, None], self.inputs(texts), strict=True), strict=True)
+        return [Reading(state, np.ones(1, np.float32), kind, last_layer) for state, kind, last_layer in parts]
+
+    def inputs(self, texts: Sequence[str]) -> list[Array]:
+        """One row a text: its embedding or, without one, its terms folded into few columns."""
+        rows = self._encoder.embed(texts) if self._embeds else folded(self._terms.weights(texts))
+        return list(rows[:, None])
 
     def snapshot(self) -> Snapshot:
         facts = {"terms": self._terms.names, "classes": self._classes, "each": self._each, "embeds": self._embeds}

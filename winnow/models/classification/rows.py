@@ -9,6 +9,14 @@ from scipy import sparse
 
 from winnow.core.types import Array
 
+_FOLDED = 1024
+
+
+def folded(terms: sparse.csr_matrix) -> Array:
+    """Terms share columns, with signs that keep the inner products about as they are."""
+    signed = terms.data * (1 - 2 * (terms.indices // _FOLDED % 2)).astype(np.float32)
+    return sparse.csr_matrix((signed, terms.indices % _FOLDED, terms.indptr), (terms.shape[0], _FOLDED)).toarray()
+
 
 @dataclass(frozen=True)
 class Rows:

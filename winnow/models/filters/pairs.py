@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 
 from winnow.core.protocols import Reader
 from winnow.core.types import Array, Reading, ScoredPair
+from winnow.models.filters.gradients import gradients
 
 _POOL_TEXTS = 600
 _FILE_PAIRS = 1200
@@ -29,15 +30,20 @@ def pooled(readings: Sequence[Reading]) -> Array:
     return normalize(vectors - vectors.mean(axis=0))
 
 
+def _structures(readings: Sequence[Reading]) -> Array:
+    return np.stack([reading.structure for reading in readings])
+
+
 def pairs_from_pool(reader: Reader, pool: Sequence[str], rng: np.random.Generator) -> Pairs:
     """Each text with its nearest neighbour and with a random one.
 
-    Two texts are alike when the model expects the same structure in both, and doubts them at
-    similar tokens. `pool` stands most uncertain first: those are the texts that will be compared.
+    Two texts are alike when a step on one would lower the other's loss: their gradients agree. Without those, it is
+    when the model expects the same structure in both, and doubts them at similar tokens.
+    `pool` stands most uncertain first: those are the texts that will be compared.
     """
     readings = reader.read(pool[:_POOL_TEXTS])
-    structures, doubts = np.stack([reading.structure for reading in readings]), pooled(readings)
-    alike = np.clip((structures @ structures.T + doubts @ doubts.T) / 2, 0, 1)
+    views = [normalize(gradients(readings))] if readings[0].last_layer else [_structures(readings), pooled(readings)]
+    alike = np.mean([view @ view.T for view in views], axis=0).clip(0, 1)
     own = np.arange(len(readings))
     first = np.tile(own, 2)
     second = np.concatenate([(alike - 2 * np.eye(len(own))).argmax(axis=1), rng.permutation(own)])

@@ -225,6 +225,10 @@ class Tagger:
             take(others, batch)
         return [readings[text] for text in texts]
 
+    def inputs(self, texts: Sequence[str]) -> list[Array]:
+        """Where no frozen encoder lies under them, the states themselves."""
+        return self.features(texts) if self._architecture.encoder else [one.states for one in self.read(texts)]
+
     def snapshot(self) -> Snapshot:
         network = dict(self._layers.network.facts)
         facts = {"labels": self._scheme.labels, "long_labels": self._scheme.long_labels, "network": network}
@@ -277,4 +281,5 @@ def _reading(states: Array, marginals: Array) -> Reading:
     weights = doubt / doubt.sum()
     weighted = marginals * weights[:, None]
     counts = np.concatenate([marginals.T @ weighted, marginals[:-1].T @ weighted[1:]]).ravel()
-    return Reading(states, weights.astype(np.float32), np.sqrt(counts / counts.sum()).astype(np.float32))
+    structure, last_layer = np.sqrt(counts / counts.sum()).astype(np.float32), (uncertainty.errors(marginals), states)
+    return Reading(states, weights.astype(np.float32), structure, last_layer, 1 - marginals[:, OUTSIDE])

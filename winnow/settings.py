@@ -16,7 +16,9 @@ from winnow.core.types import WinnowError
 
 ModelName = Literal["default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned"]
 Strategy = Literal["auto", "margin", "entropy", "bald", "least-confidence", "coverage", "distraction", "random"]
-Filter = Literal["auto", "variance", "badge", "siamese", "integrated", "cosine", "isolated", "sentence", "copies", "none"]
+Filter = Literal[
+    "auto", "variance", "badge", "siamese", "integrated", "cosine", "isolated", "sentence", "copies", "none"
+]
 KNOWLEDGE_FILES = ("descriptions", "terms")  # the settings that name them
 ALL_CONTROLS = "all"
 LSTM = "lstm"  # the translator that needs no download

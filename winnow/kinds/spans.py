@@ -33,7 +33,7 @@ _LEAST_CONFIDENCE = 0.3
 
 class Spans(Kind):
     name, metric = "spans", "span F1"
-    usual = Defaults("entropy", "siamese", scored_tokens=400_000)
+    usual = Defaults("entropy", "variance", scored_tokens=400_000)
     models = ("default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned")
     has_offsets = takes_phrases = takes_updates = True
 

@@ -24,6 +24,7 @@ from winnow.selection.pools import distinct_texts, fitting, shuffled, weave, win
 # diverse. A label may simply not occur in the data, so that ends after so many annotations for each label.
 _EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
 _LEARNED_TEXTS, _LEARNED_TOKENS = 4000, 100_000
+_FEWEST_PLACES = 200  # the variance filter's shortlist also stands for the pool, so a short queue must not shrink it
 
 
 class Selector:
@@ -167,8 +168,13 @@ class Selector:
             picks.sort(key=lambda pick: pick.id not in ids)
         return [replace(pick, reason="disputed") if pick.id in ids else pick for pick in picks]
 
-    def _by_worth(self, sample: Sequence[Document], lesson: Lesson, doubts: Array, worth: Array, size: int) -> list[Pick]:
+    def _by_worth(
+        self, sample: Sequence[Document], lesson: Lesson, doubts: Array, worth: Array, size: int
+    ) -> list[Pick]:
         rows, shortlisted = ordering.by_worth(doubts, worth, self.strategy, self._settings, size)
+        if self.filter == "variance" and self._settings.threshold is None:
+            shortlisted = max(size, _FEWEST_PLACES) * self._settings.shortlist
+            rows = ordering.by_chance(worth, shortlisted, self._seed)
         ranked = [sample[row] for row in rows]
         if self.filter == "none":
             return [Pick(document.id, "uncertain") for document in ranked[:size]]

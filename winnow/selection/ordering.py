@@ -22,6 +22,15 @@ def by_worth(scores: Array, worth: Array, strategy: str, settings: Settings, siz
     return np.lexsort((-worth, ~passing)), int(passing.sum())
 
 
+def by_chance(worth: Array, count: int, seed: int) -> Array:
+    """The indices by their `worth`, but first `count` that are drawn with odds of its square.
+
+    The very most doubtful of a large pool are its oddities, which tell little about the rest of it.
+    """
+    waits = np.random.default_rng(seed).exponential(size=len(worth)) / (from_zero(worth) ** 2).clip(1e-30)
+    return np.lexsort((-worth, waits.argsort().argsort() >= count))
+
+
 def from_zero(worth: Array) -> Array:
     """As amounts. Several controls' shared worth is in standard deviations, and a translator's may be infinite."""
     finite = np.r_[0, worth[np.isfinite(worth)]]

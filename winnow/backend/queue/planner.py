@@ -52,7 +52,9 @@ class QueueKeeper:
         reserved = {*self._manifest.evaluation, *_audit_waiting(standing)}
         extent = self._mirror.extent() if len(pool) <= self._settings.queue_size else None
         pool = [example for example in pool if example.id not in reserved]
-        return Candidates(pool, self._labels.lessons(), extent, standing.spared if standing else ())
+        awaited = self.publisher.waiting()[: self.publisher.screens]
+        lessons = [replace(lesson, awaited=awaited) for lesson in self._labels.lessons()]
+        return Candidates(pool, lessons, extent, standing.spared if standing else ())
 
     def standing(self) -> Standing | None:
         return assess(self._visit, self._labels)

@@ -13,7 +13,6 @@ from winnow.formats.studio.results import write_result
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
 from winnow.teachers.phrases import Phrases
-from winnow.teachers.self_training import teachers_from
 
 TAGGED = [example for _, example in sample_texts()]
 STRATEGIES = ("margin", "entropy", "bald", "least-confidence")
@@ -33,7 +32,7 @@ class Solo:
         return getattr(self.team.lead, name)
 
     def fit(self, labels, texts=(), ticked=(), knowledge=NOTHING):
-        self._teachers, self._knowledge = teachers_from(Phrases(self.problem.labels, ticked)), knowledge
+        self._teachers, self._knowledge = [Phrases(self.problem.labels, ticked)] * bool(ticked), knowledge
         self.team.fit([Lesson(labels, self._teachers, knowledge)], documents(texts))
 
     def choose(self, labels, pool, size):

@@ -7,6 +7,7 @@ from typing import Protocol
 from winnow.core.types import Answer
 
 NAMES, TERMS, IMPORTED = "names", "terms", "imported"  # the origins of the labels that knowledge gives
+PHRASES = "phrases"  # and of those that answers about phrases give
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from winnow.teachers.guesses import Guesses
 from winnow.teachers.names import Names
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
-from winnow.teachers.self_training import teachers_from
 from winnow.teachers.waves import next_phrases
 
 _MONOTONOUS = 0.85  # of the suggestions have one answer
@@ -95,12 +94,12 @@ class Classes(Kind):
 
     def questions(self, inquiry: Inquiry, count: int) -> list[Question]:
         known, pool = inquiry.known, inquiry.pool
-        phrases = next_phrases(inquiry.names, known, pool, inquiry.so_far, count, inquiry.resources)
+        phrases = next_phrases(inquiry.names, known, pool, inquiry.so_far, count, inquiry.resources, inquiry.model)
         shown = contexts(project_terms(known, pool), phrases)
-        return [Question(phrase, tuple(lines)) for phrase, lines in zip(phrases, shown, strict=True)]
+        return [*map(Question, phrases, shown)]
 
     def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:
-        return teachers_from(phrases)
+        return [phrases] if phrases.asked else []
 
     def next_step(self, problem: Problem, words_per_text: float, answered: int, labelled: int) -> Step:
         return first_step(len(problem.labels), words_per_text, answered, labelled)

@@ -1,6 +1,7 @@
 """Choosing phrases that a person can judge, that span the pool, and that are likely to tell classes apart."""
 
 from collections.abc import Collection, Sequence
+from itertools import islice
 
 import numpy as np
 import regex
@@ -11,9 +12,8 @@ from sklearn.preprocessing import normalize
 
 from winnow.core.text import SPACED_LETTER, is_unspaced
 from winnow.core.types import Array, Label
-from winnow.selection.lookalikes import distinct_first
 from winnow.selection.maxvolume import greedy_volume, truncated_svd
-from winnow.selection.terms import PoolTerms, Terms
+from winnow.selection.terms import PoolTerms
 
 CANDIDATES = 5000
 _RANK = 100
@@ -22,7 +22,8 @@ _FUNCTION_WORD_SHARE = 0.4  # in any language, a word in this many of the texts 
 _NEGATIONS = frozenset({"not", "no", "never"})
 # In the last five scripts a term is a pair of letters, which means nothing to a reader.
 _UNJUDGEABLE = regex.compile(r"[\d'’\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
-_CONTEXT_CHARACTERS = 40
+_USUAL_TEXTS = 2  # that each phrase is credited with, so that a rare one is taken to be like the others
+_CONTEXT_CHARACTERS = 30
 
 
 def judgeable(terms: PoolTerms, most: int = CANDIDATES) -> Array:
@@ -54,53 +55,44 @@ def indicators(examples: Sequence[Label], labels: Sequence[str]) -> Array:
     return np.array(rows, dtype=bool).reshape(len(examples), len(labels))
 
 
-def votes(terms: Terms, weights: sparse.csr_matrix, answered: Sequence[Label], labels: Sequence[str]) -> Array:
-    """How strongly the ticked phrases in each text point to each class; shape (texts, labels).
+def worth(presence: sparse.csr_matrix, chances: Array, has_a_turn: Array) -> Array:
+    """Of asking about each phrase: it reaches many texts, a model doubts them, and yet they lean to one class.
 
-    Each class's votes sum to the same, so that it cannot win by having more, or commoner, phrases.
+    `presence` is (texts, phrases) and `chances` is (texts, classes). There is a column for each class: for
+    one that `has_a_turn` it prefers that class's phrases, and otherwise it takes any.
     """
-    totals = weights[:, [terms.number[phrase.text] for phrase in answered]] @ indicators(answered, labels).astype(float)
-    return totals / np.maximum(totals.sum(axis=0), 1e-9)
+    classes, reach, doubts = chances.shape[1], presence.getnnz(axis=0), 1 - (chances**2).sum(axis=1)
+    shares = (presence.T @ chances + _USUAL_TEXTS / classes) / (reach[:, None] + _USUAL_TEXTS)
+    doubt = (presence.T @ doubts + _USUAL_TEXTS * doubts.mean()) / (reach + _USUAL_TEXTS)
+    leans = expit((shares.max(axis=1) - (0.7 if classes == 2 else 0.5)) / 0.08)
+    found = ((reach + 1) ** 0.7 * (doubt + 1e-3) ** 2.5 * leans)[:, None]
+    return found * np.where(has_a_turn, shares, 1)
 
 
-def predicted_skew(presence: sparse.csr_matrix, guesses: Array) -> Array:
-    """The chance that a person ticks each class for each phrase, going by the guessed classes of its texts.
-
-    `presence` is (texts, phrases) and `guesses` is (texts, classes).
-    """
-    sizes = guesses.sum(axis=0)
-    counts = presence.T @ (guesses * sizes.mean() / np.maximum(sizes, 1)) + 2
-    return expit((counts / counts.sum(axis=1, keepdims=True) - (0.7 if len(sizes) == 2 else 0.5)) / 0.06)
-
-
-def choose_phrases(
-    terms: PoolTerms, candidates: Array, promise: Array, asked: Collection[str], count: int
-) -> list[str]:
+def choose_phrases(terms: PoolTerms, candidates: Array, worth: Array, asked: Collection[str], count: int) -> list[str]:
     """Greedy max-volume, continued from the phrases already asked.
 
-    A phrase is its tf-idf column in the pool's leading singular directions, scaled by how many
-    texts it reaches and by its `promise` (phrases, classes) for the class whose turn it is.
+    A phrase is its tf-idf column in the pool's leading singular directions, scaled by its `worth`. The columns of that
+    take turns.
     """
     if not len(candidates):
         return []
     left, values = truncated_svd(terms.matrix[:, candidates].T.tocsr(), _RANK)
     directions = normalize(left * values) * np.sqrt(1 - _OWN_SHARE)
-    worth = promise * terms.spread[candidates, None] ** 0.25
     taken = [place for place, number in enumerate(candidates) if terms.names[number] in asked]
     return [terms.names[candidates[place]] for place in greedy_volume(directions, _OWN_SHARE, worth, taken, count)]
 
 
-def contexts(terms: PoolTerms, phrases: Sequence[str], count: int = 3) -> list[list[str]]:
-    """For each phrase, a few words around it from a few texts that are not near-copies."""
+def contexts(terms: PoolTerms, phrases: Sequence[str]) -> list[tuple[str, ...]]:
+    """For each phrase, a few words around it from one text: enough to show what it means here."""
     columns = terms.matrix[:, [terms.number[phrase] for phrase in phrases]].T.tocsr()
     found = []
     for phrase, column in zip(phrases, columns, strict=True):
         body = r"[\s_-]*".join(map(regex.escape, phrase.split(" ")))
         whole = body if is_unspaced(phrase) else f"(?<!{SPACED_LETTER}){body}(?!{SPACED_LETTER})"
         pattern = regex.compile(whole, regex.IGNORECASE | regex.V1)
-        matches = filter(None, (pattern.search(terms.texts[row]) for row in column.indices[: 5 * count]))
-        lines = [_around(match) for match in matches]
-        found.append([lines[index] for index in distinct_first(lines, count)[0]])
+        matches = filter(None, (pattern.search(terms.texts[row]) for row in column.indices[:15]))
+        found.append(tuple(map(_around, islice(matches, 1))))
     return found
 
 

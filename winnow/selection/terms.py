@@ -69,7 +69,11 @@ class PoolTerms(Terms):
         floor = 3 if are_short(texts) else 0.1
         idf = (floor + np.log((1 + len(texts)) / (1 + self.spread))).astype(np.float32)
         super().__init__(counter.get_feature_names_out()[kept].tolist(), idf)
-        self.matrix = self._weighted(counts[:, kept])
+        counts = counts[:, kept]
+        # How much more often than by chance a text that holds a term holds it again.
+        again = (np.bincount(counts.indices[counts.data > 1], minlength=len(kept)) + 0.3) / (self.spread + 3)
+        self.burstiness = (again - 0.7 * self.spread / max(len(texts), 1)).clip(0).astype(np.float32)
+        self.matrix = self._weighted(counts)
         self._row_of = {text: row for row, text in enumerate(texts)}
         self._outside = lru_cache(maxsize=2)(super().weights)  # a test set comes again each round
 

@@ -1,19 +1,25 @@
-"""The next phrases to ask about, in the light of the class names and of every answer so far."""
+"""The next phrases to ask about: those whose texts the class names and the answers so far leave open."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy import sparse
+from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
 from winnow.core.types import Array, Document, Label, Resources, WinnowError
+from winnow.models.classification.landscape import lead
 from winnow.models.encoders.language import is_foreign
 from winnow.models.encoders.store import FeatureStore
 from winnow.selection import phrases
-from winnow.selection.terms import PoolTerms, project_terms
+from winnow.selection.terms import PoolTerms, are_short, project_terms
 from winnow.teachers.phrases import Phrases
 
-_LEAST_PROMISE = 0.02  # so that, where nothing guides it, the choice is plain max-volume
+_READ_TEXTS = 10_000
+_SHARPNESS = 4.0
+_FEW_TICKS = 10  # until a class has so many, phrases are sought for it
 
 
 def next_phrases(
@@ -23,8 +29,9 @@ def next_phrases(
     so_far: Phrases,
     count: int,
     resources: Resources,
+    model: Any = None,
 ) -> list[str]:
-    """Up to `count` phrases that have not been asked. `names` are what people know the labels by."""
+    """Up to `count` new phrases. `names` are what people know the labels by, and `model` is a trained classifier."""
     resources.progress("Choosing phrases")
     terms = project_terms(known, pool)
     candidates = phrases.judgeable(terms, max(phrases.CANDIDATES, 2 * (count + len(so_far.asked))))
@@ -35,46 +42,43 @@ def next_phrases(
         )
     answered = [phrase for phrase in so_far.answered if phrase.text in terms.number]
     texts = [*(phrase.text for phrase in answered), *(terms.names[number] for number in candidates)]
-    embeddings, affinity = meanings(texts, names, resources, is_foreign(terms.texts))
-    ticks = phrases.indicators(answered, so_far.labels)
-    promise = _by_meaning(np.hstack([embeddings, affinity / 10]), ticks, affinity)[len(answered) :]
-    guesses = _guessed_classes(terms, answered, known, so_far.labels)
-    if guesses.any(axis=0).sum() > 1:
-        skew = phrases.predicted_skew(terms.matrix[:, candidates].sign(), guesses)
-        promise = np.where(guesses.any(axis=0), promise * skew, promise)
-    return phrases.choose_phrases(terms, candidates, promise + _LEAST_PROMISE, {p.text for p in so_far.asked}, count)
-
-
-def meanings(
-    texts: Sequence[str], names: Sequence[str], resources: Resources, multilingual: bool = False
-) -> tuple[Array, Array]:
-    """Each phrase's embedding, and its affinity to each class's name."""
-    encoder = FeatureStore(resources.cache, resources.progress, multilingual).sentences()
+    encoder = FeatureStore(resources.cache, resources.progress, is_foreign(terms.texts)).sentences()
     embeddings = encoder.embed(texts)
-    return embeddings, phrases.name_affinity(embeddings, encoder.embed([name.replace("_", " ") for name in names]))
+    affinity = phrases.name_affinity(embeddings, encoder.embed([name.replace("_", " ") for name in names]))
+    ticks = phrases.indicators(answered, so_far.labels)
+    waiting = set(model.unprepared(terms.texts) if model else terms.texts)
+    texts = [text for text in terms.texts if text not in waiting][:_READ_TEXTS]
+    if len(texts) >= min(len(terms.texts), _READ_TEXTS) / 10:
+        # Squared, because a model that has seen no labelled text is more modest than it needs to be.
+        weights, chances = terms.weights(texts), normalize(model.label_chances(texts) ** 2, "l1")
+    else:
+        weights = terms.matrix[:_READ_TEXTS]
+        chances = _by_their_phrases(terms, weights, answered, ticks, weights[:, candidates] @ affinity[len(ticks) :])
+    # In long texts most phrases say nothing, and those of one class would crowd out the others'.
+    has_a_turn = (ticks.sum(axis=0) < _FEW_TICKS) | (not are_short(terms.texts))
+    worth = phrases.worth(weights[:, candidates].sign(), chances, has_a_turn)
+    worth *= _sounds_telling(embeddings, affinity.max(axis=1), ticks.any(axis=1))[:, None]
+    return phrases.choose_phrases(terms, candidates, worth, {phrase.text for phrase in so_far.asked}, count)
 
 
-def _by_meaning(features: Array, ticks: Array, affinity: Array) -> Array:
-    """How much each phrase sounds like a class: like the phrases ticked for it or, before any is, like its name.
-
-    The first rows of `features` are the answered phrases.
-    """
-    promise = expit(2 * (affinity - 2))
-    for column, ticked in enumerate(ticks.T):
-        if ticked.any() and not ticked.all():
-            model = LogisticRegression(C=10, class_weight="balanced", max_iter=500).fit(features[: len(ticks)], ticked)
-            promise[:, column] = model.predict_proba(features)[:, 1] ** 2
-    return promise
-
-
-def _guessed_classes(
-    terms: PoolTerms, answered: Sequence[Label], labelled: Sequence[Label], labels: Sequence[str]
+def _by_their_phrases(
+    terms: PoolTerms, weights: sparse.csr_matrix, answered: Sequence[Label], ticks: Array, by_names: Array
 ) -> Array:
-    """Each pool text's label, or else the phrases' vote.
+    """Each text's chances of the classes where there is no model to ask, or it has encoded few texts."""
+    votes = weights[:, [terms.number[phrase.text] for phrase in answered]] @ ticks.astype(np.float32)
+    votes, by_names = (scores - scores.mean(axis=0) for scores in (votes, by_names))
+    scores = 2 * votes / lead(votes) + by_names / lead(by_names)
+    return softmax(_SHARPNESS * scores / lead(scores), axis=1)
 
-    A self-trained model's guesses are no use here: asking about what it believes confirms its mistakes.
+
+def _sounds_telling(embeddings: Array, affinity: Array, is_ticked: Array) -> Array:
+    """How much each candidate sounds like the phrases that were ticked or, before that is known, like a name.
+
+    The first rows are the answered phrases, and the rest the candidates.
     """
-    votes = phrases.votes(terms, terms.matrix, answered, labels)
-    guesses = (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
-    known = dict(zip((example.text for example in labelled), phrases.indicators(labelled, labels), strict=True))
-    return np.array([known.get(text, guess) for text, guess in zip(terms.texts, guesses, strict=True)])
+    answered = len(is_ticked)
+    if is_ticked.all() or not is_ticked.any():
+        return expit(2 * (affinity[answered:] - 2))
+    features = np.c_[embeddings, affinity / 10]
+    model = LogisticRegression(C=10, max_iter=500).fit(features[:answered], is_ticked)
+    return model.predict_proba(features[answered:])[:, 1]

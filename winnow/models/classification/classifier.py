@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 from sklearn.preprocessing import normalize
 
-from winnow.core.knowledge import NAMES, TERMS
+from winnow.core.knowledge import NAMES, PHRASES, TERMS
 from winnow.core.types import PERSON, Answer, Array, Document, Label, Prediction, Progress, Reading, Snapshot
 from winnow.models.classification import thresholds
 from winnow.models.classification.fitting import PRIORS, expected_shares, fit_weights, unseen_scores
-from winnow.models.classification.logistic import NEVER, chances_of, fit_logistic
+from winnow.models.classification.logistic import chances_of, fit_logistic
 from winnow.models.classification.rows import Rows, folded
 from winnow.models.classification.space import Space, stored_rows
 from winnow.models.encoders.frozen import SentenceEncoder
@@ -58,7 +58,7 @@ class Classifier:
             self._encoder.prepare(texts)
 
     def fit(self, labels: Sequence[Label], seed: int, pool: Sequence[Document] = ()) -> None:
-        examples = [label for label in labels if label.origin != NAMES]
+        examples = [label for label in labels if label.origin not in (NAMES, PHRASES)]
         self._progress("Counting words")
         self._terms = terms = project_terms(examples, pool)
         self._embeds = self._uses_encoder(terms.texts)
@@ -70,8 +70,7 @@ class Classifier:
         columns = self._classes + [_NOTHING] * any(label.answer == (_NOTHING,) for label in single)
         self.prepare([*(example.text for example in examples), *terms.texts[:_FEWEST_READ]])
         self._progress("Training")
-        is_guessed = any(label.origin not in (PERSON, *PRIORS) for label in labels)
-        space = Space(terms, self._encoder, self._embeds, is_guessed)
+        space = Space(terms, self._encoder, self._embeds)
         self._weights = fit_weights(space, single, columns, self._each, self._embeds)
         self._thresholds = self._fitting_thresholds(space, labels) if self._multiple else None
 
@@ -119,12 +118,6 @@ class Classifier:
         columns = [self._labels.index(label) for label in self._classes]
         chances[:, columns] = chances_of(self._scores(texts), self._each)[:, : len(columns)]
         return chances
-
-    def class_scores(self, texts: Sequence[str], classes: Sequence[str]) -> Array:
-        """Before the softmax, shape (texts, classes)."""
-        scores = np.full((len(texts), len(classes)), NEVER, dtype=np.float32)
-        scores[:, [classes.index(name) for name in self._classes]] = self._scores(texts)[:, : len(self._classes)]
-        return scores
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         return self._predictions(self._scores(texts))
@@ -231,7 +224,7 @@ def _sizes(labels: Sequence[Label]) -> Array:
     """Of the answers that tell how many classes a text has."""
     telling = [label for label in labels if label.origin == PERSON]
     if len(telling) < _PEOPLE_DECIDE:
-        telling = [label for label in labels if label.origin not in (NAMES, TERMS)]
+        telling = [label for label in labels if label.origin not in (NAMES, PHRASES, TERMS)]
     return np.array([len(label.answer) for label in telling])
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from winnow.core.knowledge import IMPORTED, NAMES, TERMS
+from winnow.core.knowledge import IMPORTED, NAMES, PHRASES, TERMS
 from winnow.core.types import PERSON, Array, Label
 from winnow.models.classification import priors
 from winnow.models.classification.landscape import lead
 from winnow.models.classification.logistic import chances_of, fair_bias, fit_logistic, left_out
+from winnow.models.classification.self_training import from_phrases
 from winnow.models.classification.space import Space
 from winnow.selection.phrases import indicators
 
@@ -17,7 +18,7 @@ _TEXT_WEIGHT = 50.0  # against the regulariser
 _EVEN_START = 3  # examples that each class is credited with, in its share
 _CHANCES = 4
 _SETTLING = 0.25
-PRIORS = {NAMES: priors.from_names, TERMS: priors.from_guesses, IMPORTED: priors.from_guesses}
+PRIORS = (NAMES, PHRASES, TERMS, IMPORTED)
 
 
 def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], each: bool, embeds: bool) -> Array:
@@ -30,11 +31,12 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
     stored = space.stored_rows(texts)
     found = np.zeros((stored.width, len(classes)), np.float32)
     found[-1] = logit(_shares(truth).clip(0.01, 0.99)) * each
-    given = {origin: [label for label in labels if label.origin == origin] for origin in PRIORS}
-    if sources := [PRIORS[origin](space, own, classes) for origin, own in given.items() if own]:
-        scores = np.stack([stored @ source for source in sources])
-        factors = priors.trust(scores, found[-1], truth, weights, each)
-        found += sum(factor * source for factor, source in zip(factors, sources, strict=True))
+    if sources := _sources(space, labels, classes):
+        scores = np.stack([stored @ source for source in sources.values()])
+        # The phrases have taken from the names what they bear out, so only people's labels can bring those back.
+        counted = np.array([origin != NAMES or PHRASES not in sources for origin in sources])
+        factors = priors.trust(scores, counted / counted.sum(), found[-1], truth, weights, each)
+        found += sum(factor * source for factor, source in zip(factors, sources.values(), strict=True))
     if examples:
         rows = space.rows(texts)
         found += space.from_rows(fit_logistic(rows, truth, _TEXT_WEIGHT * weights, stored @ found, each))
@@ -43,6 +45,16 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
     if examples and space.landscape.has_shape and embeds and not each:
         _settle(found, space)
     return found
+
+
+def _sources(space: Space, labels: Sequence[Label], classes: Sequence[str]) -> dict[str, Array]:
+    """The weights that each kind of knowledge gives alone."""
+    given = {origin: [label for label in labels if label.origin == origin] for origin in PRIORS}
+    named = priors.from_names(space, given[NAMES], classes)
+    found = {NAMES: named} if given[NAMES] else {}
+    if given[PHRASES]:
+        found[PHRASES] = from_phrases(space, given[PHRASES], classes, named)
+    return found | {one: priors.from_guesses(space, given[one], classes) for one in (TERMS, IMPORTED) if given[one]}
 
 
 def unseen_scores(space: Space, labels: Sequence[Label], classes: Sequence[str], found: Array) -> Array:

@@ -7,7 +7,6 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 from winnow.core.types import Array
 from winnow.models.classification.rows import Rows
 
-NEVER = -30  # the score of a class that nothing is known of
 # At 0 the classes count as equally common, and at 1/2 as common as among the labels. Neither is known
 # of the pool, because the texts that get labelled are no fair sample of it.
 _TRUST_IN_SHARES = 1 / 3

@@ -41,13 +41,13 @@ def from_guesses(space: Space, guesses: Sequence[Label], classes: Sequence[str])
     return space.from_rows(fitted / lead(rows @ fitted))
 
 
-def trust(scores: Array, base: Array, truth: Array, weights: Array, each: bool) -> Array:
-    """A factor for each source's `scores`, (sources, texts, classes). Without labels it is the usual one."""
+def trust(scores: Array, shares: Array, base: Array, truth: Array, weights: Array, each: bool) -> Array:
+    """A factor for each source's `scores`, (sources, texts, classes). Without labels it is its share of the usual."""
     usual = 1 + np.log(truth.shape[1])
     spread = usual / 2
 
     def cost(factors: Array) -> tuple[float, Array]:
-        summed, off = base + np.tensordot(factors, scores, 1), (factors - usual / len(scores)) / spread
+        summed, off = base + np.tensordot(factors, scores, 1), (factors - usual * shares) / spread
         errors = weights[:, None] * (chances_of(summed, each) - truth)
         return weights @ loss_of(summed, truth, each) + off @ off / 2, np.tensordot(scores, errors, 2) + off / spread
 

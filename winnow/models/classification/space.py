@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from winnow.selection.phrases import judgeable
 from winnow.selection.terms import PoolTerms, Terms
 
 _STORED_TERM_SCALE = 0.85  # beside an embedding
-_GUESSED_SHARE = 0.05  # thousands of guessed labels would otherwise drift to the topics of long texts
 _MAPPED_TEXTS = 4000
 _EMBEDDED_TERMS = 3000
 _EMBEDDING_SHARE, _BIAS = 0.6, 0.05  # of a row's squared length
@@ -30,10 +30,11 @@ def stored_rows(terms: Terms, encoder: SentenceEncoder | None, texts: Sequence[s
 class Space:
     """A text's tf-idf terms beside its embedding. Unless it `embeds` whole texts, that is the sum of the terms'."""
 
-    def __init__(self, terms: PoolTerms, encoder: SentenceEncoder, embeds: bool, is_guessed: bool) -> None:
-        self._terms, self._encoder, self._embeds = terms, encoder, embeds
+    def __init__(self, terms: PoolTerms, encoder: SentenceEncoder, embeds: bool) -> None:
+        self.terms, self._encoder, self.embeds = terms, encoder, embeds
         waiting = set(encoder.missing(terms.texts)) if embeds else set()
-        self.texts = [text for text in terms.texts if text not in waiting][:_MAPPED_TEXTS]
+        self.readable = [text for text in terms.texts if text not in waiting]
+        self.texts = self.readable[:_MAPPED_TEXTS]
         self._embedded, self._vectors = np.zeros(0, int), np.zeros((0, 1), np.float32)
         if not embeds and len(common := judgeable(terms, _EMBEDDED_TERMS)):
             with suppress(WinnowError):  # long texts need no download
@@ -42,11 +43,15 @@ class Space:
         self.pool = self.stored_rows(self.texts)
         self.landscape = landscape_of(self.pool.dense[:, :-1] if embeds else self._embeddings(self.texts))
         self.has_meanings = embeds or bool(len(self._embedded))
-        share = (_GUESSED_SHARE if is_guessed and not embeds else _EMBEDDING_SHARE) * self.has_meanings
-        self._term_scale, self._dense_scale = float(np.sqrt(1 - share)), float(np.sqrt(share))
+        self._share = _EMBEDDING_SHARE * self.has_meanings
+
+    def with_embedding_share(self, share: float) -> "Space":
+        other = copy(self)
+        other._share = share
+        return other
 
     def stored_rows(self, texts: Sequence[str]) -> Rows:
-        return stored_rows(self._terms, self._encoder if self._embeds else None, texts)
+        return stored_rows(self.terms, self._encoder if self.embeds else None, texts)
 
     def meanings(self, names: Sequence[str]) -> Array:
         return self._encoder.embed(names)
@@ -55,28 +60,36 @@ class Space:
         """To learn on."""
         points = self.landscape.centred(self._embeddings(texts)) @ self.landscape.smoothing
         dense = np.hstack([self._dense_scale * points, np.full((len(texts), 1), np.sqrt(_BIAS))], dtype=np.float32)
-        return Rows(self._term_scale * self._terms.weights(texts), dense)
+        return Rows(self._term_scale * self.terms.weights(texts), dense)
 
     def from_rows(self, weights: Array) -> Array:
         """Weights for `rows`, as they are stored."""
-        count = len(self._terms.names)
+        count = len(self.terms.names)
         stored = self.from_points(self._dense_scale * self.landscape.smoothing @ weights[count:-1])
-        stored[:count] += weights[:count] * (self._term_scale / (_STORED_TERM_SCALE if self._embeds else 1))
+        stored[:count] += weights[:count] * (self._term_scale / (_STORED_TERM_SCALE if self.embeds else 1))
         stored[-1] += np.sqrt(_BIAS) * weights[-1]
         return stored
 
     def from_points(self, weights: Array) -> Array:
         """Weights for the landscape's points, as they are stored."""
-        count, scaled = len(self._terms.names), self.landscape.scale * weights
-        stored = np.zeros((count + len(weights) * self._embeds + 1, weights.shape[1]), np.float32)
-        if self._embeds:
+        count, scaled = len(self.terms.names), self.landscape.scale * weights
+        stored = np.zeros((count + len(weights) * self.embeds + 1, weights.shape[1]), np.float32)
+        if self.embeds:
             stored[count:-1] = scaled
         else:
             stored[self._embedded] = self._vectors @ scaled
         stored[-1] = -self.landscape.centre @ scaled
         return stored
 
+    @property
+    def _term_scale(self) -> float:
+        return float(np.sqrt(1 - self._share))
+
+    @property
+    def _dense_scale(self) -> float:
+        return float(np.sqrt(self._share))
+
     def _embeddings(self, texts: Sequence[str]) -> Array:
-        if self._embeds:
+        if self.embeds:
             return self._encoder.embed(texts)
-        return self._terms.weights(texts)[:, self._embedded] @ self._vectors
+        return self.terms.weights(texts)[:, self._embedded] @ self._vectors

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,10 @@ from winnow.teachers.names import NameSpans
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
 from winnow.teachers.span_phrases.asking import next_questions
+from winnow.teachers.span_phrases.contexts import counted
 from winnow.teachers.span_phrases.step import tagging_step
-from winnow.teachers.span_phrases.teaching import PhraseSpans, PhraseTerms
+from winnow.teachers.span_phrases.survey import Encode
+from winnow.teachers.span_phrases.teaching import PhraseSpans
 from winnow.teachers.spans import ImportedSpans, Rehearsal
 from winnow.teachers.term_spans import TermSpans, spans_of
 
@@ -77,7 +80,7 @@ class Spans(Kind):
             architecture = finetuned.FineTuned(features.word_model(settings.encoder), settings.split, features.progress)
         else:
             architecture = recurrent.Recurrent(settings.model == "cnn-bilstm", settings.split, resources.vectors)
-        return tagger.Tagger(architecture, settings.split, resources.progress)
+        return tagger.Tagger(architecture, settings.split, resources.progress, frozen_view(settings, features))
 
     def download(self, settings: Settings, features: FeatureStore) -> str | None:
         if settings.model.endswith("bilstm"):
@@ -110,14 +113,16 @@ class Spans(Kind):
         return [Rehearsal(teachers, NameSpans(problem.labels, knowledge))]
 
     def questions(self, inquiry: Inquiry, count: int) -> list[Question]:
-        return next_questions(inquiry, count)
+        if inquiry.model is None:
+            inquiry.features.fetch_larger()
+        return next_questions(inquiry, count, frozen_view(inquiry.settings, inquiry.features))
 
     def wave_size(self, asked: int) -> int:
-        return 25 if asked < 100 else 50
+        return 20 if asked < 100 else 50
 
     def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:
-        teacher = PhraseSpans if settings.model == "default" else PhraseTerms
-        return [teacher(phrases, settings.split)] if phrases.told else []
+        teacher = PhraseSpans(phrases, settings.split)
+        return [teacher] if teacher.told else []
 
     def next_step(self, problem: Problem, words_per_text: float, answered: int, labelled: int) -> Step:
         return tagging_step(answered, labelled)
@@ -145,6 +150,13 @@ class Spans(Kind):
 
     def objections(self, model: Any, labels: Sequence[Label]) -> list[Prediction]:
         return model.objections(labels)  # doubt elsewhere in a document says nothing of the place in dispute
+
+
+def frozen_view(settings: Settings, features: FeatureStore) -> Encode:
+    """The features by which phrases are chosen and their answers spread. A model that needs no download gets none."""
+    if settings.model.endswith("bilstm"):
+        return partial(counted, settings.split)
+    return features.joined_words(settings.encoder, settings.split, hub.WITHOUT_TAGGER).features
 
 
 SPANS = Spans()

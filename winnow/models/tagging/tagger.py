@@ -1,6 +1,6 @@
 """A span tagger on raw text: any network under a CRF."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import accumulate, islice
 
@@ -71,8 +71,15 @@ class Tagger:
     _nesting: Nesting
     _layers: _Layers
 
-    def __init__(self, architecture: Architecture, split: Split, progress: Progress) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        split: Split,
+        progress: Progress,
+        features: Callable[[Sequence[str]], list[Array]],
+    ) -> None:
         self._architecture = architecture
+        self.features = features  # for its teachers: a row a token, which no training changes
         self._split: Split = split
         self._progress = progress
         self._last_scored: list[tuple[Sequence[str], _Scored]] = []  # a filter reads what was just scored
@@ -87,11 +94,6 @@ class Tagger:
     def prepare(self, texts: Sequence[str]) -> None:
         if self._architecture.encoder:
             self._architecture.encoder.prepare(texts)
-
-    def features(self, texts: Sequence[str]) -> list[Array]:
-        """The frozen encoder's, a row a token. Only the default architecture has them."""
-        assert self._architecture.encoder
-        return self._architecture.encoder.features(texts)
 
     def fit(self, labels: Sequence[Label], seed: int, pool: Sequence[Document] = ()) -> None:
         texts = [label.text for label in labels]

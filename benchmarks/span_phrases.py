@@ -29,9 +29,10 @@ RESOURCES = Resources(WORK / "cache")
 Chooser = Callable[[Inquiry, int], list[Question]]
 
 
-def most_frequent(inquiry: Inquiry, count: int) -> list[Question]:
+def most_frequent(inquiry: Inquiry, count: int, capitals_first: bool = False) -> list[Question]:
     candidates = Candidates(inquiry, frozen_view(inquiry.settings, inquiry.features))
-    order = np.argsort(-candidates.survey.counts[candidates.open], kind="stable")
+    counts, capitals = candidates.survey.counts[candidates.open], candidates.survey.capitals[candidates.open]
+    order = np.lexsort((-counts, capitals_first & (capitals < 0.5)))
     return [*map(candidates.question, candidates.open[order[:count]])]
 
 
@@ -75,12 +76,13 @@ def reaching(order: Sequence[Label], words: float) -> Sequence[Label]:
 
 def compared(name: str, part: str, seed: int) -> dict[str, Any]:
     trial = Trial(name, part, seed)
-    own, answers = trial.asked()
+    own, _ = trial.asked()
     random = reaching(trial.pool, own["words"])
     chosen = reaching(trial.winnows_order(len(random) * 5 // 4 + 1), own["words"])
     return {
         "phrases": own,
         "frequent": trial.asked(most_frequent)[0],
+        "frequent names": trial.asked(partial(most_frequent, capitals_first=True))[0],
         "random texts": trial.taught(random),
         "chosen texts": trial.taught(chosen),
     }

@@ -1,4 +1,4 @@
-"""What the labels are worth to other models, and to `export --fine-tune`: `python -m benchmarks.transfer [NAME ...]`."""
+"""What the labels are worth to other models, and to `export --fine-tune`: `python -m benchmarks.transfer`."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ from winnow.core.types import Array, Document, WinnowError
 from winnow.selection.pools import distinct_texts, fitting, shuffled
 from winnow.teachers.questions import Inquiry, Question
 from winnow.teachers.span_phrases.beliefs import NOISE, Beliefs, Points, kernel
-from winnow.teachers.span_phrases.survey import SURVEYED_TEXTS, SURVEYED_TOKENS, Encode, Survey, key_of, surveyed
+from winnow.teachers.span_phrases.survey import SURVEYED_TEXTS, SURVEYED_TOKENS, Encode, key_of, surveyed
 
 _BEFORE = regex.compile(r"(?r)(?:\S{1,25}\s+){0,3}\S{0,12}\Z")
 _AFTER = regex.compile(r"\S{0,12}(?:\s+\S{1,25}){0,3}")

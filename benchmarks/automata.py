@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cold_start import DATA_SETS, split
+from benchmarks.cold_start import split
 from benchmarks.common import SEEDS, Experiment, kept, main
 from benchmarks.spectral.automaton import Automaton, ensemble_scores, learn_automaton
 from benchmarks.spectral.hankel import Basis, Hankel, Phrase
@@ -16,6 +16,7 @@ from winnow import kinds
 from winnow.core.text import words
 from winnow.core.types import Array
 
+DATA_SETS = ("imdb", "ag_news")
 BASIS_SIZES = (10, 30, 100)
 TOKEN_BUDGETS = (7000, 30_000)
 TEST_TEXTS = 1000

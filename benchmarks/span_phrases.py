@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from benchmarks.common import SEEDS, WORK, Experiment, kept, main
 from benchmarks.yardstick.sets import SPANS, split
 from winnow.core.knowledge import NOTHING
 from winnow.core.text import count_tokens
-from winnow.core.types import Label, Resources
+from winnow.core.types import Array, Label, Resources
 from winnow.kinds.spans import frozen_view
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
@@ -21,7 +22,8 @@ from winnow.simulation.asking import MentionJudge, ask
 from winnow.simulation.shipped import ShippedLoop
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
-from winnow.teachers.span_phrases.asking import Candidates
+from winnow.teachers.span_phrases import asking
+from winnow.teachers.span_phrases.beliefs import NOISE
 
 DECISIONS, BESIDE = 100, (20, 100)  # the texts that are labelled after the phrases
 RESOURCES = Resources(WORK / "cache")
@@ -30,10 +32,22 @@ Chooser = Callable[[Inquiry, int], list[Question]]
 
 
 def most_frequent(inquiry: Inquiry, count: int, capitals_first: bool = False) -> list[Question]:
-    candidates = Candidates(inquiry, frozen_view(inquiry.settings, inquiry.features))
+    candidates = asking.Candidates(inquiry, frozen_view(inquiry.settings, inquiry.features))
     counts, capitals = candidates.survey.counts[candidates.open], candidates.survey.capitals[candidates.open]
     order = np.lexsort((-counts, capitals_first & (capitals < 0.5)))
     return [*map(candidates.question, candidates.open[order[:count]])]
+
+
+def by_volume(covariance: Array, need: Array, worth: Array, count: int) -> list[int]:
+    """The paper's pivot, weighted as Winnow's is: the row that adds most volume."""
+    left, chosen = covariance.copy(), list[int]()
+    for _ in range(min(count, len(left))):
+        spread = left.diagonal() + NOISE
+        gain = spread * need * worth
+        gain[chosen] = -1
+        chosen.append(row := int(gain.argmax()))
+        left -= np.outer(left[row], left[row] / spread[row])
+    return chosen
 
 
 class Trial:
@@ -79,8 +93,11 @@ def compared(name: str, part: str, seed: int) -> dict[str, Any]:
     own, _ = trial.asked()
     random = reaching(trial.pool, own["words"])
     chosen = reaching(trial.winnows_order(len(random) * 5 // 4 + 1), own["words"])
+    with patch.object(asking, "pivots", by_volume):
+        volume, _ = trial.asked()
     return {
         "phrases": own,
+        "volume": volume,
         "frequent": trial.asked(most_frequent)[0],
         "frequent names": trial.asked(partial(most_frequent, capitals_first=True))[0],
         "random texts": trial.taught(random),

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import DATA, SEEDS, Experiment, load, main, replay_of
-from winnow.core.text import count_tokens, token_offsets
+from winnow.core.text import token_offsets
 from winnow.core.types import Document, Label, Span
 from winnow.formats.files.resources import read_pairs
 from winnow.learning.learner import Lesson
-from winnow.models.encoders.store import SENTENCE_ENCODER
 from winnow.models.filters.similarity import ClusterNetFilter
 from winnow.simulation.curves import Run
 from winnow.simulation.replay import Replay, schedule
@@ -128,21 +127,6 @@ def paper_tagger(model: str) -> Experiment:
     return against_random(replace(base, batch=len(base.pool) // 20), 0.15, 0.15, seeds=[0])
 
 
-def transfer() -> Experiment:
-    """The fine-tuned encoder on the default tagger's first tenth of the tokens, and on a random tenth."""
-    base, tuned = replay("ner"), replay("ner", model="fine-tuned", encoder=SENTENCE_ENCODER)
-    by_id = {example.id: example for example in base.pool}
-    budget = sum(count_tokens(example.text) for example in base.pool) // 10
-
-    def scored(method: str, seed: int) -> dict[str, Any]:
-        chosen = [by_id[number] for number in run(base, method, seed, 0.14).chosen]
-        chosen = chosen[: np.searchsorted(np.cumsum([count_tokens(example.text) for example in chosen]), budget)]
-        return {"method": method, "seed": seed, "examples": len(chosen), "score": tuned.score(chosen, seed)}
-
-    jobs = [partial(scored, method, seed) for seed in (0,) for method in ("default", "random")]
-    return Experiment(jobs, lambda: [job() for job in jobs])
-
-
 def cluster_use() -> Experiment:
     """Eq. 2's last term on each example, as printed, against the batch's mean: how evenly are 20 clusters used?"""
 
@@ -171,7 +155,6 @@ EXPERIMENTS = {task: partial(savings, task) for task in TASKS} | {
     "reworded": partial(near_copies, reworded),
     "cnn-bilstm": partial(paper_tagger, "cnn-bilstm"),
     "bilstm-bilstm": partial(paper_tagger, "bilstm-bilstm"),
-    "transfer": transfer,
     "cluster-use": cluster_use,
 }
 

@@ -33,6 +33,7 @@ from winnow.models.tagging.finetuned import FineTuned
 from winnow.models.tagging.scheme import covered_tokens
 from winnow.models.tagging.tagger import Tagger
 from winnow.settings import Settings
+from winnow.teachers.span_phrases.contexts import counted
 
 ORDERS = ("variance", "random")
 EXPORTS = {"conll2003": (200, 1000), "trec": (200, 2000)}
@@ -42,7 +43,7 @@ _STEPS, _BATCH, _RATE = 100, 16, 2e-4
 def tuned_tagger(labels: Sequence[Label], texts: Sequence[str], seed: int) -> list[Answer]:
     architecture = FineTuned(SENTENCE_ENCODER, "words", silent)
     architecture.recipe = replace(architecture.recipe, least_steps=_STEPS, batch_tokens=160, rate=_RATE)
-    tagger = Tagger(architecture, "words", silent)
+    tagger = Tagger(architecture, "words", silent, partial(counted, "words"))
     tagger.fit(labels, seed)
     return [prediction.answer for prediction in tagger.predict(texts)]
 

@@ -145,9 +145,9 @@ class PostEditing(ShippedLoop):
         self._shown |= {one.id: [p.answer for p in own] for one, own in zip(documents, found, strict=True)}
 
 
-def post_edits(strategy: str) -> dict[str, Any]:
+def post_edits() -> dict[str, Any]:
     """The reference stands for the translator's work. The unadapted model drafts the same sentences."""
-    base = replay(MULTI30K, "t5", strategy=strategy)
+    base = replay(MULTI30K, "t5")
     loop = PostEditing(base.problem, base.pool, base.settings, base.resources, NOTHING)
     final: dict[str, float] = {}
 
@@ -163,7 +163,7 @@ def post_edits(strategy: str) -> dict[str, Any]:
         references, drafts, others = zip(*(row for row in rows[first:after] if row[1] is not None), strict=True)
         scores = {"ter": metrics.ter(references, drafts), "unadapted": metrics.ter(references, others)}
         parts.append({"first": first + 1, "last": after, "drafts": len(drafts), **scores})
-    return {"strategy": strategy, "parts": parts, "words": sum(count_tokens(x.text) for x, _ in edited), "test": final}
+    return {"parts": parts, "words": sum(count_tokens(x.text) for x, _ in edited), "test": final}
 
 
 @cache
@@ -174,8 +174,8 @@ def unadapted() -> Learner:
     return team.lead
 
 
-def edits(strategy: str) -> Experiment:
-    job = partial(kept, f"t5-edits-{strategy}", partial(post_edits, strategy))
+def edits() -> Experiment:
+    job = partial(kept, "t5-edits", post_edits)
     return Experiment([job], job)
 
 
@@ -244,8 +244,7 @@ EXPERIMENTS = {
     "t5-lift": lift,
     "t5-rounds": partial(Experiment, [], timed_rounds),
     "t5-glossary": glossaries,
-    "t5-edits": partial(edits, "auto"),
-    "t5-edits-random": partial(edits, "random"),
+    "t5-edits": edits,
     "t5-curves": partial(curves, "t5"),
 }
 

@@ -39,7 +39,7 @@ def test_ticked_phrases_pre_annotate_and_reorder_the_source_project(new_project,
     assert "Added 24 phrases" in service.run("phrases", project.id, "--budget", 24).stdout
     first, *rest = phrase_tasks(project)
     contexts = first["data"]["contexts"].splitlines()
-    assert len(contexts) > 1
+    assert len(contexts) == 1
     assert all(any(line.strip("…") in text for text in project.texts.values()) for line in contexts)
 
     markup = "<b>bold</b> <img src=x>"

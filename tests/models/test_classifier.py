@@ -207,7 +207,7 @@ def test_text_without_spaces_has_phrases_and_contexts(resources):
     texts = ["今天足球比赛很精彩", "明天没有足球", "股票又跌了", "他买了股票"]
     chosen = wave(["体育", "财经"], texts, 10, resources)
     assert sorted(chosen) == ["股票", "足球"]
-    assert sorted(phrases.contexts(pool_terms(texts), ["股票"])[0]) == sorted(texts[2:])
+    assert phrases.contexts(pool_terms(texts), ["股票"]) in [[(text,)] for text in texts[2:]]
 
 
 def test_a_phrase_crosses_neither_punctuation_nor_markup():

@@ -86,6 +86,12 @@ class Settings(BaseModel):
     def translates(self) -> bool:
         return bool(self.languages or self.translator)
 
+    @property
+    def sets_clusters(self) -> bool:
+        return bool(
+            self.model_dump(include={"clusters", "per_cluster", "filter_period", "pairs"}, exclude_defaults=True)
+        )
+
     def language_pair(self) -> tuple[str, str]:
         """One language alone is refused only here, because a model that knows a single pair never asks."""
         if self.languages and locales.is_locale(self.languages):

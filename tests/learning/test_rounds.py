@@ -57,7 +57,7 @@ def test_with_no_labels_the_order_is_diverse(resources):
 def test_the_most_uncertain_task_comes_first(trained, tagger, strategy):
     texts = [example.text for example in POOL]
     scores = tagger.uncertainty(texts, strategy, seed=1)
-    first = chosen(trained(strategy=strategy, cost="tasks"))[0]
+    first = chosen(trained(strategy=strategy, cost="tasks", filter="cosine"))[0]
     if strategy in ("entropy", "least-confidence"):
         scores = scores * [len(token_offsets(text, "words")) for text in texts]
     assert scores[texts.index(TEXT[first])] == scores.max()

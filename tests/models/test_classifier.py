@@ -5,6 +5,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from tests import samples
 from tests.samples import CLASSES, CLASSIFIED, NAMELESS, STRATEGIES, Solo, answered, unlabelled
@@ -16,10 +17,12 @@ from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Lesson
+from winnow.learning.team import Team
 from winnow.models.classification import thresholds
 from winnow.selection import phrases
 from winnow.selection.terms import pool_terms, terms_of
 from winnow.settings import Filter, Settings
+from winnow.simulation.asking import ask
 from winnow.simulation.judge import BlindJudge
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.waves import next_phrases
@@ -32,6 +35,8 @@ TICKS = {
     "Science": ["researchers", "study", "telescope"],
     "Travel": ["hotel", "flight", "beach"],
 }
+# A person needs no five examples of a phrase, so this judge sees each text five times.
+JUDGE = BlindJudge(CLASSES, [answered(0, f"{e.text} ({copy})", e.answer) for e in CLASSIFIED for copy in range(5)])
 TICKED = [answered(0, phrase, (label,)) for label, some in TICKS.items() for phrase in some]
 
 
@@ -183,18 +188,26 @@ def wave(names, texts, count, resources, *asked):
 def test_phrases_can_be_judged_follow_the_class_names_and_never_repeat(resources):
     first = wave(NAMES, TEXTS, 20, resources)
     assert first == wave(NAMES, TEXTS, 20, resources)
-    judge = BlindJudge(CLASSES, CLASSIFIED)
-    assert {label for phrase in first for label in judge(phrase)} == set(CLASSES.labels)
-    ticked = [answered(0, phrase, judge(phrase)) for phrase in first[:15]]
+    assert {label for phrase in first for label in JUDGE(phrase)} == set(CLASSES.labels)
+    ticked = [answered(0, phrase, JUDGE(phrase)) for phrase in first[:15]]
     rest = wave(NAMES, TEXTS, 10_000, resources, ticked, samples.documents(first[15:]))
     assert len({*first, *rest}) == len(first) + len(rest) < 10_000
     assert not {"the", "of the", "in", "2"} & set(rest)
 
 
-def test_answers_guide_the_next_wave_where_names_say_nothing(resources):
-    names, judge = "1234", BlindJudge(CLASSES, CLASSIFIED)
-    blind, guided = wave(names, TEXTS, 30, resources, [], unlabelled(TICKED)), wave(names, TEXTS, 30, resources, TICKED)
-    assert sum(bool(judge(phrase)) for phrase in guided) > sum(bool(judge(phrase)) for phrase in blind)
+def test_phrases_alone_find_the_classes_where_names_say_nothing(resources):
+    team, pool = Team([CLASSES], Settings(), resources), samples.documents(TEXTS)
+    curve, asked = ask(team, pool, TEST, lambda question: JUDGE(question.phrase), 100, NAMELESS)
+    assert {label for answer in asked.told for label in answer} == set(CLASSES.labels)
+    assert curve[-1].score > 75
+    assert curve[-1].tokens < 14 * 100
+
+
+def test_a_phrase_is_worth_asking_if_its_texts_are_doubted_and_yet_lean_one_way():
+    sure, leaning, even = np.repeat([[0.99, 0.01], [0.8, 0.2], [0.5, 0.5]], 20, axis=0).reshape(3, 20, 2)
+    presence = sparse.csr_matrix(np.eye(3).repeat(20, axis=0))
+    worth = phrases.worth(presence, np.vstack([sure, leaning, even]), np.array([True, True]))
+    assert worth.argmax(axis=0).tolist() == [1, 1] and worth[1, 0] > 3 * worth[1, 1]
 
 
 @pytest.mark.parametrize("texts", [[], ["only one text"], ["!!", "??"]])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
-from tests.samples import CLASSES, CLASSIFIED, Solo, unlabelled
+from tests.samples import CLASSES, CLASSIFIED, SPANS, Solo, unlabelled
 from winnow.core.types import Reading
 from winnow.learning.learner import Lesson
 from winnow.models.filters.gradients import gradients
@@ -77,3 +77,16 @@ def test_what_is_on_a_screen_is_not_asked_again(resources, name):
         return [pick.id for pick in picks if pick.reason == "uncertain"][:8]
 
     assert len({*first(first()), *first()}) >= 15
+
+
+@pytest.mark.parametrize(
+    ("settings", "filters"),
+    [
+        ({"per_cluster": 2}, ["variance", "variance"]),
+        ({"clusters": 5}, ["siamese", "cosine"]),
+        ({"pairs": "sick.tsv"}, ["siamese", "cosine"]),
+        ({"clusters": 5, "filter": "badge"}, ["badge", "badge"]),
+    ],
+)
+def test_settings_of_clusters_keep_a_filter_that_has_them(resources, settings, filters):
+    assert [Solo(problem, Settings(**settings), resources).selector.filter for problem in (SPANS, CLASSES)] == filters

@@ -23,7 +23,7 @@ from winnow.teachers.span_phrases.words import APART
 
 POOL, TEST = TAGGED[:300], TAGGED[300:400]
 NO_DOWNLOAD = Settings(model="cnn-bilstm")
-SPELLING = SimpleNamespace(features=partial(counted, "words"))
+SPELLING = SimpleNamespace(features=partial(counted, "words"), unprepared=lambda texts: [])
 
 
 def wave(resources, texts, count, so_far=None, settings=NO_DOWNLOAD):
@@ -79,7 +79,7 @@ def test_a_task_shows_the_mention_that_is_judged_and_no_phrase_comes_twice(resou
         ("We met Anna van der Berg there.", "Anna van der Berg"),
         ("They flew to the U.S. again.", "U.S."),
         ("It is Lisbon's best.", "Lisbon"),
-        ("Вчера приехал Иван Петров, один.", "Иван Петров"),
+        ("Это он: Иван Петров, врач.", "Иван Петров"),
         ("Ask <b>Maëlle</b> \ud83d now", "Maëlle"),
     ],
 )

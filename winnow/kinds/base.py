@@ -44,6 +44,7 @@ class Defaults:
     scored_tokens: int = 10_000_000  # the most that one round scores
     scored_texts: int = 20_000
     queued_tokens: float = math.inf
+    clustering: str | None = None  # the filter in place of the usual one, for whoever sets how it clusters
 
 
 class Kind(ABC):

@@ -29,7 +29,7 @@ _LEAST_KAPPA = 0.25
 
 class Classes(Kind):
     name, metric = "classes", "macro F1"
-    usual = Defaults("margin", "variance", "max-volume")
+    usual = Defaults("margin", "variance", "max-volume", clustering="cosine")
     takes_phrases = takes_updates = True
     is_quick = True
     stray_changes = 2  # through a rare class

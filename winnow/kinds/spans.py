@@ -36,7 +36,7 @@ _LEAST_CONFIDENCE = 0.3
 
 class Spans(Kind):
     name, metric = "spans", "span F1"
-    usual = Defaults("entropy", "variance", scored_tokens=400_000)
+    usual = Defaults("entropy", "variance", scored_tokens=400_000, clustering="siamese")
     models = ("default", "cnn-bilstm", "bilstm-bilstm", "fine-tuned")
     has_offsets = takes_phrases = takes_updates = True
 

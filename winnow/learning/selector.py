@@ -39,7 +39,8 @@ class Selector:
         self._encoding_budget, self._whole_pool = encoding_budget, whole_pool
         self._defaults = learner.kind.defaults(self._settings)
         self.strategy = self._defaults.strategy if self._settings.strategy == "auto" else self._settings.strategy
-        self.filter = self._defaults.filter if self._settings.filter == "auto" else self._settings.filter
+        usual = (self._settings.sets_clusters and self._defaults.clustering) or self._defaults.filter
+        self.filter = usual if self._settings.filter == "auto" else self._settings.filter
         self.rounds = 0
         self.filter_round: int | None = None  # in which the filter last learned
 

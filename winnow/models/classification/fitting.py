@@ -35,7 +35,8 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
         scores = np.stack([stored @ source for source in sources.values()])
         # The phrases have taken from the names what they bear out, so only people's labels can bring those back.
         counted = np.array([origin != NAMES or PHRASES not in sources for origin in sources])
-        factors = priors.trust(scores, counted / counted.sum(), found[-1], truth, weights, each)
+        telling = weights * ~_is_unheard_of(truth, labels, classes) if PHRASES in sources else weights
+        factors = priors.trust(scores, counted / counted.sum(), found[-1], truth, telling, each)
         found += sum(factor * source for factor, source in zip(factors, sources.values(), strict=True))
     if examples:
         rows = space.rows(texts)
@@ -45,6 +46,12 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
     if examples and space.landscape.has_shape and embeds and not each:
         _settle(found, space)
     return found
+
+
+def _is_unheard_of(truth: Array, labels: Sequence[Label], classes: Sequence[str]) -> Array:
+    """Texts of a class that no source knows. Those are sought out, and must not discredit what is known of the rest."""
+    known = indicators([label for label in labels if label.origin in PRIORS], classes).any(axis=0)
+    return truth[:, ~known].any(axis=1)
 
 
 def _sources(space: Space, labels: Sequence[Label], classes: Sequence[str]) -> dict[str, Array]:

@@ -12,10 +12,15 @@ import numpy as np
 
 from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main
 from winnow.core.text import count_tokens
-from winnow.core.types import Label, Resources
+from winnow.core.types import Array, Label, Resources
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
+from winnow.models.classification import classifier
+from winnow.models.classification.fitting import fit_weights
+from winnow.models.classification.landscape import lead
+from winnow.models.classification.self_training import self_trained
+from winnow.models.classification.space import Space
 from winnow.selection import phrases
 from winnow.selection.terms import project_terms
 from winnow.settings import Settings
@@ -70,6 +75,12 @@ def most_frequent(inquiry: Inquiry, count: int) -> list[Question]:
     return [*map(Question, chosen, phrases.contexts(terms, chosen))]
 
 
+def with_self_training(space: Space, *arguments: Any) -> Array:
+    """Labelled documents get the self-training that phrases get."""
+    found = fit_weights(space, *arguments)
+    return self_trained(space, found / lead(space.pool @ found), np.zeros_like(found)).astype(np.float32)
+
+
 class Trial:
     """One pool. Every model is Winnow's classifier as it ships, and knows the classes' names."""
 
@@ -115,7 +126,11 @@ class Trial:
     def documents(self, order: Sequence[Label], words: float) -> dict[str, Any]:
         """The document that crosses the `words` is granted whole."""
         count = 1 + int(np.searchsorted(np.cumsum([count_tokens(label.text) for label in order]), words))
-        return {"curve": [self.point(order[:mark]) for mark in MARKS], "equal_words": self.point(order[:count])}
+        with patch.object(classifier, "fit_weights", with_self_training):
+            others = [self.point(order[:size])["score"] for size in (count, *MARKS)]
+        plain = [self.point(order[:size]) for size in (count, *MARKS)]
+        equal, *curve = (point | {"self_trained": other} for point, other in zip(plain, others, strict=True))
+        return {"curve": curve, "equal_words": equal}
 
 
 def compared(name: str, part: str, seed: int) -> dict[str, Any]:

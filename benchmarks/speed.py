@@ -131,7 +131,7 @@ def clustering() -> dict[str, Any]:
 
     def curves(name: str) -> list[list[float]]:
         base = replace(replay("ner"), checkpoints=checkpoints() / name)
-        return [[point.score for point in run(base, "default", seed, COMPARED_UNTIL).curve] for seed in SEEDS]
+        return [[point.score for point in run(base, "entropy+siamese", seed, COMPARED_UNTIL).curve] for seed in SEEDS]
 
     with patch.object(similarity, "spectral_clusters", dense_clusters):
         dense_curves = kept("speed-dense-curves", partial(curves, "dense"))

@@ -37,15 +37,23 @@ def from_phrases(space: Space, answers: Sequence[Label], classes: Sequence[str],
         return named
     votes = _votes(stored, numbers, ticks, space.embeds)
     named = named * _names_say(stored @ named, holders, ticks, space.embeds)
-    learned_share = 1 / (1 + _HALF_TAUGHT * len(classes) / len(texts))
-    sharpness = (_SHARPNESS if space.embeds else _SHARPNESS_IF_LONG) * (1 + np.log(max(len(classes) / 4, 1)) / 2)
-    learned = _self_trained(space, texts, stored @ (_VOTES_SAY * votes + named), learned_share, sharpness)
-    found = learned_share * learned / lead(stored @ learned) + _VOTES_KEPT * votes
-    found += (1 - learned_share) * (2 * named + votes / 2)
-    found /= lead(stored @ found)
-    sureness = max(sharpness, 2)
+    found, sureness = self_trained(space, votes, named), max(_sharpness(space, len(classes)), 2)
     found[-1] += _bias(sureness * (stored @ found), holders, ticks) / sureness
     return found.astype(np.float32)
+
+
+def self_trained(space: Space, votes: Array, named: Array) -> Array:
+    """From two sets of weights to those that the pool bears out, with a lead of 1."""
+    texts, classes = space.readable[:_TEXTS], votes.shape[1]
+    stored, learned_share = space.stored_rows(texts), 1 / (1 + _HALF_TAUGHT * classes / len(texts))
+    learned = _refitted(space, texts, stored @ (_VOTES_SAY * votes + named), learned_share, _sharpness(space, classes))
+    found = learned_share * learned / lead(stored @ learned) + _VOTES_KEPT * votes
+    found += (1 - learned_share) * (2 * named + votes / 2)
+    return found / lead(stored @ found)
+
+
+def _sharpness(space: Space, classes: int) -> float:
+    return (_SHARPNESS if space.embeds else _SHARPNESS_IF_LONG) * (1 + np.log(max(classes / 4, 1)) / 2)
 
 
 def _votes(stored: Rows, numbers: Sequence[int], ticks: Array, are_short: bool) -> Array:
@@ -72,7 +80,7 @@ def _names_say(scores: Array, holders: sparse.csr_matrix, ticks: Array, are_shor
     return float(min(5 * kappa**4, 1) * are_short + 1 / (1 + len(ticked) / classes))
 
 
-def _self_trained(space: Space, texts: Sequence[str], told: Array, learned_share: float, sharpness: float) -> Array:
+def _refitted(space: Space, texts: Sequence[str], told: Array, learned_share: float, sharpness: float) -> Array:
     """Each pass fits chances, not the likeliest class: a doubtful text then teaches little, and nothing wrong."""
     space = space.with_embedding_share(_EMBEDDING_SHARE * space.embeds)
     rows = space.rows(texts)

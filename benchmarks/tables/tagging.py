@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from benchmarks.tables.cells import Rows, grouped, saved, spread, study
 from winnow.settings import Settings
 from winnow.simulation.curves import Point, Study, crossing
@@ -126,14 +124,6 @@ def paper_taggers() -> Rows:
             cells = (f"{score:.1f} ({tokens / found.tokens:.0%})" for _, tokens, score in found.curves(method)[0])
             rows.append((name, f"{found.full:.1f}", method, *cells))
     return rows
-
-
-def transfer() -> Rows:
-    groups = grouped(saved("transfer"), "method")
-    rows: Rows = [("Labels chosen by", "Sentences", "The other model's F1")]
-    return rows + [
-        (m, f"{np.mean([r['examples'] for r in g]):,.0f}", spread(r["score"] for r in g)) for (m,), g in groups.items()
-    ]
 
 
 def cluster_use() -> Rows:

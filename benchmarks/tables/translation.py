@@ -21,10 +21,37 @@ def full_translators() -> Rows:
 
 
 def translation_rounds() -> Rows:
-    titles = ("With 1,000 annotations, all of them new", "The next, with 20 more")
-    return [("A round of t5-small, on two threads", "Measured")] + [
-        (title, f"{r['seconds']:.0f} s") for title, r in zip(titles, saved("t5-rounds"), strict=True)
+    found = saved("t5-rounds")
+
+    def figures(code: str) -> list[float]:
+        first, *later = ((one["choosing"], one["drafting"]) for one in found[code]["rounds"])
+        return [sum(first), *np.mean(later, axis=0), np.mean(later, axis=0).sum()]
+
+    titles = ("The first round: 1,000 new pairs", "A later round: training and scoring", "Its drafts", "All of it")
+    rows: Rows = [("t5-small", "c797860", "Winnow", "Times faster")]
+    for title, old, new in zip(titles, figures("released"), figures("today"), strict=True):
+        rows.append((title, f"{old:.0f} s", f"{new:.0f} s", f"{old / new:.1f}"))
+    return rows + [
+        (title, *(f"{found[code][key]:.1f}" for code in ("released", "today")), "")
+        for key, title in {"bleu": "Test BLEU afterwards", "chrf": "chrF", "ter": "TER"}.items()
     ]
+
+
+def post_edits() -> Rows:
+    return [("Post-edits", "Drafts", "TER of the drafts", "TER of the unadapted model's")] + [
+        (f"{p['first']:,} to {p['last']:,}", p["drafts"], f"{p['ter']:.1f}", f"{p['unadapted']:.1f}")
+        for p in saved("t5-edits")["parts"]
+    ]
+
+
+def glossaries() -> Rows:
+    rows: Rows = [("Terms", "Uses", "Drafts", "Term present", "With no ending", "BLEU", "TER")]
+    for run in saved("t5-glossary"):
+        for key in ("without", "with"):
+            title, own = f"{run['terms']} {'invented words' if run['invented'] else 'nouns'}", run[key]
+            shares = (f"{own[share]:.1f}%" for share in ("inflected", "exact"))
+            rows.append((title, run["uses"], f"{key} the glossary", *shares, f"{own['bleu']:.1f}", f"{own['ter']:.1f}"))
+    return rows
 
 
 def translation_curves(name: str) -> Rows:

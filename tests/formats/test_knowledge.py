@@ -181,11 +181,28 @@ def test_a_glossary_as_people_save_it(load, content):
         ('source,target\ndog,"Hund\nKöter"\n', "line 2.*several lines"),
         ("source,target\ndog,Hund,Köter\n", "line 2.*more cells"),
         ("source,target\n", "no term in it"),
+        ("English,Translation,Source\ndog,Hund,manual\n", "in place of the languages"),
+        ("source,target,target_language\ndog,Hund,de\ndog,chien,fr\n", "line 3.*is fr here, and de above"),
     ],
 )
 def test_a_bad_glossary_is_refused_with_the_cause(load, content, message):
     with pytest.raises(WinnowError, match=message):
         load(content, control=TRANSLATION)
+
+
+@pytest.mark.parametrize(
+    ("content", "found"),
+    [
+        ("source,target\nInvoice,Faktura\nApple,Apple\nIT,EDV", ["Faktura"]),
+        ("source,target\nApple,Firma\ninvoice,Faktura; Beleg", ["Faktura", "Beleg"]),
+        ("source,target,status\ninvoice,Zettel,Forbidden\ninvoice,Faktura,approved", ["Faktura"]),
+        ("source,target,forbidden\ninvoice,Zettel,TRUE\ninvoice,Faktura,false", ["Faktura"]),
+        ("target,source,language\nFaktura,invoice,DE\nBeleg,invoice,de", ["Faktura", "Beleg"]),
+    ],
+)
+def test_a_glossary_means_what_a_term_base_means(load, content, found):
+    matches = load(content, control=TRANSLATION).glossary.matches("Is it the invoice for an apple?")
+    assert [match.label for match in matches] == found
 
 
 def test_beside_a_translation_the_file_serves_the_control_that_it_fits(tmp_path):

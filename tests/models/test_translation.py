@@ -26,6 +26,7 @@ from winnow.kinds.base import Problem
 from winnow.models.encoders import hub, int8
 from winnow.models.translation import languages, precision, runtime, translator
 from winnow.models.translation.beam import Pruning, beam_search
+from winnow.models.translation.glossary import demands
 from winnow.models.translation.lstm_engine import LstmEngine
 from winnow.models.translation.pretrained_engine import _runtimes
 from winnow.models.translation.stand_ins import StandIns
@@ -296,6 +297,14 @@ def test_drafts_obey_a_glossary(t5):
     assert obeying[2] == plain[2]  # it has one of the term's translations
     assert obeying[3].count("Vierbeiner") == 2
     assert drafts(t5, ENGLISH) == plain
+
+
+@pytest.mark.parametrize(
+    "code", ["{user}", "%(user)s", '<a class="user">', "a.com/user/42", "user@a.com", "user.pdf", "user_id", "$user"]
+)
+def test_a_glossary_leaves_code_alone(code):
+    terms, text = TermList([("user", "Anwender"), ("node.js", "Knoten")]), f"Send {code} to Node.js, user/admin."
+    assert [text[one.start : one.end] + text[one.end] for one in demands(text, terms)] == ["Node.js,", "user/"]
 
 
 def test_translators_that_cannot_copy_obey_too(lstm, marian, resources):

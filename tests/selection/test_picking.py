@@ -73,7 +73,7 @@ def test_what_is_on_a_screen_is_not_asked_again(resources, name):
     learner.fit(CLASSIFIED[:20])
 
     def first(awaited=()):
-        picks = learner.selector.choose(Lesson(CLASSIFIED[:20], awaited=awaited), pool, 40).picks
+        picks = learner.team.choose([Lesson(CLASSIFIED[:20])], pool, 40, on_screens=awaited).picks
         return [pick.id for pick in picks if pick.reason == "uncertain"][:8]
 
     assert len({*first(first()), *first()}) >= 15
@@ -90,3 +90,11 @@ def test_what_is_on_a_screen_is_not_asked_again(resources, name):
 )
 def test_settings_of_clusters_keep_a_filter_that_has_them(resources, settings, filters):
     assert [Solo(problem, Settings(**settings), resources).selector.filter for problem in (SPANS, CLASSES)] == filters
+
+
+@pytest.mark.usefixtures("short_training")
+def test_the_filter_that_an_earlier_default_stored_is_dropped(resources):
+    old, new = (Solo(CLASSES, Settings(filter=name), resources) for name in ("siamese", "auto"))
+    old.run_round(CLASSIFIED[:20], unlabelled(CLASSIFIED[20:200]), 20)
+    new.restore(old.snapshots())
+    assert old.snapshots().keys() - new.snapshots().keys() == {"filter"}

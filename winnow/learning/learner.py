@@ -1,6 +1,6 @@
 """What is learned for one control."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -32,7 +32,7 @@ class Lesson:
     teachers: Sequence[Teacher] = ()
     knowledge: Knowledge = field(default_factory=Knowledge)
     is_optional: bool = False  # people mostly leave the control blank, so that a suggestion would be in their way
-    awaited: Collection[int] = ()  # tasks on annotators' screens: the next ones need not teach the same
+    awaited: Sequence[str] = ()  # texts on annotators' screens: the next ones need not teach the same
 
     @property
     def told(self) -> list[Answer]:

@@ -24,7 +24,8 @@ from winnow.selection.pools import distinct_texts, fitting, shuffled, weave, win
 # diverse. A label may simply not occur in the data, so that ends after so many annotations for each label.
 _EXPLORE_EVERY, _EXPLORE_LABELS = 3, 20
 _LEARNED_TEXTS, _LEARNED_TOKENS = 4000, 100_000
-_FEWEST_PLACES = 200  # the variance filter's shortlist also stands for the pool, so a short queue must not shrink it
+# These filters' shortlist also stands for the pool. So it is drawn by chance, and a short queue does not shrink it.
+_DRAWING, _FEWEST_PLACES = ("variance",), 200
 
 
 class Selector:
@@ -173,7 +174,7 @@ class Selector:
         self, sample: Sequence[Document], lesson: Lesson, doubts: Array, worth: Array, size: int
     ) -> list[Pick]:
         rows, shortlisted = ordering.by_worth(doubts, worth, self.strategy, self._settings, size)
-        if self.filter == "variance" and self._settings.threshold is None:
+        if self.filter in _DRAWING and self._settings.threshold is None:
             shortlisted = max(size, _FEWEST_PLACES) * self._settings.shortlist
             rows = ordering.by_chance(worth, shortlisted, self._seed)
         ranked = [sample[row] for row in rows]
@@ -191,8 +192,8 @@ class Selector:
             groups = self._groups(self.grouper, texts, settings.clusters or math.ceil(count / settings.per_cluster))
             return interleave(groups, settings.per_cluster), groups
         costs = 1 / self._learner.kind.worth(np.ones(len(texts)), texts, "margin", settings)  # of a whole answer
-        awaited = [document.text for document in ranked if document.id in lesson.awaited]
-        shortlist = Shortlist(texts, worth[list(places)], costs, [label.text for label in lesson.labels], awaited)
+        labelled, awaited = [label.text for label in lesson.labels], [text for text in lesson.awaited if text.strip()]
+        shortlist = Shortlist(texts, worth[list(places)], costs, labelled, awaited)
         picks, groups = self.grouper.pick(shortlist, count, self._seed)
         return np.r_[picks, np.delete(np.arange(len(texts)), picks)], groups
 

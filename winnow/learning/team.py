@@ -1,7 +1,7 @@
 """A project's learners together. The backend, `rank` and `simulate` all run their rounds through this."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from winnow.learning.turns import Turns
 from winnow.models.encoders.cache import Precision
 from winnow.models.encoders.language import is_foreign
 from winnow.models.encoders.store import LARGER_ENCODER, FeatureStore, small_pool
+from winnow.models.filters.picking import Picker
 from winnow.selection.pools import distinct_texts
 from winnow.settings import Settings
 from winnow.teachers.phrases import Phrases
@@ -76,7 +77,14 @@ class Team:
                 self._selectors[place].encode_for_learning(pools[place])
         self._turns.fit(lessons, pools)
 
-    def choose(self, lessons: Sequence[Lesson], pool: Sequence[Document], size: int, form: Form | None = None) -> Round:
+    def choose(
+        self,
+        lessons: Sequence[Lesson],
+        pool: Sequence[Document],
+        size: int,
+        form: Form | None = None,
+        on_screens: Collection[int] = (),
+    ) -> Round:
         """One control scores the pool, and its filter thins it. The others have their say.
 
         With the `form`, a control has none where the answers to the others would hide it.
@@ -88,7 +96,8 @@ class Team:
             for n, selector in enumerate(self._in_step())
             if n != first
         ]
-        chosen = self._selectors[first].choose(lessons[first], [one.read_by(first) for one in pool], size, needs)
+        lesson = replace(lessons[first], awaited=[tasks[n].read_by(first).text for n in on_screens if n in tasks])
+        chosen = self._selectors[first].choose(lesson, [one.read_by(first) for one in pool], size, needs)
         if len(chosen.picks) < size and any(document.texts for document in pool):
             picked = {pick.id for pick in chosen.picks}  # the rest are new only in another control's text
             rest = [Pick(document.id, "diverse") for document in distinct_texts(pool) if document.id not in picked]
@@ -143,7 +152,7 @@ class Team:
             parts[f"learner{suffix}"] = Snapshot(own.arrays, {**rounds, **shared, **own.facts})
             if learner.trained:
                 parts[f"model{suffix}"] = learner.model.snapshot()
-            if selector.filter_round is not None:
+            if selector.filter_round is not None and not isinstance(selector.grouper, Picker):
                 parts[f"filter{suffix}"] = selector.grouper.snapshot()
         return parts
 
@@ -154,7 +163,8 @@ class Team:
         self._turns.restore(parts)
         for suffix, learner, selector in self._by_suffix():
             learner.restore(parts[f"learner{suffix}"], parts.get(f"model{suffix}"))
-            if f"filter{suffix}" in parts:
+            # A release whose default was another filter may have stored that one.
+            if f"filter{suffix}" in parts and not isinstance(selector.grouper, Picker):
                 selector.grouper.restore(parts[f"filter{suffix}"])
                 selector.filter_round = parts[f"learner{suffix}"].facts["filter_round"]
 

@@ -1,7 +1,7 @@
 """A project's first labels as they come in Label Studio: both loops, the queue, evaluation tasks and suggestions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from winnow.core.knowledge import Knowledge
 from winnow.core.text import count_tokens
@@ -112,7 +112,7 @@ class ShippedLoop:
         """The tasks that are on the screens stay, with their suggestions."""
         pool, size, count = self._pool(), self._settings.queue_size, len(self._trace.chosen)
         front = self._queue[: self._screens]
-        chosen = self._team.choose([replace(own, awaited=front) for own in self._lessons()], pool, size, self._form)
+        chosen = self._team.choose(self._lessons(), pool, size, self._form, front)
         is_last = len(chosen.picks) == len(pool)
         learners = [one if one.takes_updates else None for one in self._team.learners]
         picks = arrange(chosen, self._blind, self._reasons, front, self._open, count, size, is_last)

@@ -34,6 +34,7 @@ class Candidates:
     lessons: Sequence[Lesson]
     extent: list[int] | None  # the project's, if all that is left of it fits into one queue
     spared: Sequence[int] = ()  # those of the pool that Winnow hopes to label itself, which come last
+    on_screens: Sequence[int] = ()
 
 
 class QueueKeeper:
@@ -52,9 +53,8 @@ class QueueKeeper:
         reserved = {*self._manifest.evaluation, *_audit_waiting(standing)}
         extent = self._mirror.extent() if len(pool) <= self._settings.queue_size else None
         pool = [example for example in pool if example.id not in reserved]
-        awaited = self.publisher.waiting()[: self.publisher.screens]
-        lessons = [replace(lesson, awaited=awaited) for lesson in self._labels.lessons()]
-        return Candidates(pool, lessons, extent, standing.spared if standing else ())
+        on_screens = self.publisher.waiting()[: self.publisher.screens]
+        return Candidates(pool, self._labels.lessons(), extent, standing.spared if standing else (), on_screens)
 
     def standing(self) -> Standing | None:
         return assess(self._visit, self._labels)
@@ -63,7 +63,8 @@ class QueueKeeper:
         """Touches nothing of the project's, so that the queue can be refilled meanwhile."""
         size, spared = self._settings.queue_size, set(candidates.spared)
         text_of = {document.id: document.text for document in candidates.pool}
-        chosen = team.choose(candidates.lessons, [d for d in candidates.pool if d.id not in spared], size, self._form)
+        pool = [document for document in candidates.pool if document.id not in spared]
+        chosen = team.choose(candidates.lessons, pool, size, self._form, candidates.on_screens)
         last = [Pick(task, "uncertain") for task in candidates.spared if task in text_of]
         chosen = replace(chosen, picks=(*chosen.picks, *last[:size])[:size])
         tokens = min(control.kind.usual.queued_tokens for control in self._form.controls)

@@ -20,7 +20,7 @@ from winnow.settings import Settings, parse_settings
 # Tokens that are encoded in one go: a few seconds' work, so that no round waits for the whole pool.
 _ENCODING_SLICE = 6000
 _SHAPE_THE_MODEL = {"model", "encoder", "vectors", "split", "languages", "translator", "prefix", "seed"}
-_SHAPE_THE_FILTER = ("filter", "pairs", "clusters")
+_SHAPE_THE_FILTER = ("filter", "pairs", "clusters", "sets_clusters")
 
 
 def shape(problems: Sequence[Problem], settings: Settings) -> str:

@@ -13,7 +13,8 @@ from winnow.core.text import Split, excerpt
 from winnow.core.types import WinnowError
 from winnow.formats.files import tables
 from winnow.formats.files.decoding import FileError, read_text
-from winnow.formats.files.terms import Glossary, is_glossary, read_glossary, read_terms
+from winnow.formats.files.glossaries import Glossary, is_glossary, read_glossary
+from winnow.formats.files.terms import read_terms
 from winnow.formats.studio.controls import Control, composed
 from winnow.settings import KNOWLEDGE_FILES, Settings, suggest
 

@@ -1,8 +1,7 @@
-"""Term lists: a table, or spaCy's and Prodigy's patterns in JSON Lines. Glossaries: a table."""
+"""Term lists: a table, or spaCy's and Prodigy's patterns in JSON Lines."""
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,55 +13,12 @@ from winnow.core.types import WinnowError
 from winnow.formats.files import tables, token_rules
 from winnow.formats.files.decoding import FileError, split_lines
 
-_MOST_TERMS, _LONGEST_TERM = 200_000, 200
+MOST_TERMS, LONGEST_TERM = 200_000, 200
 _MOST_PATTERNS, _LONGEST_PATTERN = 100, 1000
 _FORMS = (
     "a term list needs a first row that names the columns label and term (or pattern), parted by commas, semicolons "
     'or tabs. Or write one of spaCy\'s patterns on each line: {"label": "LOC", "pattern": "Paris"}.'
 )
-_SOURCES = ("source term", "source_term", "term", "source")  # beside a term, a source says where it is from
-_TARGETS = ("target term", "target_term", "target", "translation")
-_GLOSSARY_FORM = (
-    "a glossary needs a first row that names the columns source and target, parted by commas, semicolons or tabs. "
-    "Add that row, or write it in place of the languages' names."
-)
-
-
-class Glossary(TermList):
-    """Its labels are the target terms."""
-
-
-def is_glossary(text: str) -> bool:
-    header = tables.find_header(text, ("label", *_SOURCES, *_TARGETS))
-    names = tables.names_in(split_lines(text)[header[0]], header[1]) if header else []
-    return "label" not in names and not set(_TARGETS).isdisjoint(names)
-
-
-def read_glossary(path: Path, text: str) -> Glossary:
-    """A term on several rows may be translated in any of those ways."""
-    header = tables.find_header(text, (*_SOURCES, *_TARGETS))
-    names = tables.names_in(split_lines(text)[header[0]], header[1]) if header else []
-    columns = [next((name for name in side if name in names), "") for side in (_SOURCES, _TARGETS)]
-    if header is None or not all(columns):
-        raise FileError(path, _GLOSSARY_FORM, header[0] + 1 if header else 1)
-    terms = []
-    for row in tables.read_table(path, text, header):
-        source, target = cells = [row.get(name, "").strip() for name in columns]
-        if any("\n" in cell or len(cell) > _LONGEST_TERM for cell in cells):
-            problem = f"a term has several lines, or more than {_LONGEST_TERM} characters. Give each term a row."
-            raise FileError(path, problem, row.line)
-        if source and not target:
-            problem = f"{source!r} has no target. Give it one, repeat it there to keep it as it is, or delete the row."
-            raise FileError(path, problem, row.line)
-        if target and not source:
-            raise FileError(path, f"{target!r} has no source. Give it one, or delete the row.", row.line)
-        if source and [cell.lower() for cell in cells] != columns:  # two files that were pasted together
-            terms.append(Term(source, unicodedata.normalize("NFC", " ".join(target.split()))))
-    if not terms:
-        raise FileError(path, "there is no term in it. Add some, or remove the setting.")
-    if len(terms) > _MOST_TERMS:
-        raise FileError(path, f"there are more than {_MOST_TERMS:,} terms. Keep the most useful.")
-    return Glossary(terms)
 
 
 def read_terms(path: Path, text: str, label_for: Callable[[str], str | None], split: Split) -> TermList:
@@ -120,11 +76,11 @@ class _Entries:
         return self._label_for(str(written)) or ""
 
     def _add_terms(self, terms: list[Term]) -> None:
-        if any(len(term.text) > _LONGEST_TERM for term in terms):
-            raise WinnowError(f"the term has more than {_LONGEST_TERM} characters. Give each term a row of its own.")
+        if any(len(term.text) > LONGEST_TERM for term in terms):
+            raise WinnowError(f"the term has more than {LONGEST_TERM} characters. Give each term a row of its own.")
         self.terms += terms
-        if len(self.terms) > _MOST_TERMS:
-            raise WinnowError(f"there are more than {_MOST_TERMS:,} terms. Keep the most useful.")
+        if len(self.terms) > MOST_TERMS:
+            raise WinnowError(f"there are more than {MOST_TERMS:,} terms. Keep the most useful.")
 
     def _add_pattern(self, source: str, shown: str, label: str, line: int) -> None:
         if len(shown) > _LONGEST_PATTERN:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from winnow.core.protocols import Grounded, Reader
-from winnow.core.types import Array, Reading, Snapshot
+from winnow.core.types import Array, Reading
 from winnow.models.filters.gradients import gradients
 from winnow.selection import variance
 from winnow.selection.clustering import far_apart_by_chance
 
 _SITES, _MOST_SITES, _SITES_A_PICK = 1500, 4000, 4
 _KNOWN_SITES = 4000  # what older labels have taught shows in the model's doubts
-_READ_AT_ONCE = 100  # texts
+_READ_AT_ONCE = 25  # texts
 # Against all of the doubt. What this model happens to know already, the next one that learns these labels may not.
 _ANSWERS, _ANY_TOKEN = 1.0, 0.5
 
@@ -37,12 +37,6 @@ class Picker(ABC):
     @abstractmethod
     def pick(self, shortlist: Shortlist, count: int, seed: int) -> tuple[list[int], Array]:
         """Up to `count` indices, the best first, and for each text the one that stands for it."""
-
-    def snapshot(self) -> Snapshot:
-        return Snapshot({}, {})
-
-    def restore(self, snapshot: Snapshot) -> None:  # noqa: B027
-        """What an earlier default has stored is of no use to it."""
 
 
 class BadgeFilter(Picker):

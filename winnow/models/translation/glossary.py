@@ -11,6 +11,11 @@ from winnow.core.knowledge import Matcher
 from winnow.core.text import SPACED_LETTER, is_unspaced
 
 _SHORTEST_INFLECTED, _LONGEST_ENDING = 3, 2  # letters
+# Tags, templates' fields, and whatever is glued together like an address, a file's name or an identifier.
+_CODE = regex.compile(
+    r"</?[A-Za-z][^<>]*>|\{+[^{}]*\}+|%\(\w+\)|[$@#]\w+|[\w-]++(?:(?:[.@\\]|://)[\w-]++)++(?:/[\w/?=&.%#-]*)?|\w*_\w*",
+    regex.ASCII,
+)
 
 
 @dataclass(frozen=True)
@@ -23,9 +28,14 @@ class Demand:
 
 
 def demands(sentence: str, glossary: Matcher | None) -> list[Demand]:
-    """A glossary's labels are its target terms."""
+    """A glossary's labels are its target terms. A part of a piece of code is no term."""
     places = groupby(glossary.matches(sentence) if glossary else (), lambda match: (match.start, match.end))
-    return [Demand(*place, tuple(match.label for match in matches)) for place, matches in places]
+    code = [match.span() for match in _CODE.finditer(sentence)]
+    return [
+        Demand(start, end, tuple(match.label for match in matches))
+        for (start, end), matches in places
+        if not any(first <= start and end <= last and (first, last) != (start, end) for first, last in code)
+    ]
 
 
 def unmet(wanted: Sequence[tuple[str, ...]], draft: str) -> set[tuple[str, ...]]:

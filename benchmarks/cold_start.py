@@ -32,7 +32,20 @@ from winnow.teachers.questions import Inquiry, Question
 DATA_SETS = ("imdb", "ag_news", "banking77", "hate_offensive")
 DECISIONS = 400
 MARKS = (100, 200, 400)
-ROUNDS = (20, 40, 60, 80, 100, 150, 200, 250, 300, 350, 400)  # labelled documents
+ROUNDS = (
+    20,
+    40,
+    60,
+    80,
+    100,
+    150,
+    200,
+    250,
+    300,
+    350,
+    400,
+    450,
+)  # labelled documents; short ones need more than 400 to read as much
 RESOURCES = Resources(WORK / "cache")
 
 Curve = list[dict[str, float]]
@@ -126,6 +139,7 @@ class Trial:
     def documents(self, order: Sequence[Label], words: float) -> dict[str, Any]:
         """The document that crosses the `words` is granted whole."""
         count = 1 + int(np.searchsorted(np.cumsum([count_tokens(label.text) for label in order]), words))
+        assert count <= len(order)
         with patch.object(classifier, "fit_weights", with_self_training):
             others = [self.point(order[:size])["score"] for size in (count, *MARKS)]
         plain = [self.point(order[:size]) for size in (count, *MARKS)]

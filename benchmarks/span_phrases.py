@@ -25,7 +25,7 @@ from winnow.teachers.questions import Inquiry, Question
 from winnow.teachers.span_phrases import asking
 from winnow.teachers.span_phrases.beliefs import NOISE
 
-DECISIONS, BESIDE = 100, (20, 100)  # the texts that are labelled after the phrases
+DECISIONS, BESIDE = 100, (3, 20, 100)  # the texts that are labelled after the phrases
 RESOURCES = Resources(WORK / "cache")
 
 Chooser = Callable[[Inquiry, int], list[Question]]
@@ -85,14 +85,16 @@ class Trial:
 
 def reaching(order: Sequence[Label], words: float) -> Sequence[Label]:
     """The text that crosses the `words` is granted whole."""
-    return order[: 1 + int(np.searchsorted(np.cumsum([count_tokens(label.text) for label in order]), words))]
+    count = 1 + int(np.searchsorted(np.cumsum([count_tokens(label.text) for label in order]), words))
+    assert count <= len(order)
+    return order[:count]
 
 
 def compared(name: str, part: str, seed: int) -> dict[str, Any]:
     trial = Trial(name, part, seed)
     own, _ = trial.asked()
     random = reaching(trial.pool, own["words"])
-    chosen = reaching(trial.winnows_order(len(random) * 5 // 4 + 1), own["words"])
+    chosen = reaching(trial.winnows_order(len(random) * 3 // 2 + 2), own["words"])
     with patch.object(asking, "pivots", by_volume):
         volume, _ = trial.asked()
     return {

@@ -8,7 +8,6 @@ from tests.live.harness import submit_in
 from tests.live.test_classes import phrase_tasks
 from tests.samples import CONFIG, GOLD, TAGGED
 from winnow.backend.commands.asking import ask_phrases
-from winnow.backend.project import next_step
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import visiting
 from winnow.core.types import silent
@@ -89,8 +88,9 @@ def test_one_command_leads_through_the_phrases_and_status_says_when_to_change_ov
         return project.refresh().status["phrase_advice"]
 
     project = new_project(150).start(filter="cosine")
-    assert advice() == {"now": False, "message": "Start with the tasks. Phrases pay where 500 tasks or more are left."}
-    monkeypatch.setattr(next_step, "_FEWEST_TASKS", 100)
+    message = "Start with the tasks. Phrases pay where 5,000 words or more are left."
+    assert advice() == {"now": False, "message": message}
+    monkeypatch.setattr(step, "_FEWEST_WORDS", 100)
     monkeypatch.setattr(step, "_ENOUGH_PHRASES", 12)
     monkeypatch.setattr(Spans, "wave_size", lambda self, asked: 9)
     assert advice()["message"].startswith(f"Start with phrases: run `winnow phrases {project.id}`.")
@@ -110,7 +110,7 @@ def test_one_command_leads_through_the_phrases_and_status_says_when_to_change_ov
 
 
 def test_no_wave_follows_a_budget_or_brings_a_deleted_project_back(new_project, monkeypatch):
-    monkeypatch.setattr(next_step, "_FEWEST_TASKS", 10)
+    monkeypatch.setattr(step, "_FEWEST_WORDS", 10)
     monkeypatch.setattr(Spans, "wave_size", lambda self, asked: 3)
     project = new_project(40).start(filter="cosine")
     linked = ask_phrases(project.environment, project.id, 1, silent).project

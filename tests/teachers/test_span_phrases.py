@@ -51,6 +51,12 @@ def test_phrases_alone_teach_a_tagger_that_suggests(asked):
     assert SPANS.kind.score([x.answer for x in TEST], suggested) > 70
 
 
+def test_the_first_labelled_texts_cost_nothing_of_what_the_phrases_taught(asked, resources):
+    lesson = Lesson(POOL[:2], SPANS.kind.phrase_teachers(asked[2], Settings()))
+    (team := Team([SPANS], Settings(suggestions="never"), resources)).fit([lesson], unlabelled(POOL[2:]))
+    assert team.lead.evaluate(TEST) > asked[1][-1].score - 3
+
+
 def test_people_overrule_phrases_that_were_answered_wrongly(asked, resources):
     swapped = {"PER": "LOC", "LOC": "PER"}
     wrong = [replace(x, answer=tuple(swapped.get(name, name) for name in x.answer)) for x in asked[2].answered]

@@ -20,7 +20,7 @@ from winnow.kinds.memory.copies import Copies
 from winnow.models.encoders.store import FeatureStore
 from winnow.selection import uncertainty
 from winnow.settings import Settings, parse_settings
-from winnow.teachers.first_step import Step
+from winnow.teachers.first_step import Stage, Step
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
 
@@ -196,9 +196,11 @@ class Kind(ABC):
     def teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
         return []
 
-    def thorough_teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
+    def thorough_teachers(
+        self, problem: Problem, settings: Settings, knowledge: Knowledge, teachers: Sequence[Teacher]
+    ) -> Sequence[Teacher]:
         """For the model that is used. Those that only check it make do with the `teachers`."""
-        return self.teachers(problem, settings, knowledge)
+        return teachers
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         """The parts that a text's terms stand for. They may exclude each other."""
@@ -218,8 +220,7 @@ class Kind(ABC):
         """How many phrases to ask before their answers guide the next ones. Early answers help most."""
         return 50 if asked < 100 else 100
 
-    def next_step(self, problem: Problem, words_per_text: float, answered: int, labelled: int) -> Step | None:
-        """After so many `answered` phrases and `labelled` texts."""
+    def next_step(self, problem: Problem, stage: Stage) -> Step | None:
         return None
 
     def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:

@@ -16,7 +16,7 @@ from winnow.models.encoders.store import FeatureStore
 from winnow.selection.phrases import contexts
 from winnow.selection.terms import project_terms
 from winnow.settings import Settings
-from winnow.teachers.first_step import Step, first_step
+from winnow.teachers.first_step import Stage, Step, first_step
 from winnow.teachers.guesses import Guesses
 from winnow.teachers.names import Names
 from winnow.teachers.phrases import Phrases
@@ -101,8 +101,8 @@ class Classes(Kind):
     def phrase_teachers(self, phrases: Phrases, settings: Settings) -> list[Teacher]:
         return [phrases] if phrases.asked else []
 
-    def next_step(self, problem: Problem, words_per_text: float, answered: int, labelled: int) -> Step:
-        return first_step(len(problem.labels), words_per_text, answered, labelled)
+    def next_step(self, problem: Problem, stage: Stage) -> Step:
+        return first_step(len(problem.labels), stage)
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         return tuple(sorted({match.label for match in matches}))

@@ -19,7 +19,7 @@ from winnow.models.encoders import hub
 from winnow.models.encoders.store import FeatureStore
 from winnow.models.tagging.nesting import arranged
 from winnow.settings import Settings
-from winnow.teachers.first_step import Step
+from winnow.teachers.first_step import Stage, Step
 from winnow.teachers.names import NameSpans
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
@@ -106,8 +106,9 @@ class Spans(Kind):
         found: list[Teacher] = [TermSpans(knowledge.terms, settings.split)] if knowledge.terms else []
         return found + [ImportedSpans(knowledge.imported)] * bool(knowledge.imported)
 
-    def thorough_teachers(self, problem: Problem, settings: Settings, knowledge: Knowledge) -> list[Teacher]:
-        teachers = self.teachers(problem, settings, knowledge)
+    def thorough_teachers(
+        self, problem: Problem, settings: Settings, knowledge: Knowledge, teachers: Sequence[Teacher]
+    ) -> Sequence[Teacher]:
         if settings.model != "default":  # the others take minutes to train
             return teachers
         return [Rehearsal(teachers, NameSpans(problem.labels, knowledge))]
@@ -124,8 +125,8 @@ class Spans(Kind):
         teacher = PhraseSpans(phrases, settings.split)
         return [teacher] if teacher.told else []
 
-    def next_step(self, problem: Problem, words_per_text: float, answered: int, labelled: int) -> Step:
-        return tagging_step(answered, labelled)
+    def next_step(self, problem: Problem, stage: Stage) -> Step:
+        return tagging_step(stage)
 
     def matched(self, matches: Sequence[Match]) -> Answer:
         return spans_of(matches)

@@ -160,12 +160,11 @@ class Learner:
     def _train(self, model: Callable[[], Model], lesson: Lesson, pool: Sequence[Document], thorough: bool) -> bool:
         # One seed for every round: the same start keeps the states close to those the filter learned on.
         seed, known = self.settings.seed, lesson.labels
-        teachers = self.kind.teachers(self.problem, self.settings, lesson.knowledge)
-        if thorough and (known or teachers):
-            teachers = self.kind.thorough_teachers(self.problem, self.settings, lesson.knowledge)
-        taught = [
-            label for teacher in (*teachers, *lesson.teachers) for label in teacher.teach(model(), known, pool, seed)
-        ]
+        knowing = self.kind.teachers(self.problem, self.settings, lesson.knowledge)
+        teachers: Sequence[Teacher] = [*knowing, *lesson.teachers]
+        if thorough and (known or knowing):
+            teachers = self.kind.thorough_teachers(self.problem, self.settings, lesson.knowledge, teachers)
+        taught = [label for teacher in teachers for label in teacher.teach(model(), known, pool, seed)]
         if teachable := self.kind.can_learn([*known, *taught], model):
             model().fit([*known, *taught], seed, pool)
         return teachable

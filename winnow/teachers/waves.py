@@ -57,7 +57,7 @@ def next_phrases(
     # In long texts most phrases say nothing, and those of one class would crowd out the others'.
     has_a_turn = (ticks.sum(axis=0) < _FEW_TICKS) | (not are_short(terms.texts))
     worth = phrases.worth(weights[:, candidates].sign(), chances, has_a_turn)
-    worth *= _sounds_telling(embeddings, affinity.max(axis=1), ticks.any(axis=1))[:, None]
+    worth *= _sounds_telling(embeddings, affinity.max(axis=1), ticks.sum(axis=1) > 0)[:, None]
     return phrases.choose_phrases(terms, candidates, worth, {phrase.text for phrase in so_far.asked}, count)
 
 

@@ -1,30 +1,24 @@
 """Whether a project gains more from phrases or from its own tasks next, and how to say so."""
 
-from statistics import median
-
 from winnow.backend.project.labels import ProjectLabels
 from winnow.backend.project.visit import Visit
 from winnow.backend.state.facts import PhraseAdvice
-from winnow.core.text import count_tokens
-from winnow.teachers.first_step import Step
+from winnow.teachers.first_step import FEWEST_TASKS, Stage, Step
 
-_FEWEST_TASKS = 500  # an answer teaches through the texts that hold its phrase
 _SAMPLED_TEXTS = 50
 _BEGUN = 10  # labelled tasks, after which nobody needs telling to label tasks
 
 
 def next_step(visit: Visit, labels: ProjectLabels) -> Step | None:
     """None if phrases cannot teach the project, or it has no text to go by."""
-    own, tasks = labels.phrased, labels.mirror.first_untouched(_FEWEST_TASKS)
+    own, tasks = labels.phrased, labels.mirror.first_untouched(FEWEST_TASKS)
     sample = tasks[:: len(tasks) // _SAMPLED_TEXTS or 1] if labels.form.phrased else []
-    if not (lengths := [count_tokens(text) for text in own.texts(sample).values() if text]):
+    if not (texts := [*filter(None, own.texts(sample).values())]):
         return None
-    if len(tasks) < _FEWEST_TASKS:
-        return Step("documents", f"Phrases pay where {_FEWEST_TASKS} tasks or more are left.")
     if visit.manifest.phrases_exhausted_at == labels.mirror.extent() and not labels.phrases.waiting:
         return Step("documents", "The texts hold no more phrases that are worth asking.")
-    answered, labelled = labels.phrases.done, len(own.annotated.labelled)
-    return own.control.kind.next_step(own.control.problem, median(lengths), answered, labelled)
+    stage = Stage(texts, len(tasks), labels.phrases.done, len(own.annotated.labelled))
+    return own.control.kind.next_step(own.control.problem, stage)
 
 
 def phrase_advice(visit: Visit, labels: ProjectLabels) -> PhraseAdvice | None:

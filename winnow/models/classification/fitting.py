@@ -51,7 +51,7 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
 def _is_unheard_of(truth: Array, labels: Sequence[Label], classes: Sequence[str]) -> Array:
     """Texts of a class that no source knows. Those are sought out, and must not discredit what is known of the rest."""
     known = indicators([label for label in labels if label.origin in PRIORS], classes).any(axis=0)
-    return truth[:, ~known].any(axis=1)
+    return truth[:, ~known].sum(axis=1) > 0
 
 
 def _sources(space: Space, labels: Sequence[Label], classes: Sequence[str]) -> dict[str, Array]:

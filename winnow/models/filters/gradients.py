@@ -18,7 +18,7 @@ def gradients(readings: Sequence[Reading]) -> Array:
     """
     layers = [reading.last_layer or (reading.weights[:, None], reading.states) for reading in readings]
     rng, rows = np.random.default_rng(0), []
-    of_errors, of_inputs = (rng.choice(np.float32([-1, 1]), (part.shape[1], _WIDTH)) for part in layers[0])
+    of_errors, of_inputs = (rng.choice(np.array([-1, 1], np.float32), (part.shape[1], _WIDTH)) for part in layers[0])
     for reading, (errors, inputs) in zip(readings, layers, strict=True):
         kept = np.argsort(-reading.weights, kind="stable")[:_TOKENS]
         rows.append(((errors[kept].astype(np.float32) @ of_errors) * (inputs[kept] @ of_inputs)).sum(axis=0))

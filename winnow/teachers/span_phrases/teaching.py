@@ -14,7 +14,7 @@ from winnow.teachers.span_phrases.survey import SURVEYED_TOKENS, surveyed
 from winnow.teachers.span_phrases.words import APART
 from winnow.teachers.spans import all_but
 
-_HALVING_TOKENS = 500  # of people's: with so many, the phrases weigh half
+_HALVING_TOKENS = 350  # of people's. The phrases must fade quickly, or their wrong edges outweigh people's right ones.
 _SHARPNESS = 5  # from scores to log-odds
 _EAGERNESS = 0.1  # taken off the score of none
 _ALIKE = 1.4  # added to the bond of two words that have one label
@@ -56,7 +56,7 @@ class PhraseSpans:
                 unknown[text].append((start, end))
             elif columns[first] < len(labels):
                 spans[text].append(Span(start, end, labels[columns[first]]))
-        weight = 1 / (1 + sum(count_tokens(label.text) for label in known) / _HALVING_TOKENS)
+        weight = 1 / (1 + (sum(count_tokens(label.text) for label in known) / _HALVING_TOKENS) ** 2)
         labelled = {label.text for label in known}
         return [
             Label(document, tuple(own), "phrases", weight, all_but(document.text, gaps))

@@ -29,23 +29,10 @@ from winnow.simulation.judge import BlindJudge
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
 
-DATA_SETS = ("imdb", "ag_news", "banking77", "hate_offensive")
+SEEDS_OF = {"imdb": SEEDS, "ag_news": SEEDS, "banking77": SEEDS[:1], "hate_offensive": SEEDS[:1]}
 DECISIONS = 400
 MARKS = (100, 200, 400)
-ROUNDS = (
-    20,
-    40,
-    60,
-    80,
-    100,
-    150,
-    200,
-    250,
-    300,
-    350,
-    400,
-    450,
-)  # labelled documents; short ones need more than 400 to read as much
+ROUNDS = (*range(20, 100, 20), *range(100, 451, 50))  # labelled documents; past 400, to read as much as the phrases
 RESOURCES = Resources(WORK / "cache")
 
 Curve = list[dict[str, float]]
@@ -152,7 +139,7 @@ def compared(name: str, part: str, seed: int) -> dict[str, Any]:
     curve, answers = trial.asked()
     with patch.object(phrases, "_OWN_SHARE", 1.0):  # then no phrase stands in for any other
         without_volume, _ = trial.asked()
-    both = trial.winnows_order(answers)
+    both = trial.winnows_order(answers, rounds=ROUNDS[:-1])
     return {
         "seed": seed,
         "names": {"curve": [trial.point([])]},
@@ -166,10 +153,10 @@ def compared(name: str, part: str, seed: int) -> dict[str, Any]:
     }
 
 
-def over_seeds(name: str, part: str = "test", seeds: Sequence[int] = SEEDS) -> Experiment:
+def over_seeds(name: str, seeds: Sequence[int], part: str = "test") -> Experiment:
     jobs = [partial(kept, f"phrases-{name}-{part}-{seed}", partial(compared, name, part, seed)) for seed in seeds]
     return Experiment(jobs, lambda: [job() for job in jobs])
 
 
 if __name__ == "__main__":
-    main({f"phrases-{name}": partial(over_seeds, name) for name in DATA_SETS})
+    main({f"phrases-{name}": partial(over_seeds, name, seeds) for name, seeds in SEEDS_OF.items()})

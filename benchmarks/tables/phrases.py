@@ -57,6 +57,7 @@ def phrase_curves() -> Rows:
     marks = (100, 200, 400)
     asked = {
         "phrases": "Winnow's phrases",
+        "without volume": "The same without max-volume",
         "frequent phrases": "The most frequent phrases",
         "documents": "Winnow's documents",
         "both": "Winnow's documents, after 400 phrases",

@@ -15,6 +15,8 @@ from winnow.models.classification.space import Space
 from winnow.selection.phrases import indicators
 
 _TEXT_WEIGHT = 50.0  # against the regulariser
+# So many times less beside trusted phrases: a few long texts would bend what the whole pool has borne out.
+_BESIDE_PHRASES = 16
 _EVEN_START = 3  # examples that each class is credited with, in its share
 _CHANCES = 4
 _SETTLING = 0.25
@@ -31,6 +33,7 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
     stored = space.stored_rows(texts)
     found = np.zeros((stored.width, len(classes)), np.float32)
     found[-1] = logit(_shares(truth).clip(0.01, 0.99)) * each
+    text_weight = _TEXT_WEIGHT
     if sources := _sources(space, labels, classes):
         scores = np.stack([stored @ source for source in sources.values()])
         # The phrases have taken from the names what they bear out, so only people's labels can bring those back.
@@ -38,11 +41,13 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
         telling = weights * ~_is_unheard_of(truth, labels, classes) if PHRASES in sources else weights
         factors = priors.trust(scores, counted / counted.sum(), found[-1], truth, telling, each)
         found += sum(factor * source for factor, source in zip(factors, sources.values(), strict=True))
+        if PHRASES in sources and not embeds:
+            text_weight /= _BESIDE_PHRASES ** min(float(factors[[*sources].index(PHRASES)]), 1)
     if examples:
         rows = space.rows(texts)
-        found += space.from_rows(fit_logistic(rows, truth, _TEXT_WEIGHT * weights, stored @ found, each))
+        found += space.from_rows(fit_logistic(rows, truth, text_weight * weights, stored @ found, each))
         if by_people.all() and not embeds:
-            found[-1] += fair_bias(rows, stored @ found, truth, _TEXT_WEIGHT * weights, each)
+            found[-1] += fair_bias(rows, stored @ found, truth, text_weight * weights, each)
     if examples and space.landscape.has_shape and embeds and not each:
         _settle(found, space)
     return found

@@ -334,3 +334,15 @@ def test_uneven_labels_do_not_give_short_texts_the_commonest_class(fitted):
 def test_suggestions_must_beat_always_answering_the_commonest_class(fitted, counts, cues, suggests):
     learner = fitted(documents(counts, cues), problem=Problem(kinds.CLASSES, ("a", "b")), texts=[])
     assert learner.suggests is suggests
+
+
+def test_a_few_long_texts_do_not_bend_what_right_phrases_taught_but_overrule_wrong_ones(fitted):
+    problem, pool = Problem(kinds.CLASSES, ("a", "b")), documents({"a": 400, "b": 400}, cues=5)
+    test, labelled = documents({"a": 200, "b": 200}, cues=5, seed=1), pool[::20]
+
+    def score(labels, order):
+        ticked = [answered(0, f"{c}{n}", (said,)) for c, said in zip("ab", order, strict=False) for n in range(60)]
+        return fitted(labels, ticked, problem, [x.text for x in pool], suggestions="never").evaluate(test)
+
+    assert score(labelled, "ab") > score([], "ab") - 1 > 90
+    assert score(labelled, "ba") > score(labelled, "") - 2 > 50

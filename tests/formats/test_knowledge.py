@@ -195,6 +195,7 @@ def test_a_bad_glossary_is_refused_with_the_cause(load, content, message):
     [
         ("source,target\nInvoice,Faktura\nApple,Apple\nIT,EDV", ["Faktura"]),
         ("source,target\nApple,Firma\ninvoice,Faktura; Beleg", ["Faktura", "Beleg"]),
+        ("source,target\ninvoice,Soll&amp;Haben", ["Soll&amp;Haben"]),
         ("source,target,status\ninvoice,Zettel,Forbidden\ninvoice,Faktura,approved", ["Faktura"]),
         ("source,target,forbidden\ninvoice,Zettel,TRUE\ninvoice,Faktura,false", ["Faktura"]),
         ("target,source,language\nFaktura,invoice,DE\nBeleg,invoice,de", ["Faktura", "Beleg"]),

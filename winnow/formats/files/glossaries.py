@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import regex
+
 from winnow.core.term_list import Term, TermList
 from winnow.formats.files import tables
 from winnow.formats.files.decoding import FileError, split_lines
@@ -16,7 +18,7 @@ _FORM = (
     "a glossary needs a first row that names the columns source and target, parted by commas, semicolons or tabs. "
     "Add that row, or write it in place of the languages' names."
 )
-_ALTERNATIVES = re.compile(r"[;|]| / ")
+_ALTERNATIVES = regex.compile(r"(?<!&#?\w+);|\|| / ")  # not the end of &amp;
 _FORBIDDEN = re.compile(r"forbidden|deprecated|rejected|obsolete|not recommended|do not use", re.IGNORECASE)
 _YES = ("true", "yes", "y", "x", "1")
 

@@ -40,9 +40,12 @@ def fit_weights(space: Space, labels: Sequence[Label], classes: Sequence[str], e
         counted = np.array([origin != NAMES or PHRASES not in sources for origin in sources])
         telling = weights * ~_is_unheard_of(truth, labels, classes) if PHRASES in sources else weights
         factors = priors.trust(scores, counted / counted.sum(), found[-1], truth, telling, each)
-        found += sum(factor * source for factor, source in zip(factors, sources.values(), strict=True))
         if PHRASES in sources and not embeds:
-            text_weight /= _BESIDE_PHRASES ** min(float(factors[[*sources].index(PHRASES)]), 1)
+            # The queue holds the hardest texts, on which right phrases earn only half of their due.
+            earned = float(factors[place := [*sources].index(PHRASES)])
+            factors[place] = np.clip(priors.usual_trust(len(classes)), earned, 2 * earned)
+            text_weight /= _BESIDE_PHRASES ** min(2 * earned, 1)
+        found += sum(factor * source for factor, source in zip(factors, sources.values(), strict=True))
     if examples:
         rows = space.rows(texts)
         found += space.from_rows(fit_logistic(rows, truth, text_weight * weights, stored @ found, each))

@@ -41,9 +41,13 @@ def from_guesses(space: Space, guesses: Sequence[Label], classes: Sequence[str])
     return space.from_rows(fitted / lead(rows @ fitted))
 
 
+def usual_trust(classes: int) -> float:
+    return 1 + np.log(classes)
+
+
 def trust(scores: Array, shares: Array, base: Array, truth: Array, weights: Array, each: bool) -> Array:
     """A factor for each source's `scores`, (sources, texts, classes). Without labels it is its share of the usual."""
-    usual = 1 + np.log(truth.shape[1])
+    usual = usual_trust(truth.shape[1])
     spread = usual / 2
 
     def cost(factors: Array) -> tuple[float, Array]:

@@ -14,12 +14,13 @@ from winnow.simulation.curves import crossing
 def _means(name: str) -> Rows:
     """Each cell is the mean over a run's marks."""
     methods = saved(name)["methods"]
-    rows: Rows = [("Mean test F1 along the curve", *methods["random"], "Mean", "The same on dev", "Words at 200")]
+    rows: Rows = [("Mean test F1 along the curve", *methods["random"], "Mean", "Words at 200")]
     for method, sets in methods.items():
-        test, dev = (np.mean([np.mean(own[part]) for own in sets.values()]) for part in ("test", "dev"))
+        test, dev = ([score for own in sets.values() for score in np.mean(own[p], axis=0)] for p in ("test", "dev"))
+        mean = f"{np.mean(test):.1f}" + (f" (dev {np.mean(dev):.1f})" if dev else "")
         words = np.mean([np.mean(own["words"], axis=0)[-1] for own in sets.values()])
         cells = (spread(np.mean(own["test"], axis=1)) for own in sets.values())
-        rows.append((method, *cells, f"{test:.1f}", f"{dev:.1f}", f"{words:,.0f}"))
+        rows.append((method, *cells, mean, f"{words:,.0f}"))
     return rows
 
 
@@ -29,6 +30,10 @@ def filters_ten() -> Rows:
 
 def filters_one() -> Rows:
     return _means("filters-one")
+
+
+def filters_elsewhere() -> Rows:
+    return _means("filters-elsewhere")
 
 
 def _cost_ratios(curve: Array, rival: Array) -> Array:

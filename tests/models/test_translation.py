@@ -6,70 +6,28 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import sentencepiece
-import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.samples import Solo, answered, toy_pairs, unlabelled, written
+from tests.models.translators import ENGLISH, PAIRS, PROBLEM, copy_of, drafts
+from tests.samples import Solo, answered, unlabelled, written
 from winnow import kinds
-from winnow.core import metrics, segments, storage
-from winnow.core.knowledge import Knowledge
-from winnow.core.term_list import TermList
+from winnow.core import metrics, segments
 from winnow.core.types import Document, Translation, WinnowError
 from winnow.formats.files.datasets import read_dataset
 from winnow.formats.studio.config import parse_config
 from winnow.formats.studio.results import write_result
 from winnow.formats.studio.tasks import read_tasks
-from winnow.kinds.base import Problem
-from winnow.models.encoders import hub, int8
-from winnow.models.translation import languages, precision, runtime, translator
-from winnow.models.translation.beam import Pruning, beam_search
-from winnow.models.translation.glossary import demands
+from winnow.models.encoders import hub
+from winnow.models.translation import languages, translator
 from winnow.models.translation.lstm_engine import LstmEngine
-from winnow.models.translation.pretrained_engine import _runtimes
-from winnow.models.translation.stand_ins import StandIns
 from winnow.selection import uncertainty
 from winnow.settings import Settings, parse_settings
 
-PROBLEM = Problem(kinds.TRANSLATION, ())
 TEMPLATE = """<View><Text name="english" value="$english"/>
   <TextArea name="spanish" toName="english" maxSubmissions="1" editable="true"/>
   <Choices name="hard" toName="english"><Choice value="yes"/></Choices></View>"""
-PAIRS = toy_pairs(700)
-ENGLISH = ["A dog runs.", "Two women are talking in a large and very noisy kitchen.", "The bridge is closed today."]
-
-
-def drafts(learner, texts, terms=()):
-    return [
-        written(answer) for answer in learner.answers(texts, Knowledge(glossary=TermList(terms) if terms else None))
-    ]
-
-
-@pytest.fixture(scope="module")
-def lstm(resources):
-    learner = Solo(PROBLEM, Settings(translator="lstm"), resources)
-    with pytest.MonkeyPatch.context() as patch:  # the toy language needs a fraction of the usual training
-        patch.setattr(
-            LstmEngine, "first_course", replace(LstmEngine.first_course, least_steps=120, batch_tokens=200, epochs=1)
-        )
-        learner.fit(PAIRS[:500])
-    return learner
-
-
-@pytest.fixture(scope="module")
-def t5(resources):
-    learner = Solo(PROBLEM, Settings(translator=languages.T5, languages="en-de"), resources)
-    learner.fit([])
-    return learner
-
-
-def copy_of(learner, resources, tmp_path, **changes):
-    storage.write_snapshots(tmp_path / "model", learner.snapshots())
-    copy = Solo(PROBLEM, learner.settings.changed(**changes), resources)
-    copy.restore(storage.read_snapshots(tmp_path / "model"))
-    return copy
 
 
 def test_coverage_by_hand():
@@ -84,42 +42,6 @@ def test_distraction_by_hand():
     assert uncertainty.distraction(np.array([[1.0, 0, 0, 0], [0.25] * 4])) == pytest.approx(-(7 / 3 + 1) / 2)
     assert uncertainty.distraction(np.full((2, 3), 1 / 3, dtype=np.float32)) == -1
     assert uncertainty.distraction(np.ones((2, 1))) == -1
-
-
-class Table:
-    """A decoder whose next token depends on its last alone. Token 0 starts and ends."""
-
-    first_token = end_token = 0
-    limits = (5, 5)
-    NEXT = torch.tensor(
-        [[1e-9, 0.6, 0.4, 1e-9], [0.4, 0.3, 1e-9, 0.3], [0.95, 0.05, 1e-9, 1e-9], [1.0, 1e-9, 1e-9, 1e-9]]
-    )
-
-    def step(self, tokens):
-        return self.NEXT[tokens].log(), torch.tensor([[0.1, 0.3, 0.6]] * len(tokens)), torch.zeros(len(tokens), 1)
-
-    def keep(self, rows):
-        pass
-
-    def source_mask(self, sentence):
-        return np.array([True, True, sentence == 0])
-
-
-def test_a_beam_finds_what_greedy_misses_and_padding_gets_no_attention():
-    (greedy, padded), (beam, _) = beam_search(Table(), 1), beam_search(Table(), 2)
-    assert (greedy.tokens, beam.tokens) == ([1, 0], [2, 0])
-    assert np.exp(beam.log_probabilities) == pytest.approx([0.4, 0.95])
-    score = uncertainty.least_confidence(greedy.log_probabilities.sum(), np.array(2))
-    assert score == pytest.approx(-math.log(0.6 * 0.4) / 2)
-    assert (greedy.attention[0], padded.attention[0]) == (pytest.approx([0.1, 0.3, 0.6]), pytest.approx([0.25, 0.75]))
-
-
-def test_a_required_phrase_goes_where_it_costs_least_and_gets_no_ending():
-    assert [found.tokens for found in beam_search(Table(), 2, [[((3,),)], []])] == [[1, 3, 0], [2, 0]]
-    assert beam_search(Table(), 2, [[((3,), (2, 1))], []])[0].tokens == [1, 3, 0]  # the likelier way to write it
-    assert beam_search(Table(), 2, [[((2,),), ((2,),)], []])[0].tokens.count(2) == 2
-    assert beam_search(Table(), 2, [[((2,),)], []])[0].tokens == [2, 0]
-    assert beam_search(Table(), 2, [[((2,),)], []], endings=[0])[0].tokens == [2, 1, 0]
 
 
 @pytest.mark.parametrize("strategy", ["least-confidence", "coverage", "distraction"])
@@ -200,41 +122,6 @@ def test_a_handful_of_post_edits_harms_no_draft_and_no_other_project(t5, resourc
     assert metrics.chrf(before, drafts(learner, ENGLISH)) > 90
 
 
-@pytest.fixture(scope="module")
-def marian(tmp_path_factory):
-    """A tiny Marian model with random weights, in the files that Helsinki-NLP publishes."""
-    folder = tmp_path_factory.mktemp("marian")
-    sentences = [text for example in PAIRS for text in (example.text, written(example.answer))]
-    for name in ("source.spm", "target.spm"):
-        with (folder / name).open("wb") as file:
-            sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=iter(sentences), model_writer=file, vocab_size=50, minloglevel=2
-            )
-    pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder / "source.spm"))
-    vocabulary = ["</s>", "<unk>", *map(pieces.id_to_piece, range(3, 50)), ">>de<<", ">>nl<<", "<pad>"]
-    (folder / "vocab.json").write_text(json.dumps({piece: number for number, piece in enumerate(vocabulary)}))
-    (folder / "tokenizer_config.json").write_text('{"source_lang": "en", "target_lang": "gem"}')
-    sizes = {
-        f"{side}_{what}": n
-        for side in ("encoder", "decoder")
-        for what, n in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 64))
-    }
-    pad = len(vocabulary) - 1
-    config = transformers.MarianConfig(
-        vocab_size=pad + 1,
-        d_model=32,
-        pad_token_id=pad,
-        decoder_start_token_id=pad,
-        eos_token_id=0,
-        init_std=0.1,
-        **sizes,
-    )
-    config.save_pretrained(folder)
-    torch.manual_seed(0)
-    torch.save(transformers.MarianMTModel(config).state_dict(), folder / "pytorch_model.bin")
-    return folder
-
-
 def test_a_language_pair_finds_marian_which_is_tagged_and_adapted(marian, resources, monkeypatch):
     monkeypatch.setattr(hub, "fetch", lambda name, *_: {"Helsinki-NLP/opus-mt-en-nl": marian}[name])
     learner = Solo(PROBLEM, parse_settings({"languages": "EN > nl", "beam": 2}), resources)
@@ -247,112 +134,6 @@ def test_a_language_pair_finds_marian_which_is_tagged_and_adapted(marian, resour
     learner.fit(PAIRS[:400])
     assert engine.loss(sources, targets).item() < 0.9 * before
     assert all(drafts(learner, [example.text for example in held[:3]]))
-
-
-@pytest.mark.parametrize("name", ["t5", "marian"])
-def test_the_runtime_decodes_as_the_library_does_with_an_adapter(request, resources, monkeypatch, name):
-    monkeypatch.setattr(int8, "has_kernel", lambda: False)
-    monkeypatch.setattr("winnow.models.translation.pretrained_engine._runtimes", _runtimes.__wrapped__)
-    folder = str(request.getfixturevalue(name)) if name == "marian" else languages.T5
-    learner = Solo(PROBLEM, Settings(translator=folder, languages="en-de"), resources)
-    learner.fit([])
-    engine = learner.model._engine
-    for up in engine.trainable.up:
-        torch.nn.init.normal_(up, std=0.02, generator=torch.Generator().manual_seed(0))
-    sources = engine.source_ids(ENGLISH if name == "t5" else [example.text for example in PAIRS[:6]])
-    with torch.inference_mode():
-        ours = beam_search(engine.decoder(sources), 4, pruning=Pruning(hopeless=5))
-        monkeypatch.setattr(runtime, "knows", lambda config: False)
-        theirs = beam_search(engine.decoder(sources), 4, pruning=Pruning(hopeless=5))
-    for own, other in zip(ours, theirs, strict=True):
-        assert own.tokens == other.tokens
-        for part in ("log_probabilities", "attention", "states"):
-            assert getattr(own, part) == pytest.approx(getattr(other, part), abs=1e-3)
-
-
-@pytest.mark.skipif(not int8.has_kernel(), reason="this processor has no int8")
-def test_int8_is_used_only_for_a_network_that_bears_it(t5):
-    engine = t5.model._engine
-    sample = engine.source_ids(precision.SAMPLE)
-    assert _runtimes(engine.network, tuple(map(tuple, sample)), engine.first_token).uses_int8
-    torch.manual_seed(0)  # with such weights, attention turns on the last digit
-    config = transformers.T5Config(d_model=256, d_ff=64, num_layers=2, vocab_size=50, initializer_factor=10.0)
-    touchy = transformers.T5ForConditionalGeneration(config).eval().requires_grad_(False)
-    assert not precision.Runtimes(touchy, [[number % 50 for number in ids] for ids in sample], 0).uses_int8
-
-
-def test_drafts_follow_the_training(marian, resources):
-    learner = Solo(PROBLEM, Settings(translator=str(marian), languages="en-de"), resources)
-    learner.fit(PAIRS[:1])
-    (before,) = learner.model.predict([PAIRS[600].text])
-    learner.fit(PAIRS[:100])
-    assert learner.model.predict([PAIRS[600].text])[0].confidence != pytest.approx(before.confidence)
-
-
-def test_drafts_obey_a_glossary(t5):
-    terms = [("dog", "Vierbeiner"), ("bridge", "Viadukt"), ("bridge", "Brücke"), ("kitchen", "Ölküche")]
-    plain, obeying = drafts(t5, ENGLISH), drafts(t5, [*ENGLISH, "The dog sees a dog."], terms)
-    assert obeying[0] == plain[0].replace("Hund", "Vierbeiner") != plain[0]
-    assert ("Ölküche" in obeying[1], "Küche" in obeying[1], "Frauen" in obeying[1]) == (True, False, True)
-    assert obeying[2] == plain[2]  # it has one of the term's translations
-    assert obeying[3].count("Vierbeiner") == 2
-    assert drafts(t5, ENGLISH) == plain
-
-
-@pytest.mark.parametrize(
-    "code", ["{user}", "%(user)s", '<a class="user">', "a.com/user/42", "user@a.com", "user.pdf", "user_id", "$user"]
-)
-def test_a_glossary_leaves_code_alone(code):
-    terms, text = TermList([("user", "Anwender"), ("node.js", "Knoten")]), f"Send {code} to Node.js, user/admin."
-    assert [text[one.start : one.end] + text[one.end] for one in demands(text, terms)] == ["Node.js,", "user/"]
-
-
-def test_translators_that_cannot_copy_obey_too(lstm, marian, resources):
-    untaught = Solo(PROBLEM, Settings(translator=str(marian), languages="en-de"), resources)
-    untaught.fit([])
-    text = PAIRS[600].text
-    term = next(word for word in written(PAIRS[601].answer).split() if word not in written(PAIRS[600].answer))
-    for learner in (lstm, untaught):
-        assert term.lower() in drafts(learner, [text], [(text.split()[1], term)])[0].lower()
-
-
-def test_what_the_vocabulary_lacks_is_carried_into_the_draft(t5):
-    kept = {
-        "Maëlle is reading a book.": ["Maëlle liest"],
-        "Zoë and Zoe are friends.": ["Zoë und Zoe"],
-        "Mr. Nguyễn met Søren and Łukasz.": ["Nguyễn", "Søren", "Łukasz"],
-        "We fly to 東京 and then to Нижний Новгород 😀": ["nach 東京", "Нижний Новгород", "😀"],
-        "Hello {name}, click <b>Save</b>.": ["{name}", "klicken", " <b>S", "</b>."],
-        "The flat has 80 m².": ["80 m²"],
-        "He is a naïve man.": ["naiver Mann"],
-    }
-    for draft, parts in zip(drafts(t5, list(kept)), kept.values(), strict=True):
-        assert all(part in draft for part in parts), draft
-
-
-def test_training_has_the_same_stand_ins_and_teaches_spellings(t5, resources, tmp_path, monkeypatch):
-    learner, lessons = copy_of(t5, resources, tmp_path), []
-    engine = learner.model._engine
-
-    def loss(self, sources, targets):
-        lessons.extend(zip(sources, targets, strict=True))
-        return 0 * self.trainable.up[0].sum()
-
-    monkeypatch.setattr(type(engine), "loss", loss)
-    learner.fit([answered(1, "Maëlle's change in 東京", (Translation("In 東京: Maëlles Änderung"),))])
-    source, target = (engine.tokenizer.decode(ids) for ids in lessons[0])
-    assert source.endswith("Maelle's change in X1</s>")
-    assert target == "In X1: Maelles Anderung</s>"
-    restored = copy_of(learner, resources, tmp_path)
-    monkeypatch.setattr(type(engine), "text", lambda self, ids: "Eine Anderung")
-    assert drafts(restored, ["A change", "Mr. Anderung"]) == ["Eine Änderung", "Eine Anderung"]
-
-
-@given(st.lists(st.sampled_from([*"aZoeX1 ëŁ東😀{}<>²'.", "e\u0308"]), max_size=25).map("".join))
-def test_a_copied_sentence_comes_back_whole(text):
-    own = StandIns(text, lambda character: not character.isascii() or character in "{}<")
-    assert own.source.isascii()
-    assert own.restored(own.source).replace(" ", "") == text.replace(" ", "")
 
 
 def test_without_marian_t5_serves_its_pairs_and_others_say_what_to_set(monkeypatch, t5):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -10,21 +10,21 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.common import SEEDS, WORK, Experiment, kept, load, main
+from benchmarks.common import RESOURCES, SEEDS, Experiment, kept, load, main, reaching
 from winnow.core.text import count_tokens
-from winnow.core.types import Array, Label, Resources
+from winnow.core.types import Array, Label
 from winnow.kinds.base import Problem
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
 from winnow.models.classification import classifier
 from winnow.models.classification.fitting import fit_weights
 from winnow.models.classification.landscape import lead
-from winnow.models.classification.self_training import self_trained
+from winnow.models.classification.self_training import TEXTS, self_trained
 from winnow.models.classification.space import Space
 from winnow.selection import phrases
 from winnow.selection.terms import project_terms
 from winnow.settings import Settings
-from winnow.simulation.asking import ask
+from winnow.simulation.asking import Chooser, ask
 from winnow.simulation.judge import BlindJudge
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
@@ -33,10 +33,8 @@ SEEDS_OF = {"imdb": SEEDS, "ag_news": SEEDS, "banking77": SEEDS[:1], "hate_offen
 DECISIONS = 400
 MARKS = (100, 200, 400)
 ROUNDS = (*range(20, 100, 20), *range(100, 451, 50))  # labelled documents; past 400, to read as much as the phrases
-RESOURCES = Resources(WORK / "cache")
 
 Curve = list[dict[str, float]]
-Chooser = Callable[[Inquiry, int], list[Question]]
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,8 @@ def most_frequent(inquiry: Inquiry, count: int) -> list[Question]:
 def with_self_training(space: Space, *arguments: Any) -> Array:
     """Labelled documents get the self-training that phrases get."""
     found = fit_weights(space, *arguments)
-    return self_trained(space, found / lead(space.pool @ found), np.zeros_like(found)).astype(np.float32)
+    stored = space.stored_rows(space.readable[:TEXTS])
+    return self_trained(space, stored, found / lead(space.pool @ found), np.zeros_like(found)).astype(np.float32)
 
 
 class Trial:
@@ -124,9 +123,7 @@ class Trial:
         return labelled
 
     def documents(self, order: Sequence[Label], words: float) -> dict[str, Any]:
-        """The document that crosses the `words` is granted whole."""
-        count = 1 + int(np.searchsorted(np.cumsum([count_tokens(label.text) for label in order]), words))
-        assert count <= len(order)
+        count = len(reaching(order, words))
         with patch.object(classifier, "fit_weights", with_self_training):
             others = [self.point(order[:size])["score"] for size in (count, *MARKS)]
         plain = [self.point(order[:size]) for size in (count, *MARKS)]

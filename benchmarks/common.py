@@ -15,12 +15,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 import winnow
 from benchmarks.provenance import Code
 from winnow.core.storage import write_atomically
-from winnow.core.types import Resources
+from winnow.core.text import count_tokens
+from winnow.core.types import Label, Resources
 from winnow.formats.files.datasets import Dataset, read_dataset
 from winnow.settings import Settings
 from winnow.simulation.replay import Replay, source_digest
@@ -28,6 +30,7 @@ from winnow.simulation.replay import Replay, source_digest
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("WINNOW_BENCHMARK_DATA", ROOT.parent / "shared" / "data"))
 WORK = ROOT / ".benchmarks"  # cached features and checkpoints
+RESOURCES = Resources(WORK / "cache")
 RESULTS = ROOT / "benchmarks" / "results"
 SEEDS = range(3)
 CODE = Code.read(ROOT)  # now, since the tree may move on during a long run
@@ -83,8 +86,8 @@ def kept(name: str, compute: Callable[[], Any]) -> Any:
 
 
 def replay_of(train: Dataset, test: Dataset, **settings: Any) -> Replay:
-    chosen, resources = train.adapt(Settings(**settings)), Resources(WORK / "cache")
-    return Replay(train.control.problem, train.tasks.labelled, test.tasks.labelled, chosen, resources, checkpoints())
+    chosen = train.adapt(Settings(**settings))
+    return Replay(train.control.problem, train.tasks.labelled, test.tasks.labelled, chosen, RESOURCES, checkpoints())
 
 
 @cache
@@ -93,6 +96,13 @@ def load(name: str, part: str, column: int | None = None) -> Dataset:
     if not files:
         raise SystemExit(f"No {part} file in {DATA / name}. Set WINNOW_BENCHMARK_DATA: see benchmarks/README.md.")
     return read_dataset(files[0], column=column)
+
+
+def reaching(order: Sequence[Label], words: float) -> Sequence[Label]:
+    """The text that crosses the `words` is granted whole."""
+    count = 1 + int(np.searchsorted(np.cumsum([count_tokens(label.text) for label in order]), words))
+    assert count <= len(order)
+    return order[:count]
 
 
 def save(name: str, content: Any) -> None:

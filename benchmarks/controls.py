@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import WORK, Experiment, kept, load, main
+from benchmarks.common import RESOURCES, WORK, Experiment, kept, load, main
 from winnow.core.metrics import FEWEST_TO_TELL
 from winnow.core.types import Document, Label, Resources
 from winnow.kinds import KINDS
@@ -81,7 +81,7 @@ class TimedLoop(ShippedLoop):
 def encode(part: str) -> None:
     """So that no timed round does."""
     truths = [truth(control, part) for control in SERVED[-1]]
-    team = Team([own.problem for own in truths], Settings(suggestions="never"), Resources(WORK / "cache"))
+    team = Team([own.problem for own in truths], Settings(suggestions="never"), RESOURCES)
     team.run_round([own.lesson(range(21)) for own in truths], [label.document for label in truths[0].pool[20:]], 20)
     for learner in team.learners:
         learner.model.prepare([label.text for label in (*truths[0].pool, *truths[0].test)])

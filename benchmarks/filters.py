@@ -7,10 +7,9 @@ from functools import partial
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.common import SEEDS, WORK, Experiment, kept, main
+from benchmarks.common import RESOURCES, SEEDS, Experiment, kept, main
 from benchmarks.yardstick.sets import SPANS, split
 from winnow.core.knowledge import NOTHING
-from winnow.core.types import Resources
 from winnow.learning import selector
 from winnow.settings import Settings
 from winnow.simulation.shipped import ShippedLoop
@@ -20,7 +19,6 @@ OTHER_SETS = ("wnut17", "crossner_science", "imdb", "hate_offensive")  # they ha
 METHODS = ("variance", "siamese", "cosine", "badge", "none", "random")
 DRAWN = "cosine, drawn shortlist"  # as the variance filter's is
 MARKS = (40, 60, 80, 120, 160, 200)  # each at a round, so that it takes no training of its own
-RESOURCES = Resources(WORK / "cache")
 
 
 def run(name: str, method: str, annotators: int, seed: int) -> dict[str, Any]:

@@ -9,16 +9,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.common import SEEDS, WORK, Experiment, kept, main
+from benchmarks.common import RESOURCES, SEEDS, Experiment, kept, main, reaching
 from benchmarks.yardstick.sets import SPANS, split
 from winnow.core.knowledge import NOTHING
 from winnow.core.text import count_tokens
-from winnow.core.types import Array, Label, Resources
+from winnow.core.types import Array, Label
 from winnow.kinds.spans import frozen_view
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
 from winnow.settings import Settings
-from winnow.simulation.asking import MentionJudge, ask
+from winnow.simulation.asking import Chooser, MentionJudge, ask
 from winnow.simulation.shipped import ShippedLoop
 from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
@@ -26,9 +26,6 @@ from winnow.teachers.span_phrases import asking
 from winnow.teachers.span_phrases.beliefs import NOISE
 
 DECISIONS, BESIDE = 100, (3, 20, 100)  # the texts that are labelled after the phrases
-RESOURCES = Resources(WORK / "cache")
-
-Chooser = Callable[[Inquiry, int], list[Question]]
 
 
 def most_frequent(inquiry: Inquiry, count: int, capitals_first: bool = False) -> list[Question]:
@@ -81,13 +78,6 @@ class Trial:
         settings, by_id = self._settings.changed(evaluation_size=0), {label.id: label for label in self.pool}
         loop = ShippedLoop(self._data.problem, self.pool, settings, RESOURCES, NOTHING)
         return [by_id[task] for task in loop.run(self._data.held_out[:1], [count]).chosen]
-
-
-def reaching(order: Sequence[Label], words: float) -> Sequence[Label]:
-    """The text that crosses the `words` is granted whole."""
-    count = 1 + int(np.searchsorted(np.cumsum([count_tokens(label.text) for label in order]), words))
-    assert count <= len(order)
-    return order[:count]
 
 
 def compared(name: str, part: str, seed: int) -> dict[str, Any]:

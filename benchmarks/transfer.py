@@ -18,8 +18,8 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.common import SEEDS, Experiment, kept, main
-from benchmarks.filters import RESOURCES, SETS, run
+from benchmarks.common import RESOURCES, SEEDS, Experiment, kept, main
+from benchmarks.filters import SETS, run
 from benchmarks.yardstick.sets import SPANS, Split, split
 from winnow.backend.commands.exporting import _retrained
 from winnow.core.text import count_tokens, token_offsets, tokens

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cold_start import RESOURCES, split
-from benchmarks.common import Experiment, kept, main
+from benchmarks.cold_start import split
+from benchmarks.common import RESOURCES, Experiment, kept, main
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
 from winnow.settings import Settings

@@ -12,6 +12,7 @@ from winnow.formats.studio.config import write_config
 from winnow.formats.studio.results import write_result
 from winnow.learning.learner import Lesson
 from winnow.learning.team import Team
+from winnow.simulation.judge import BlindJudge
 from winnow.teachers.phrases import Phrases
 
 TAGGED = [example for _, example in sample_texts()]
@@ -116,6 +117,8 @@ def conll(examples):
 
 CLASSIFIED = [replace(example, answer=(topic,)) for topic, example in sample_texts()]
 CLASSES = TOPICS.problem
+# A person needs no five examples of a phrase, so this judge sees each text five times.
+JUDGE = BlindJudge(CLASSES, [answered(0, f"{e.text} ({copy})", e.answer) for e in CLASSIFIED for copy in range(5)])
 NAMELESS = Knowledge(names=dict(zip(CLASSES.labels, "ABCD", strict=True)))
 
 _NOUNS = {"cat": "gato", "dog": "perro", "bird": "ave", "horse": "potro", "fish": "pez", "wolf": "lobo"}

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import WORK, load
+from benchmarks.common import RESOURCES, load
 from benchmarks.yardstick import sets
-from winnow.core.types import Document, Label, Resources
+from winnow.core.types import Document, Label
 from winnow.formats.studio.forms import Form
 from winnow.learning import handover
 from winnow.learning.learner import Lesson
@@ -30,7 +30,7 @@ class Labelling:
     def __init__(self, name: str, seed: int) -> None:
         pool, self._settings = sets.numbered(sets.shuffled(name, "train")), Settings(seed=seed, suggestions="never")
         self._form = Form((load(name, "train").control,))
-        self._team = Team([sets.split(name).problem], self._settings, Resources(WORK / "cache"))
+        self._team = Team([sets.split(name).problem], self._settings, RESOURCES)
         self._truth, self._done = {label.id: label for label in pool}, dict[int, Label]()
         distinct = distinct_texts(label.document for label in pool)
         self._blind = redraw([], 0, distinct, self._settings.evaluation_size, seed)

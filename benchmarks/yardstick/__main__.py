@@ -8,11 +8,10 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from benchmarks.common import SEEDS, WORK, Experiment, kept, main
+from benchmarks.common import RESOURCES, SEEDS, Experiment, kept, main
 from benchmarks.yardstick import known, released
 from benchmarks.yardstick.sets import CLASSES, MARKS, SPANS, Split, split, without_nesting
 from winnow.core.knowledge import NOTHING, Knowledge
-from winnow.core.types import Resources
 from winnow.settings import Settings
 from winnow.simulation.shipped import ShippedLoop
 
@@ -26,7 +25,7 @@ def trace(
     data: Split, seed: int, marks: Sequence[int] = MARKS, knowledge: Knowledge = NOTHING, order: str = "auto"
 ) -> dict[str, Any]:
     settings = Settings(seed=seed, strategy=order, suggestions="never" if order == "random" else "auto")
-    loop = ShippedLoop(data.problem, data.pool, settings, Resources(WORK / "cache"), knowledge)
+    loop = ShippedLoop(data.problem, data.pool, settings, RESOURCES, knowledge)
     found, answers = asdict(loop.run(data.held_out, sorted(marks))), {label.id: label.answer for label in data.pool}
     names = [data.problem.kind.labels_of(answers[task]) for task in found.pop("chosen")]
     met = Counter(name for some in names[:_COUNTED] for name in some)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import WORK, Experiment, kept, main
+from benchmarks.common import RESOURCES, Experiment, kept, main
 from benchmarks.yardstick.mistakes import planted
 from benchmarks.yardstick.sets import CLASSES, SPANS, Split, split
 from winnow.core.knowledge import NOTHING
-from winnow.core.types import Document, Label, Resources
+from winnow.core.types import Document, Label
 from winnow.learning.estimating import estimate
 from winnow.learning.learner import Learner, Lesson
 from winnow.quality.disputes import find_disputes
@@ -55,7 +55,7 @@ def watched(name: str, seed: int) -> dict[str, Any]:
 
     # Suggestions change neither the models nor the order, and checking them takes most of the time.
     settings = Settings(seed=seed, suggestions="never")
-    loop = ShippedLoop(data.problem, data.pool, settings, Resources(WORK / "cache"), NOTHING)
+    loop = ShippedLoop(data.problem, data.pool, settings, RESOURCES, NOTHING)
     trace = loop.run(data.held_out, sorted({*ESTIMATED, *DISPUTED}), watch)
     return found | {"truth": dict(zip(trace.marks, trace.scores, strict=True))}
 

@@ -4,18 +4,15 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.live.harness import submit_in, wait_for
-from tests.samples import CLASSES, CLASSIFIED, answered
+from tests.samples import CLASSES, CLASSIFIED, JUDGE
 from winnow.backend.commands.asking import ask_phrases
 from winnow.core.types import WinnowError, silent
 from winnow.demo.projects import TOPICS
 from winnow.formats.studio.config import parse_config, write_config
 from winnow.formats.studio.phrase_tasks import CANNOT_TELL
 from winnow.formats.studio.results import write_result
-from winnow.simulation.judge import BlindJudge
 
 GOLD = {example.text: write_result(example.answer, example.text, TOPICS) for example in CLASSIFIED}
-# A person needs no five examples of a phrase, so this judge sees each text five times.
-JUDGE = BlindJudge(CLASSES, [answered(0, f"{e.text} ({copy})", e.answer) for e in CLASSIFIED for copy in range(5)])
 
 
 def phrase_tasks(project):

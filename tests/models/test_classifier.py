@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from tests import samples
-from tests.samples import CLASSES, CLASSIFIED, NAMELESS, STRATEGIES, Solo, answered, unlabelled
+from tests.samples import CLASSES, CLASSIFIED, JUDGE, NAMELESS, STRATEGIES, Solo, answered, unlabelled
 from winnow import kinds
 from winnow.core import storage
 from winnow.core.types import WinnowError
@@ -35,8 +35,6 @@ TICKS = {
     "Science": ["researchers", "study", "telescope"],
     "Travel": ["hotel", "flight", "beach"],
 }
-# A person needs no five examples of a phrase, so this judge sees each text five times.
-JUDGE = BlindJudge(CLASSES, [answered(0, f"{e.text} ({copy})", e.answer) for e in CLASSIFIED for copy in range(5)])
 TICKED = [answered(0, phrase, (label,)) for label, some in TICKS.items() for phrase in some]
 
 

@@ -80,7 +80,8 @@ class Spans(Kind):
             architecture = finetuned.FineTuned(features.word_model(settings.encoder), settings.split, features.progress)
         else:
             architecture = recurrent.Recurrent(settings.model == "cnn-bilstm", settings.split, resources.vectors)
-        return tagger.Tagger(architecture, settings.split, resources.progress, frozen_view(settings, features))
+        view = architecture.encoder.features if architecture.encoder else frozen_view(settings, features)
+        return tagger.Tagger(architecture, settings.split, resources.progress, view)
 
     def download(self, settings: Settings, features: FeatureStore) -> str | None:
         if settings.model.endswith("bilstm"):

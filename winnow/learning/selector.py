@@ -14,7 +14,7 @@ from winnow.core.types import Answer, Array, Document, Pick, Round
 from winnow.kinds.base import Defaults
 from winnow.learning.learner import Learner, Lesson
 from winnow.learning.needs import Need, shared_worth
-from winnow.models.filters.picking import Picker, Shortlist
+from winnow.models.filters.picking import PICKERS, Picker, Shortlist
 from winnow.selection import ordering, seeking
 from winnow.selection.clustering import interleave
 from winnow.selection.diverse import SPREADS, diverse_order
@@ -166,7 +166,7 @@ class Selector:
         doubts, worth, disputed = self.worth(sample, lesson)
         ids = {sample[row].id for row in np.flatnonzero(disputed).tolist()}
         picks = self._by_worth(sample, lesson, doubts, shared_worth(sample, worth, others, size), size)
-        if ids and isinstance(self.grouper, Picker):
+        if self.filter in PICKERS:  # the others keep the order of worth, in which disputes come first
             picks.sort(key=lambda pick: pick.id not in ids)
         return [replace(pick, reason="disputed") if pick.id in ids else pick for pick in picks]
 

@@ -13,6 +13,7 @@ from winnow.teachers.phrases import Phrases
 from winnow.teachers.questions import Inquiry, Question
 
 Judge = Callable[[Question], Answer | None]  # None for "can't tell"
+Chooser = Callable[[Inquiry, int], list[Question]]
 
 
 class MentionJudge:
@@ -41,7 +42,7 @@ def ask(
     judge: Judge,
     budget: int,
     knowledge: Knowledge = NOTHING,
-    choose: Callable[[Inquiry, int], list[Question]] | None = None,
+    choose: Chooser | None = None,
     marks: Container[int] | None = None,
 ) -> tuple[list[Point], Phrases]:
     """The curve, and the answers. Every question counts, with all its words, even one that the judge cannot tell.

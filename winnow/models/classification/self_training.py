@@ -16,7 +16,7 @@ from winnow.models.classification.rows import Rows
 from winnow.models.classification.space import Space
 from winnow.selection.phrases import indicators
 
-_TEXTS = 10_000
+TEXTS = 10_000
 _PASSES, _STEPS = 4, 8
 # Of a row's squared length. In long texts, embeddings would pull thousands of guesses towards topics.
 _EMBEDDING_SHARE = 0.2
@@ -30,22 +30,22 @@ _STEEPNESS = 10.0  # of the chance of a tick, over a class's share of the phrase
 
 def from_phrases(space: Space, answers: Sequence[Label], classes: Sequence[str], named: Array) -> Array:
     """Stored weights with a lead of 1, like `named`, which are those of the classes' names."""
-    texts, numbers = space.readable[:_TEXTS], [space.terms.number[answer.text] for answer in answers]
+    texts, numbers = space.readable[:TEXTS], [space.terms.number[answer.text] for answer in answers]
     stored, ticks = space.stored_rows(texts), indicators(answers, classes).astype(np.float32)
     holders = stored.terms[:, numbers].T.sign().tocsr()
     if not (ticks.T @ holders).any():  # no text that has been encoded yet holds a ticked phrase
         return named
     votes = _votes(stored, numbers, ticks, space.embeds)
     named = named * _names_say(stored @ named, holders, ticks, space.embeds)
-    found, sureness = self_trained(space, votes, named), max(_sharpness(space, len(classes)), 2)
+    found, sureness = self_trained(space, stored, votes, named), max(_sharpness(space, len(classes)), 2)
     found[-1] += _bias(sureness * (stored @ found), holders, ticks) / sureness
     return found.astype(np.float32)
 
 
-def self_trained(space: Space, votes: Array, named: Array) -> Array:
-    """From two sets of weights to those that the pool bears out, with a lead of 1."""
-    texts, classes = space.readable[:_TEXTS], votes.shape[1]
-    stored, learned_share = space.stored_rows(texts), 1 / (1 + _HALF_TAUGHT * classes / len(texts))
+def self_trained(space: Space, stored: Rows, votes: Array, named: Array) -> Array:
+    """From two sets of weights to those that the pool bears out, with a lead of 1. `stored` are its first TEXTS."""
+    texts, classes = space.readable[:TEXTS], votes.shape[1]
+    learned_share = 1 / (1 + _HALF_TAUGHT * classes / len(texts))
     learned = _refitted(space, texts, stored @ (_VOTES_SAY * votes + named), learned_share, _sharpness(space, classes))
     found = learned_share * learned / lead(stored @ learned) + _VOTES_KEPT * votes
     found += (1 - learned_share) * (2 * named + votes / 2)

@@ -5,7 +5,7 @@ from winnow.core.types import Resources
 from winnow.models.encoders.store import FeatureStore
 from winnow.models.filters.cosine import CosineFilter, IsolatedReader
 from winnow.models.filters.pairs import pooled
-from winnow.models.filters.picking import BadgeFilter, Picker, VarianceFilter
+from winnow.models.filters.picking import PICKERS, Picker
 from winnow.models.filters.similarity import ClusterNetFilter, SiameseFilter
 from winnow.settings import Settings
 
@@ -15,10 +15,8 @@ _CLUSTER_NET_UNITS = 20  # the paper's number for tagging
 def build_filter(
     name: str, model: Reader, settings: Settings, resources: Resources, features: FeatureStore
 ) -> Grouper | Picker:
-    if name == "variance":
-        return VarianceFilter(model)
-    if name == "badge":
-        return BadgeFilter(model)
+    if name in PICKERS:
+        return PICKERS[name](model)
     if name == "cosine":
         return CosineFilter(lambda texts: pooled(model.read(texts)))
     if name == "sentence":

@@ -1,7 +1,7 @@
 """The filters that pick one text after another, each in view of those before it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,6 +63,9 @@ class VarianceFilter(Picker):
         points, known_points = variance.directions(rows, np.concatenate([rows[:0], *known]), seed)
         sites = variance.Sites(points, weights, np.arange(len(lengths)).repeat(lengths)[kept])
         return variance.most_teaching(sites, known_points, shortlist.costs, count)
+
+
+PICKERS: dict[str, Callable[[Reader], Picker]] = {"variance": VarianceFilter, "badge": BadgeFilter}
 
 
 def _weights(readings: Sequence[Reading], shortlist: Shortlist) -> Array:

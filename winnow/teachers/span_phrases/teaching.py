@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from winnow.core.knowledge import PHRASES
 from winnow.core.text import Split, count_tokens
 from winnow.core.types import Answer, Array, Document, Label, Span
 from winnow.teachers.guesses import readable
@@ -59,7 +60,7 @@ class PhraseSpans:
         weight = 1 / (1 + (sum(count_tokens(label.text) for label in known) / _HALVING_TOKENS) ** 2)
         labelled = {label.text for label in known}
         return [
-            Label(document, tuple(own), "phrases", weight, all_but(document.text, gaps))
+            Label(document, tuple(own), PHRASES, weight, all_but(document.text, gaps))
             for document, own, gaps in zip(documents, spans, unknown, strict=True)
             if document.text not in labelled
         ]
